@@ -1,0 +1,14 @@
+//! Capture format 1: its records, and the files that hold them. Knows nothing of MCP.
+
+mod payload;
+mod reader;
+mod record;
+mod source;
+pub mod store;
+mod writer;
+
+pub use payload::{Payloads, Place};
+pub use reader::{Located, Reader};
+pub use record::*;
+pub use source::Source;
+pub use writer::{Destination, Recorder, encode_data};

@@ -1,0 +1,97 @@
+//! The bytes of a capture, readable at any offset and from any thread.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::platform;
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub path: PathBuf,
+    file: Arc<Mutex<File>>,
+    /// For a copy: alive for as long as the copying goes on.
+    copying: Option<Weak<()>>,
+}
+
+impl Source {
+    /// Opens a file, or standard input for `-`.
+    pub fn open(path: &Path) -> Result<Self> {
+        if path == Path::new("-") {
+            return Self::copy_of(path, io::stdin());
+        }
+        ensure!(!path.is_dir(), "{} is a folder, not a capture", path.display());
+        let mut file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+        let mut start = Vec::new();
+        (&mut file).take(3).read_to_end(&mut start)?;
+        // Payloads are read again by offset, which a pipe or a UTF-16 file cannot serve.
+        if !file.metadata()?.is_file() || encoding_rs::Encoding::for_bom(&start).is_some() {
+            return Self::copy_of(path, io::Cursor::new(start).chain(file));
+        }
+        Ok(Self::of_file(path, file))
+    }
+
+    pub fn of_file(path: &Path, file: File) -> Self {
+        Self { path: path.to_owned(), file: Arc::new(Mutex::new(file)), copying: None }
+    }
+
+    fn copy_of(path: &Path, input: impl Read + Send + 'static) -> Result<Self> {
+        let token = Arc::new(());
+        let file = tempfile::tempfile().context("cannot make a temporary file")?;
+        let source = Self { copying: Some(Arc::downgrade(&token)), ..Self::of_file(path, file) };
+        let mut end = Appender(Arc::downgrade(&source.file));
+        std::thread::spawn(move || {
+            let _token = token;
+            let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+            if let Err(error) = io::copy(&mut text, &mut end) {
+                _ = writeln!(io::stderr(), "tapline: the capture could not be read to its end: {error}");
+            }
+        });
+        Ok(source)
+    }
+
+    fn with_file<T>(&self, action: impl FnOnce(&mut File) -> T) -> T {
+        action(&mut self.file.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        self.with_file(|file| {
+            file.seek(SeekFrom::Start(offset))?;
+            file.read(buffer)
+        })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.with_file(|file| file.metadata().map_or(0, |metadata| metadata.len()))
+    }
+
+    /// Whether bytes are still on their way from a pipe or a decoder.
+    pub fn is_filling(&self) -> bool {
+        self.copying.as_ref().is_some_and(|token| token.strong_count() > 0)
+    }
+
+    /// Whether the writer is still there.
+    pub fn is_live(&self) -> bool {
+        self.copying.is_none() && self.with_file(|file| platform::is_locked(file))
+    }
+}
+
+/// Appends to a copy until its last reader is gone.
+struct Appender(Weak<Mutex<File>>);
+
+impl Write for Appender {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let Some(file) = self.0.upgrade() else { return Ok(bytes.len()) };
+        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::End(0))?;
+        file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+//! Small files that people edit: read as they were saved, and replaced in one step.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use encoding_rs_io::DecodeReaderBytes;
+use serde::de::DeserializeOwned;
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let read = || -> Result<T> {
+        let mut text = String::new();
+        DecodeReaderBytes::new(File::open(path)?).read_to_string(&mut text)?;
+        Ok(serde_json::from_str(&text)?)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Writes a file so that a reader sees all of the old or all of the new. A link stays a link, and an existing file
+/// keeps its permissions; a new one is private.
+pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let replace = || -> Result<()> {
+        let existing = fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|found| !found.is_file()) {
+            return write(&mut File::options().write(true).open(path)?);
+        }
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let mut new = std::io::BufWriter::new(tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?);
+        write(&mut new)?;
+        let new = new.into_inner().map_err(std::io::IntoInnerError::into_error)?;
+        if let Some(existing) = existing {
+            new.as_file().set_permissions(existing.permissions())?;
+        }
+        new.as_file().sync_all()?;
+        new.persist(target)?;
+        Ok(())
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}

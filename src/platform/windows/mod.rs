@@ -1,0 +1,7 @@
+mod files;
+mod pipes;
+mod process;
+
+pub use files::*;
+pub use pipes::*;
+pub use process::*;

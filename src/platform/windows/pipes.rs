@@ -1,0 +1,49 @@
+//! Reads and writes on handles, which always block here.
+
+use std::fs::File;
+use std::io::{self, PipeReader, Read, Write};
+use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
+use std::time::Duration;
+
+use windows_sys::Win32::Foundation::CloseHandle;
+use windows_sys::Win32::System::Console::{STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle};
+
+/// This process's stdin, stdout and stderr. Dropping either of the first two closes it for the other end.
+pub fn take_stdio() -> io::Result<[File; 3]> {
+    let taken = [io::stdin().as_handle().try_clone_to_owned()?, io::stdout().as_handle().try_clone_to_owned()?, io::stderr().as_handle().try_clone_to_owned()?];
+    for (which, handle) in [(STD_INPUT_HANDLE, io::stdin().as_raw_handle()), (STD_OUTPUT_HANDLE, io::stdout().as_raw_handle())] {
+        if handle != io::stderr().as_raw_handle() {
+            // SAFETY: the handle is unset before it is closed, so nothing finds it again and no child inherits it.
+            unsafe {
+                SetStdHandle(which, std::ptr::null_mut());
+                CloseHandle(handle);
+            }
+        }
+    }
+    Ok(taken.map(File::from))
+}
+
+pub fn into_file(pipe: impl Into<OwnedHandle>) -> File {
+    pipe.into().into()
+}
+
+/// Waits for bytes. An error counts as the end.
+pub fn read(mut file: &File, buffer: &mut [u8]) -> usize {
+    file.read(buffer).unwrap_or(0)
+}
+
+pub fn write_all(mut file: &File, bytes: &[u8]) -> io::Result<()> {
+    file.write_all(bytes)
+}
+
+/// An anonymous pipe cannot be polled, so callers go on as if nothing more were coming.
+pub fn is_readable_within(_file: &File, _timeout: Duration) -> bool {
+    false
+}
+
+pub fn wait_unless(_file: &File, _alarm: &PipeReader) -> Option<usize> {
+    None
+}
+
+/// Whether [`wait_unless`] can be woken here.
+pub const CAN_INTERRUPT_READS: bool = false;

@@ -1,0 +1,113 @@
+//! A tool's own JSON Schema, compiled once. Never fetches a `$ref`, and declines a schema that could run away.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::json::Node;
+use crate::{limits, redact, text};
+
+pub struct ToolSchema {
+    validator: jsonschema::Validator,
+    /// How deep a value may nest before checking it could pass the step limit.
+    safe_depth: usize,
+}
+
+/// Why a check was not made.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Skipped(pub String);
+
+pub struct Violation<'a> {
+    pub at: Node<'a>,
+    pub reason: String,
+}
+
+impl ToolSchema {
+    pub fn compile(schema: &Value) -> Result<Self, Skipped> {
+        let mut cost = Cost { root: schema, known: HashMap::new() };
+        let affordable = (0..=limits::SCHEMA_DEPTH).take_while(|&depth| cost.of(schema, depth, 0) <= limits::SCHEMA_STEPS);
+        let safe_depth = affordable.last().ok_or_else(|| {
+            Skipped("its schema refers outside itself, loops, or would take too many steps".to_owned())
+        })?;
+        let validator = jsonschema::options()
+            .with_pattern_options(jsonschema::PatternOptions::regex())
+            .should_validate_formats(false)
+            .build(schema)
+            .map_err(|error| Skipped(format!("its schema does not compile ({})", text::clip(error.to_string(), 120))))?;
+        Ok(Self { validator, safe_depth })
+    }
+
+    pub fn check<'a>(&self, node: Node<'a>) -> Result<Option<Violation<'a>>, Skipped> {
+        if node.extent() > self.safe_depth && node.depth() > self.safe_depth {
+            return Err(Skipped(format!("the value nests deeper than {} levels", self.safe_depth)));
+        }
+        let value = node.to_value().ok_or_else(|| Skipped("the value holds a number or escape out of range".to_owned()))?;
+        if self.validator.is_valid(&value) {
+            return Ok(None);
+        }
+        let violation = |error: jsonschema::ValidationError| {
+            let step = |node: Node<'a>, key: &str| {
+                let key = key.replace("~1", "/").replace("~0", "~");
+                node.get(&key).or_else(|| node.items().nth(key.parse().ok()?))
+            };
+            let at = error.instance_path().as_str().split('/').skip(1).try_fold(node, step).unwrap_or(node);
+            // A masked secret says nothing about the value that was sent.
+            let masked = at.as_str().is_some_and(|text| redact::is_masked(&text));
+            (!masked).then(|| Violation { at, reason: text::clip(error.masked_with(text::clip(at.raw(), 60)).to_string(), 240) })
+        };
+        Ok(self.validator.iter_errors(&value).find_map(violation))
+    }
+}
+
+/// An upper bound on how many subschemas can apply along one path into a value.
+struct Cost<'a> {
+    root: &'a Value,
+    known: HashMap<(*const Value, usize), u64>,
+}
+
+impl Cost<'_> {
+    /// `hops` counts subschemas applied to the same value, which only a loop makes many of.
+    fn of(&mut self, schema: &Value, depth: usize, hops: usize) -> u64 {
+        let Some(keywords) = schema.as_object() else { return 1 };
+        let key = (std::ptr::from_ref(schema), depth);
+        if let Some(&known) = self.known.get(&key) {
+            return known;
+        }
+        if hops > limits::SCHEMA_DEPTH {
+            return u64::MAX;
+        }
+        let mut total = 1u64;
+        for (keyword, value) in keywords {
+            let children: Vec<&Value> = match (keyword.as_str(), value) {
+                ("properties" | "patternProperties" | "dependentSchemas" | "dependencies", Value::Object(map)) => map.values().collect(),
+                (_, Value::Array(list)) => list.iter().collect(),
+                _ => vec![value],
+            };
+            let inner = depth.checked_sub(1);
+            let mut costs = |depth: Option<usize>, hops| -> Vec<u64> {
+                depth.map_or_else(Vec::new, |depth| children.iter().map(|child| self.of(child, depth, hops)).collect())
+            };
+            let sum = |costs: Vec<u64>| costs.into_iter().fold(0, u64::saturating_add);
+            total = total.saturating_add(match keyword.as_str() {
+                "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" | "dependentSchemas" | "dependencies" => {
+                    sum(costs(Some(depth), hops + 1))
+                }
+                "properties" | "prefixItems" | "items" => costs(inner, 0).into_iter().max().unwrap_or(0),
+                "patternProperties" | "additionalProperties" | "additionalItems" | "contains" | "propertyNames"
+                | "unevaluatedProperties" | "unevaluatedItems" => sum(costs(inner, 0)),
+                "$ref" => match value.as_str().and_then(|target| self.root.pointer(target.strip_prefix('#')?)) {
+                    Some(target) => self.of(target, depth, hops + 1),
+                    None => u64::MAX,
+                },
+                "$dynamicRef" | "$recursiveRef" => u64::MAX,
+                _ => 0,
+            });
+        }
+        // These look at every sibling subschema a second time.
+        if keywords.keys().any(|keyword| keyword.starts_with("unevaluated")) {
+            total = total.saturating_mul(2);
+        }
+        self.known.insert(key, total);
+        total
+    }
+}

@@ -1,0 +1,98 @@
+//! A report that reads like a compiler's.
+
+use std::io::{self, Write};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use super::style::{self, BAD, FAINT, GOOD, STRONG};
+use crate::capture::{Change, SourceFrame, Stream};
+use crate::rules::{Finding, Reached, Report, Severity, own_frame};
+use crate::session::{Session, Stage};
+use crate::text;
+
+pub fn write(out: &mut impl Write, session: &Session, report: &Report) -> io::Result<()> {
+    for (index, finding) in report.findings.iter().enumerate().filter(|(_, finding)| finding.caused_by.is_none()) {
+        if finding.severity == Severity::Info {
+            writeln!(out, "{STRONG}info[{}]{STRONG:#}: {}{}", finding.rule.id, finding.headline, times(finding))?;
+        } else {
+            let symptoms = report.findings.iter().filter(|symptom| symptom.caused_by == Some(index));
+            writeln!(out, "{}\n", render(session, finding, symptoms))?;
+        }
+    }
+    if report.findings.last().is_some_and(|last| report.root(last).severity == Severity::Info) {
+        writeln!(out)?;
+    }
+    let spoken = revisions_spoken(session);
+    if !spoken.is_empty() {
+        writeln!(out, "The server speaks {}.", spoken.join(", "))?;
+    }
+    for (stage, reached) in Stage::ALL.iter().zip(report.stages) {
+        let (style, mark) = match reached {
+            Reached::Yes => (GOOD, '✔'),
+            Reached::Failed if report.severity() == Some(Severity::Warning) => (style::DOUBTFUL, '⚠'),
+            Reached::Failed => (BAD, '✖'),
+            Reached::No => (FAINT, '–'),
+        };
+        write!(out, "{style}{mark}{style:#} {}{}", stage.name(), if *stage == Stage::Shutdown { "\n" } else { "   " })?;
+    }
+    let (style, name) = (style::of(report.severity()), session.header.title());
+    match report.cause() {
+        Some(cause) => {
+            let (rule, side) = (cause.rule.id, cause.side.describe());
+            writeln!(out, "{style}{}{style:#}: {name}: the cause is {rule}, and {side} has to change. See `tapline explain {rule}`.", report.status())
+        }
+        None => writeln!(out, "{style}ok{style:#}: {name}: {}", report.summary),
+    }
+}
+
+/// The revisions that the doctor found the server to speak.
+pub fn revisions_spoken(session: &Session) -> Vec<String> {
+    let trials = session.process.experiments.iter().filter(|(_, experiment)| experiment.change == Change::Revision && experiment.answered);
+    trials.flat_map(|(_, experiment)| &experiment.with).map(text::printable).collect()
+}
+
+fn times(finding: &Finding) -> String {
+    if finding.count > 1 { format!(" ({} times)", finding.count) } else { String::new() }
+}
+
+/// Such as "event 7 (line 9), server stdout".
+pub fn place(session: &Session, finding: &Finding) -> Option<String> {
+    let number = finding.excerpt.as_ref().map(|excerpt| excerpt.event).or(finding.events.first().copied())?;
+    let event = session.event(number);
+    let stream = match event.from {
+        Some(Stream::Client) => ", from the client",
+        Some(Stream::Server) if session.header.is_http() => ", from the server",
+        Some(Stream::Server) => ", server stdout",
+        Some(Stream::Stderr) => ", server stderr",
+        None => "",
+    };
+    Some(format!("event {}{stream}", number + 1))
+}
+
+/// The text of a source line, if its file is at hand.
+pub fn source_line(frame: &SourceFrame) -> Option<String> {
+    // The path comes from the capture, and opening a UNC path would reach out to another machine.
+    let is_local = !frame.file.replace('\\', "/").starts_with("//");
+    is_local.then(|| std::fs::metadata(&frame.file).ok())?.filter(|found| found.is_file() && (1..16 << 20).contains(&found.len()))?;
+    let source = std::fs::read(&frame.file).ok()?;
+    Some(text::clip(source.split(|&byte| byte == b'\n').nth(frame.line.checked_sub(1)? as usize)?.trim_ascii(), 160))
+}
+
+fn render<'a>(session: &Session, finding: &'a Finding, symptoms: impl Iterator<Item = &'a Finding>) -> String {
+    let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+    let mut group = Group::with_title(level.primary_title(format!("{}{}", finding.headline, times(finding))).id(finding.rule.id));
+    if let Some(place) = place(session, finding) {
+        group = group.element(Origin::path(format!("{}, {place}", session.header.title())));
+    }
+    if let Some(excerpt) = &finding.excerpt {
+        let mark = AnnotationKind::Primary.span(excerpt.mark.clone()).label(Some(&*excerpt.label).filter(|label| !label.is_empty()));
+        group = group.element(Snippet::source(&excerpt.text).line_numbering(false).annotation(mark));
+    }
+    let mut notes = finding.notes.iter().map(|note| Level::NOTE.no_name().message(note)).collect::<Vec<_>>();
+    if let Some((frame, line)) = own_frame(&finding.origin).and_then(|frame| Some((frame, source_line(frame)?))) {
+        notes.push(Level::NOTE.with_name(format!("line {}", frame.line)).message(line));
+    }
+    notes.extend(symptoms.map(|symptom| Level::NOTE.with_name("led to").message(format!("{}{} [{}]", symptom.headline, times(symptom), symptom.rule.id))));
+    notes.push(Level::HELP.with_name("fix").message(&finding.fix));
+    Renderer::styled().term_width(400).render(&[group.elements(notes)])
+}
