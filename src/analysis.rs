@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::capture::{Header, Located, Payloads, Reader, Source};
+use crate::capture::{Header, Located, Observation, Payloads, Reader, RequestHead, ResponseHead, Source};
 use crate::protocol::json::Json;
 use crate::rules::{Report, Rules};
 use crate::session::{EventId, Intake, Session};
@@ -87,7 +87,9 @@ impl Feed {
         analysis.session.damaged_lines.extend(self.reader.take_damaged());
         match progress {
             Progress::Ended => analysis.finish(),
-            Progress::Waiting if is_live && analysis.session.process.exit.is_none() => analysis.session.advance_to(chrono::Utc::now()),
+            Progress::Waiting if is_live && analysis.session.process.exit.is_none() => {
+                analysis.session.advance_to(chrono::Utc::now())
+            }
             _ => {}
         }
         Ok(progress)
@@ -111,7 +113,8 @@ impl Loaded {
         loop {
             // A writer that is faster than we are must not keep us reading for ever.
             let is_filling = feed.source.is_filling();
-            let budget = if feed.source.is_live() { feed.source.size().saturating_sub(feed.position()) + 1 } else { u64::MAX };
+            let budget =
+                if feed.source.is_live() { feed.source.size().saturating_sub(feed.position()) + 1 } else { u64::MAX };
             if feed.step(&mut analysis, budget)? == Progress::Ended || (!is_filling && feed.source.is_live()) {
                 break;
             }
@@ -133,11 +136,30 @@ pub struct Messages<'a> {
 
 impl Messages<'_> {
     pub fn bytes(&mut self, event: EventId) -> Result<Vec<u8>> {
-        self.payloads.read(self.session.event(event).place, usize::MAX)
+        self.at(self.session.event(event).place)
+    }
+
+    pub fn at(&mut self, place: crate::capture::Place) -> Result<Vec<u8>> {
+        self.payloads.read(place, usize::MAX)
     }
 
     pub fn text(&mut self, event: EventId) -> Result<String> {
         Ok(self.session.event(event).text(&self.bytes(event)?))
+    }
+
+    /// The heads of every HTTP exchange, by its number.
+    pub fn heads(&mut self) -> std::collections::HashMap<u32, (RequestHead, Option<ResponseHead>)> {
+        let mut heads = std::collections::HashMap::new();
+        for event in
+            self.session.events.iter().filter(|event| event.conn != 0 && event.kind == crate::session::Kind::Process)
+        {
+            match self.payloads.observation(event.place) {
+                Some(Observation::HttpRequest(head)) => _ = heads.insert(event.conn, (head, None)),
+                Some(Observation::HttpResponse(head)) => heads.entry(event.conn).or_default().1 = Some(head),
+                _ => {}
+            }
+        }
+        heads
     }
 
     pub fn json(&mut self, event: EventId) -> Option<Json> {

@@ -38,3 +38,8 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) ->
     };
     replace().with_context(|| format!("cannot write {}", path.display()))
 }
+
+/// Whether a path from a capture is safe to look at: on Windows, a UNC path would reach out to another machine.
+pub fn is_local(path: &Path) -> bool {
+    !path.to_string_lossy().replace('\\', "/").starts_with("//")
+}

@@ -1,1 +1,32 @@
-mod analysis; mod capture; mod files; mod filter; mod limits; mod platform; mod protocol; mod redact; mod report; mod rules; mod session; mod shim; mod text;
+//! Tapline is a program, not a library: its interface is the command line, the capture format and the JSON outputs.
+
+mod analysis;
+mod capture;
+mod cli;
+mod client;
+mod compare;
+mod demo;
+mod doctor;
+mod export;
+mod files;
+mod filter;
+#[cfg(feature = "gui")]
+mod gui;
+mod hosts;
+mod http;
+mod limits;
+mod mock;
+mod platform;
+mod protocol;
+mod redact;
+mod replay;
+mod report;
+mod rules;
+mod session;
+mod shim;
+mod text;
+
+/// Runs the command that this process's arguments name.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -12,3 +12,6 @@ pub const SCHEMA_STEPS: u64 = 20_000;
 pub const FINDINGS_PER_RULE: usize = 20;
 /// How many of a finding's events a report lists.
 pub const EVENTS_PER_FINDING: usize = 100;
+
+/// How much of one compressed HTTP body is decoded into the capture. Its wire bytes are all kept.
+pub const DECODED_BYTES: u64 = 256 << 20;

@@ -99,10 +99,10 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 /// A regular expression that is compiled on first use.
 macro_rules! pattern {
     ($source:expr) => {
-        pattern!(regex::Regex, $source)
+        $crate::text::pattern!(regex::Regex, $source)
     };
     (bytes $source:expr) => {
-        pattern!(regex::bytes::Regex, $source)
+        $crate::text::pattern!(regex::bytes::Regex, $source)
     };
     ($kind:ty, $source:expr) => {{
         static PATTERN: std::sync::LazyLock<$kind> =

@@ -110,7 +110,10 @@ impl Reader {
         };
         let value: serde_json::Value = serde_json::from_slice(&self.buffer[line]).map_err(|_| not_a_capture())?;
         let format = value["tapline"].as_u64().filter(|&format| format > 0).ok_or_else(not_a_capture)?;
-        ensure!(format <= FORMAT, "it is in capture format {format}, and this Tapline reads format {FORMAT}: upgrade Tapline");
+        ensure!(
+            format <= FORMAT,
+            "it is in capture format {format}, and this Tapline reads format {FORMAT}: upgrade Tapline"
+        );
         serde_json::from_value(value).context("its header is damaged")
     }
 
@@ -129,7 +132,12 @@ impl Reader {
                     self.last = (range.start, line);
                     let body = event.map_or(Body::Data(&self.data), Body::Event);
                     let offset = self.base + range.start as u64;
-                    return Ok(Some(Located { record: Record { t, channel, body }, offset, line, raw: &self.buffer[range] }));
+                    return Ok(Some(Located {
+                        record: Record { t, channel, body },
+                        offset,
+                        line,
+                        raw: &self.buffer[range],
+                    }));
                 }
                 None if raw.is_empty() => {}
                 None => self.doubtful.push(line),
@@ -188,7 +196,8 @@ fn parse_plain_text(line: &[u8], data: &mut Vec<u8>) -> Option<Parsed> {
     let digits = rest.iter().take(18).take_while(|byte| byte.is_ascii_digit()).count();
     let t = (digits > 0).then(|| rest[..digits].iter().fold(0, |t, digit| t * 10 + u64::from(digit - b'0')))?;
     let (name, rest) = rest[digits..].strip_prefix(b",\"from\":\"")?.split_at_checked(6)?;
-    let from = [Stream::Client, Stream::Server, Stream::Stderr].into_iter().find(|from| from.name().as_bytes() == name)?;
+    let from =
+        [Stream::Client, Stream::Server, Stream::Stderr].into_iter().find(|from| from.name().as_bytes() == name)?;
     let escaped = rest.strip_prefix(b"\",\"text\":\"")?.strip_suffix(b"\"}")?;
 
     data.resize(escaped.len(), 0);

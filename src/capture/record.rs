@@ -202,6 +202,7 @@ pub struct Experiment {
 pub enum Change {
     NoProbe,
     LengthPrefix,
+    ClosedInput,
     FullEnvironment,
     Revision,
     #[serde(other)]

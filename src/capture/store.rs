@@ -97,7 +97,11 @@ pub fn files(home: &Path) -> Result<Vec<Stored>> {
     };
     let stored = |path: PathBuf| {
         let metadata = fs::metadata(&path).ok().filter(|found| found.is_file())?;
-        (path.extension()? == "jsonl").then_some(Stored { size: metadata.len(), modified: metadata.modified().ok()?, path })
+        (path.extension()? == "jsonl").then_some(Stored {
+            size: metadata.len(),
+            modified: metadata.modified().ok()?,
+            path,
+        })
     };
     Ok(entries.flatten().filter_map(|entry| stored(entry.path())).collect())
 }
@@ -117,7 +121,8 @@ pub fn resolve(argument: Option<&Path>) -> Result<PathBuf> {
     let entries = list(&home()?)?;
     let Some(argument) = argument else {
         let newest = entries.into_iter().next().map(|entry| entry.file.path);
-        return newest.context("there are no captures yet: put `tapline --` before a server's command, or try `tapline demo`");
+        return newest
+            .context("there are no captures yet: put `tapline --` before a server's command, or try `tapline demo`");
     };
     let wanted = argument.to_string_lossy();
     let by_file = entries.iter().find(|entry| entry.file.name() == wanted.trim_end_matches(".jsonl"));

@@ -53,7 +53,11 @@ impl Recorder {
         let mut line = serde_json::to_vec(header)?;
         line.push(b'\n');
         file.write_all(&line).with_context(|| format!("cannot write to {}", path.display()))?;
-        Ok(Self { path: Some(path), started, state: Mutex::new(State { file: Some(file), redactor, ..State::default() }) })
+        Ok(Self {
+            path: Some(path),
+            started,
+            state: Mutex::new(State { file: Some(file), redactor, ..State::default() }),
+        })
     }
 
     /// Like [`Self::create`], for traffic that must flow whether or not it can be recorded.
@@ -84,6 +88,11 @@ impl Recorder {
     pub fn stop_clock(&self) {
         let (mut state, t) = self.begin();
         state.frozen_at = Some(t);
+    }
+
+    /// Ends a capture that has no `exit`, so that it is no longer live.
+    pub fn close(&self) {
+        self.begin().0.file = None;
     }
 
     pub fn data(&self, channel: impl Into<Channel>, bytes: &[u8]) {

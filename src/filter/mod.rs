@@ -49,19 +49,32 @@ impl Filter {
 
     /// The patterns that payloads are searched for.
     pub fn searches(&self) -> impl Iterator<Item = &Regex> {
-        self.terms.iter().flat_map(|term| &term.tests).filter_map(|test| if let Test::Text(pattern) = test { Some(pattern) } else { None })
+        self.terms
+            .iter()
+            .flat_map(|term| &term.tests)
+            .filter_map(|test| if let Test::Text(pattern) = test { Some(pattern) } else { None })
     }
 
     /// Whether an event passes. `found` says whether a search hits its payload; while that is `None`, so may be
     /// the answer.
-    pub fn matches(&self, session: &Session, report: &Report, id: EventId, mut found: impl FnMut(&Regex) -> Option<bool>) -> Option<bool> {
+    pub fn matches(
+        &self,
+        session: &Session,
+        report: &Report,
+        id: EventId,
+        mut found: impl FnMut(&Regex) -> Option<bool>,
+    ) -> Option<bool> {
         let event = session.event(id);
         let mut is_certain = true;
         for term in &self.terms {
             let mut holds = Some(term.tests.iter().any(|test| test.holds(session, report, id, event)));
             for test in &term.tests {
                 if let (Test::Text(pattern), Some(false)) = (test, holds) {
-                    holds = if event.kind == Kind::Process { Some(pattern.is_match(session.names[event.method].as_bytes())) } else { found(pattern) };
+                    holds = if event.kind == Kind::Process {
+                        Some(pattern.is_match(session.names[event.method].as_bytes()))
+                    } else {
+                        found(pattern)
+                    };
                 }
             }
             match holds {
@@ -83,9 +96,16 @@ impl Test {
             Self::Id(wanted) => session.id(event).is_some_and(|id| id.trim_matches('"') == wanted),
             Self::From(stream) => event.from == Some(*stream),
             Self::Kind(kind) => event.kind.name() == *kind,
-            Self::Status(wanted) => call.map(|call| session.status(call)).is_some_and(|status| status == *wanted || (status, *wanted) == (Status::Lost, Status::Error)),
-            Self::Rule(rule) => report.findings.iter().any(|finding| finding.rule.id == *rule && finding.events.binary_search(&id).is_ok()),
-            Self::Latency(range) => call.and_then(|call| session.latency(call)).is_some_and(|latency| range.contains(&latency)),
+            Self::Status(wanted) => call
+                .map(|call| session.status(call))
+                .is_some_and(|status| status == *wanted || (status, *wanted) == (Status::Lost, Status::Error)),
+            Self::Rule(rule) => report
+                .findings
+                .iter()
+                .any(|finding| finding.rule.id == *rule && finding.events.binary_search(&id).is_ok()),
+            Self::Latency(range) => {
+                call.and_then(|call| session.latency(call)).is_some_and(|latency| range.contains(&latency))
+            }
             Self::Size(range) => event.kind != Kind::Process && range.contains(&event.place.len.into()),
             Self::Text(_) => false,
         }
@@ -100,5 +120,9 @@ fn fits(wanted: &str, name: &str) -> bool {
     let Some((start, pattern)) = wanted.split_once('*') else { return false };
     let (middle, end) = pattern.rsplit_once('*').unwrap_or(("", pattern));
     let inside = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
-    inside.and_then(|inside| middle.split('*').try_fold(inside, |rest, part| Some(&rest[rest.find(part)? + part.len()..]))).is_some()
+    inside
+        .and_then(|inside| {
+            middle.split('*').try_fold(inside, |rest, part| Some(&rest[rest.find(part)? + part.len()..]))
+        })
+        .is_some()
 }

@@ -14,8 +14,18 @@ const FIELDS: [&str; 9] = ["method", "tool", "id", "from", "kind", "status", "ru
 const STREAMS: [Stream; 3] = [Stream::Client, Stream::Server, Stream::Stderr];
 const KINDS: [&str; 6] = ["request", "response", "notification", "stray", "stderr", "process"];
 const STATUSES: [Status; 5] = [Status::Ok, Status::Error, Status::Pending, Status::Cancelled, Status::Lost];
-const TIME_UNITS: &[(&str, f64)] = &[("", 1e3), ("us", 1.0), ("µs", 1.0), ("ms", 1e3), ("s", 1e6), ("m", 6e7), ("min", 6e7)];
-const SIZE_UNITS: &[(&str, f64)] = &[("", 1.0), ("b", 1.0), ("k", 1024.0), ("kb", 1024.0), ("kib", 1024.0), ("mb", 1_048_576.0), ("mib", 1_048_576.0), ("gb", 1_073_741_824.0)];
+const TIME_UNITS: &[(&str, f64)] =
+    &[("", 1e3), ("us", 1.0), ("µs", 1.0), ("ms", 1e3), ("s", 1e6), ("m", 6e7), ("min", 6e7)];
+const SIZE_UNITS: &[(&str, f64)] = &[
+    ("", 1.0),
+    ("b", 1.0),
+    ("k", 1024.0),
+    ("kb", 1024.0),
+    ("kib", 1024.0),
+    ("mb", 1_048_576.0),
+    ("mib", 1_048_576.0),
+    ("gb", 1_073_741_824.0),
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FilterError {
@@ -65,7 +75,11 @@ impl std::str::FromStr for Filter {
     fn from_str(text: &str) -> Result<Self, FilterError> {
         let (spans, is_closed) = split(text, char::is_whitespace);
         let term = |span: Range<usize>| {
-            let term = if is_closed || span.end < text.len() { term(&text[span.clone()]) } else { Err("this quote is never closed".to_owned()) };
+            let term = if is_closed || span.end < text.len() {
+                term(&text[span.clone()])
+            } else {
+                Err("this quote is never closed".to_owned())
+            };
             term.map_err(|message| FilterError { span, message })
         };
         Ok(Self { terms: spans.into_iter().filter(|span| !span.is_empty()).map(term).collect::<Result<_, _>>()? })
@@ -81,25 +95,39 @@ fn term(text: &str) -> Result<Term, String> {
         if name.is_empty() || !rest.starts_with([':', '<', '>']) || rest.starts_with("://") {
             return field.map_or_else(|| search(&unquoted(alternative)), |field| test(field, alternative));
         }
-        let known = one_of("field", name, FIELDS, |field| field).map_err(|error| format!("{error} To search for this text, put it in quotes."))?;
+        let known = one_of("field", name, FIELDS, |field| field)
+            .map_err(|error| format!("{error} To search for this text, put it in quotes."))?;
         field = Some(known);
         test(known, rest.strip_prefix(':').unwrap_or(rest))
     });
     Ok(Term { tests: tests.collect::<Result<_, _>>()?, negated: body.len() < text.len() })
 }
 
-fn one_of<T: Copy>(what: &str, word: &str, all: impl IntoIterator<Item = T> + Clone, name: fn(T) -> &'static str) -> Result<T, String> {
+fn one_of<T: Copy>(
+    what: &str,
+    word: &str,
+    all: impl IntoIterator<Item = T> + Clone,
+    name: fn(T) -> &'static str,
+) -> Result<T, String> {
     all.clone().into_iter().find(|&known| name(known).eq_ignore_ascii_case(word)).ok_or_else(|| {
-        format!("there is no {what} {}: did you mean {}?", text::quote(word), text::nearest(word, all.into_iter().map(name)).unwrap_or_default())
+        format!(
+            "there is no {what} {}: did you mean {}?",
+            text::quote(word),
+            text::nearest(word, all.into_iter().map(name)).unwrap_or_default()
+        )
     })
 }
 
 fn test(field: &str, raw: &str) -> Result<Test, String> {
     let value = unquoted(raw);
     Ok(match field {
-        "latency" => Test::Latency(comparison(&value, TIME_UNITS).ok_or("write a latency as in latency>200ms or latency<2s")?),
+        "latency" => {
+            Test::Latency(comparison(&value, TIME_UNITS).ok_or("write a latency as in latency>200ms or latency<2s")?)
+        }
         "size" => Test::Size(comparison(&value, SIZE_UNITS).ok_or("write a size as in size>10kb or size<2mb")?),
-        _ if value.is_empty() || raw.starts_with(['<', '>']) => return Err(format!("{field} needs a colon and a value")),
+        _ if value.is_empty() || raw.starts_with(['<', '>']) => {
+            return Err(format!("{field} needs a colon and a value"));
+        }
         "method" => Test::Method(value),
         "tool" => Test::Tool(value),
         "id" => Test::Id(value),
@@ -113,7 +141,8 @@ fn test(field: &str, raw: &str) -> Result<Test, String> {
 fn comparison(text: &str, units: &[(&str, f64)]) -> Option<Range<u64>> {
     let (operator, amount) = text.split_at(text.find(|c: char| c.is_ascii_digit() || c == '.')?);
     let (number, unit) = amount.split_at(amount.find(char::is_alphabetic).unwrap_or(amount.len()));
-    let bound = (number.parse::<f64>().ok()? * units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?.1) as u64;
+    let bound =
+        (number.parse::<f64>().ok()? * units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?.1) as u64;
     match operator {
         ">" => Some(bound.saturating_add(1)..u64::MAX),
         ">=" => Some(bound..u64::MAX),
@@ -129,12 +158,17 @@ fn search(text: &str) -> Result<Test, String> {
         return Err("there is nothing to search for here".to_owned());
     }
     let spellings = |c: char| {
-        let escaped = |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\u{unit:04x}")).collect::<String>();
+        let escaped =
+            |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\u{unit:04x}")).collect::<String>();
         let plain = regex::escape(c.encode_utf8(&mut [0; 4]));
         match c {
             '"' | '\\' | '/' => format!(r"\\*{plain}"),
             _ if c.is_ascii_alphanumeric() || c == ' ' => plain,
-            _ => format!("(?:{plain}|{}|{})", c.to_lowercase().map(escaped).collect::<String>(), c.to_uppercase().map(escaped).collect::<String>()),
+            _ => format!(
+                "(?:{plain}|{}|{})",
+                c.to_lowercase().map(escaped).collect::<String>(),
+                c.to_uppercase().map(escaped).collect::<String>()
+            ),
         }
     };
     let pattern = RegexBuilder::new(&text.chars().map(spellings).collect::<String>()).case_insensitive(true).build();
@@ -144,17 +178,30 @@ fn search(text: &str) -> Result<Test, String> {
 /// A value as a filter has to spell it.
 #[cfg(feature = "gui")]
 pub fn quoted(value: &str) -> String {
-    if value.contains([' ', '|', '"', '\\']) { format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"")) } else { value.to_owned() }
+    if value.contains([' ', '|', '"', '\\']) {
+        format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
+    } else {
+        value.to_owned()
+    }
 }
 
 /// Where the last word of `text` starts, and what could stand there.
 #[cfg(feature = "gui")]
-pub fn completions(text: &str, session: &crate::session::Session, report: &crate::rules::Report) -> (usize, Vec<String>) {
+pub fn completions(
+    text: &str,
+    session: &crate::session::Session,
+    report: &crate::rules::Report,
+) -> (usize, Vec<String>) {
     let term = split(text, char::is_whitespace).0.pop().unwrap_or_default();
     let start = term.start + usize::from(text[term].starts_with('-'));
     let Some((field, values)) = text[start..].split_once(':') else {
         let fields = FIELDS.iter().filter(|field| field.starts_with(&text[start..]));
-        return (start, fields.map(|field| format!("{field}{}", if matches!(*field, "latency" | "size") { '>' } else { ':' })).collect());
+        return (
+            start,
+            fields
+                .map(|field| format!("{field}{}", if matches!(*field, "latency" | "size") { '>' } else { ':' }))
+                .collect(),
+        );
     };
     let typed = values.rsplit('|').next().unwrap_or(values);
     let recent = session.events.iter().rev().take(20_000).filter(|event| event.is_message());
@@ -167,5 +214,8 @@ pub fn completions(text: &str, session: &crate::session::Session, report: &crate
         "rule" => report.findings.iter().map(|finding| finding.rule.id).collect(),
         _ => Default::default(),
     };
-    (text.len() - typed.len(), known.into_iter().filter(|value| value.starts_with(typed) && *value != typed).take(12).map(quoted).collect())
+    (
+        text.len() - typed.len(),
+        known.into_iter().filter(|value| value.starts_with(typed) && *value != typed).take(12).map(quoted).collect(),
+    )
 }

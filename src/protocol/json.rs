@@ -64,7 +64,8 @@ impl<'a> Node<'a> {
 
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         let token = self.tokens[0];
-        let inside = (token.kind == Type::String).then(|| &self.text[token.start as usize + 1..token.end as usize - 1])?;
+        let inside =
+            (token.kind == Type::String).then(|| &self.text[token.start as usize + 1..token.end as usize - 1])?;
         Some(if token.escaped { unescape(inside, |_, _| {}).into() } else { inside.into() })
     }
 
@@ -165,13 +166,37 @@ impl<'a> Node<'a> {
             if let Some((key, value)) = node.members().find(|(_, value)| value.span().contains(&position)) {
                 path += &path_step(&key.as_str().unwrap_or_default());
                 node = value;
-            } else if let Some((index, item)) = node.items().enumerate().find(|(_, item)| item.span().contains(&position)) {
+            } else if let Some((index, item)) =
+                node.items().enumerate().find(|(_, item)| item.span().contains(&position))
+            {
                 path += &format!("[{index}]");
                 node = item;
             } else {
                 return path;
             }
         }
+    }
+
+    /// Indented, with every number and string spelled as it was sent.
+    pub fn pretty(self) -> String {
+        let mut out = String::new();
+        self.write_pretty(&mut out, 0);
+        out
+    }
+
+    fn write_pretty(self, out: &mut String, depth: usize) {
+        if self.extent() == 1 || depth > 40 {
+            return out.push_str(self.raw());
+        }
+        let entries =
+            self.members().map(|(key, value)| (Some(key), value)).chain(self.items().map(|item| (None, item)));
+        out.push_str(&self.raw()[..1]);
+        for (index, (key, value)) in entries.enumerate() {
+            out.extend([if index > 0 { ",\n" } else { "\n" }, &"  ".repeat(depth + 1)]);
+            out.extend(key.into_iter().flat_map(|key| [key.raw(), ": "]));
+            value.write_pretty(out, depth + 1);
+        }
+        out.extend(["\n", &"  ".repeat(depth), &self.raw()[self.raw().len() - 1..]]);
     }
 
     /// What kind of value this is, with its article.
@@ -185,6 +210,16 @@ impl<'a> Node<'a> {
             Type::Object => "an object",
         }
     }
+}
+
+/// `bytes` with each span replaced. The spans must not overlap.
+pub fn splice(bytes: &[u8], mut edits: Vec<(Range<usize>, String)>) -> Vec<u8> {
+    edits.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
+    let mut bytes = bytes.to_vec();
+    for (span, text) in edits {
+        bytes.splice(span, text.into_bytes());
+    }
+    bytes
 }
 
 /// A key as a step of a JSONPath.

@@ -103,7 +103,10 @@ pub fn is_message(json: Node) -> bool {
     envelope.unknown_key.is_none()
         && match envelope.method_name() {
             Some(method) => super::mcp::is_method(&method),
-            None => envelope.id.is_some() && envelope.result.or(envelope.error).is_some_and(|body| body.kind() == Type::Object),
+            None => {
+                envelope.id.is_some()
+                    && envelope.result.or(envelope.error).is_some_and(|body| body.kind() == Type::Object)
+            }
         }
 }
 
@@ -121,5 +124,20 @@ pub fn canonical_id(id: Node<'_>) -> Cow<'_, str> {
             id.as_f64().filter(|number| number.abs() < 1e15).map_or(raw.into(), |number| number.to_string().into())
         }
         _ => raw.into(),
+    }
+}
+
+/// An error response. `id` is JSON text.
+pub fn error_response(id: &str, code: i64, message: &str) -> Vec<u8> {
+    let error = serde_json::json!({"code": code, "message": message});
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#).into_bytes()
+}
+
+/// What a peer that offers nothing answers to a request.
+pub fn default_answer(request: &Envelope) -> Vec<u8> {
+    let id = request.id.map_or("null", Node::raw);
+    match request.method_name().as_deref() {
+        Some("ping") => format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#).into_bytes(),
+        _ => error_response(id, METHOD_NOT_FOUND, "Method not found"),
     }
 }

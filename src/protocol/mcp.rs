@@ -9,6 +9,8 @@ pub const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
 pub const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 pub const META_TASK: &str = "io.modelcontextprotocol/related-task";
 
+pub const SESSION_HEADER: &str = "mcp-session-id";
+
 pub const INITIALIZE: &str = "initialize";
 pub const INITIALIZED: &str = "notifications/initialized";
 pub const DISCOVER: &str = "server/discover";
@@ -52,7 +54,8 @@ impl Revision {
 
 /// Whether a version, known or not, is of the era that has no handshake.
 pub fn is_modern(version: &str) -> bool {
-    version >= Revision::Jul2026.name() && (Revision::parse(version).is_some() || version.parse::<chrono::NaiveDate>().is_ok())
+    version >= Revision::Jul2026.name()
+        && (Revision::parse(version).is_some() || version.parse::<chrono::NaiveDate>().is_ok())
 }
 
 /// Whether any revision has this method.
@@ -83,4 +86,9 @@ pub fn subject_key(method: &str) -> Option<&'static str> {
         "resources/read" => Some("uri"),
         _ => None,
     }
+}
+
+/// Whether this response to `method` says that a task is still at work.
+pub fn is_unfinished_poll(method: &str, response: super::json::Node) -> bool {
+    method == "tasks/get" && response.at(&["result", "status"]).is_some_and(|status| status.is("working"))
 }

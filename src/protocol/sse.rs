@@ -96,11 +96,18 @@ impl BodyFramer {
         let mut tape = Tape::default();
         match tape.read(&text) {
             Ok(()) if jsonrpc::is_message(tape.root(&text)) => {
-                sink(Frame::Message(Framed { piece, json: tape.root(&text), damage, lone_surrogate: tape.lone_surrogate }));
+                sink(Frame::Message(Framed {
+                    piece,
+                    json: tape.root(&text),
+                    damage,
+                    lone_surrogate: tape.lone_surrogate,
+                }));
             }
             Ok(()) => sink(Frame::Stray(Piece { bytes: &data, ..piece }, StrayKind::Json)),
             Err(_) if text.trim().is_empty() => {}
-            Err(error) if meant_as_message(&data) => sink(Frame::Stray(Piece { bytes: &data, ..piece }, StrayKind::Broken(error))),
+            Err(error) if meant_as_message(&data) => {
+                sink(Frame::Stray(Piece { bytes: &data, ..piece }, StrayKind::Broken(error)))
+            }
             Err(_) => sink(Frame::Stray(Piece { bytes: &data, ..piece }, StrayKind::Text)),
         }
     }

@@ -25,7 +25,8 @@ pub struct Violation<'a> {
 impl ToolSchema {
     pub fn compile(schema: &Value) -> Result<Self, Skipped> {
         let mut cost = Cost { root: schema, known: HashMap::new() };
-        let affordable = (0..=limits::SCHEMA_DEPTH).take_while(|&depth| cost.of(schema, depth, 0) <= limits::SCHEMA_STEPS);
+        let affordable =
+            (0..=limits::SCHEMA_DEPTH).take_while(|&depth| cost.of(schema, depth, 0) <= limits::SCHEMA_STEPS);
         let safe_depth = affordable.last().ok_or_else(|| {
             Skipped("its schema refers outside itself, loops, or would take too many steps".to_owned())
         })?;
@@ -33,7 +34,9 @@ impl ToolSchema {
             .with_pattern_options(jsonschema::PatternOptions::regex())
             .should_validate_formats(false)
             .build(schema)
-            .map_err(|error| Skipped(format!("its schema does not compile ({})", text::clip(error.to_string(), 120))))?;
+            .map_err(|error| {
+                Skipped(format!("its schema does not compile ({})", text::clip(error.to_string(), 120)))
+            })?;
         Ok(Self { validator, safe_depth })
     }
 
@@ -41,7 +44,8 @@ impl ToolSchema {
         if node.extent() > self.safe_depth && node.depth() > self.safe_depth {
             return Err(Skipped(format!("the value nests deeper than {} levels", self.safe_depth)));
         }
-        let value = node.to_value().ok_or_else(|| Skipped("the value holds a number or escape out of range".to_owned()))?;
+        let value =
+            node.to_value().ok_or_else(|| Skipped("the value holds a number or escape out of range".to_owned()))?;
         if self.validator.is_valid(&value) {
             return Ok(None);
         }
@@ -53,7 +57,10 @@ impl ToolSchema {
             let at = error.instance_path().as_str().split('/').skip(1).try_fold(node, step).unwrap_or(node);
             // A masked secret says nothing about the value that was sent.
             let masked = at.as_str().is_some_and(|text| redact::is_masked(&text));
-            (!masked).then(|| Violation { at, reason: text::clip(error.masked_with(text::clip(at.raw(), 60)).to_string(), 240) })
+            (!masked).then(|| Violation {
+                at,
+                reason: text::clip(error.masked_with(text::clip(at.raw(), 60)).to_string(), 240),
+            })
         };
         Ok(self.validator.iter_errors(&value).find_map(violation))
     }
@@ -79,7 +86,9 @@ impl Cost<'_> {
         let mut total = 1u64;
         for (keyword, value) in keywords {
             let children: Vec<&Value> = match (keyword.as_str(), value) {
-                ("properties" | "patternProperties" | "dependentSchemas" | "dependencies", Value::Object(map)) => map.values().collect(),
+                ("properties" | "patternProperties" | "dependentSchemas" | "dependencies", Value::Object(map)) => {
+                    map.values().collect()
+                }
                 (_, Value::Array(list)) => list.iter().collect(),
                 _ => vec![value],
             };
@@ -93,8 +102,13 @@ impl Cost<'_> {
                     sum(costs(Some(depth), hops + 1))
                 }
                 "properties" | "prefixItems" | "items" => costs(inner, 0).into_iter().max().unwrap_or(0),
-                "patternProperties" | "additionalProperties" | "additionalItems" | "contains" | "propertyNames"
-                | "unevaluatedProperties" | "unevaluatedItems" => sum(costs(inner, 0)),
+                "patternProperties"
+                | "additionalProperties"
+                | "additionalItems"
+                | "contains"
+                | "propertyNames"
+                | "unevaluatedProperties"
+                | "unevaluatedItems" => sum(costs(inner, 0)),
                 "$ref" => match value.as_str().and_then(|target| self.root.pointer(target.strip_prefix('#')?)) {
                     Some(target) => self.of(target, depth, hops + 1),
                     None => u64::MAX,

@@ -65,9 +65,15 @@ impl Redactor {
             custom.keys.extend(saved.keys);
             custom.patterns.extend(saved.patterns);
         }
-        let compile = |pattern: &String| Regex::new(pattern).with_context(|| format!("the pattern {pattern} is not a regular expression"));
+        let compile = |pattern: &String| {
+            Regex::new(pattern).with_context(|| format!("the pattern {pattern} is not a regular expression"))
+        };
         let patterns = custom.patterns.iter().map(compile).collect::<Result<_>>()?;
-        Ok(Self { keys: custom.keys.iter().map(|key| recognise::normalise(key.as_bytes())).collect(), patterns, ..Self::default() })
+        Ok(Self {
+            keys: custom.keys.iter().map(|key| recognise::normalise(key.as_bytes())).collect(),
+            patterns,
+            ..Self::default()
+        })
     }
 
     pub fn is_secret_key(&self, key: &[u8]) -> bool {
@@ -91,15 +97,28 @@ impl Redactor {
         *text = String::from_utf8_lossy(&bytes).into_owned();
     }
 
+    /// Masks an HTTP header's value: all of it if the name says that it is a secret.
+    pub fn mask_header(&mut self, name: &str, value: &mut String) {
+        if !self.is_secret_key(name.as_bytes()) && !name.ends_with("-key") && !name.ends_with("-auth") {
+            return self.mask_text(value);
+        }
+        let mut secret = value.split_off(recognise::scheme_length(value.as_bytes())).into_bytes();
+        self.overwrite(&mut secret, false);
+        value.push_str(&String::from_utf8_lossy(&secret));
+    }
+
     /// Masks a command's arguments. Returns whether any changed.
     pub fn mask_command(&mut self, words: &mut [String]) -> bool {
         let (before, mut follows_flag) = (self.count, false);
         for word in words {
             let is_flag = word.starts_with('-');
             // An argument is one value to its end, whatever it contains.
-            let assigned = word.split_once('=').filter(|(key, _)| !key.contains([' ', '/', '"']) && self.is_secret_key(key.as_bytes()));
+            let assigned = word
+                .split_once('=')
+                .filter(|(key, _)| !key.contains([' ', '/', '"']) && self.is_secret_key(key.as_bytes()));
             let value_at = if follows_flag && !is_flag { Some(0) } else { assigned.map(|(key, _)| key.len() + 1) };
-            follows_flag = is_flag && !word.starts_with("--no-") && !word.contains('=') && self.is_secret_key(word.as_bytes());
+            follows_flag =
+                is_flag && !word.starts_with("--no-") && !word.contains('=') && self.is_secret_key(word.as_bytes());
             match value_at.filter(|&at| at < word.len()) {
                 Some(at) => {
                     let mut secret = word.split_off(at).into_bytes();
@@ -128,7 +147,9 @@ impl Redactor {
 
     /// `keep_number` makes digits stay a number, so that JSON stays JSON.
     fn overwrite(&mut self, secret: &mut [u8], keep_number: bool) {
-        let is_number = keep_number && secret.iter().any(u8::is_ascii_digit) && secret.iter().all(|byte| b"0123456789.-".contains(byte));
+        let is_number = keep_number
+            && secret.iter().any(u8::is_ascii_digit)
+            && secret.iter().all(|byte| b"0123456789.-".contains(byte));
         if secret.starts_with(b"[redacted") || secret.iter().all(|&byte| byte == if is_number { b'9' } else { b'*' }) {
             return;
         }
@@ -136,21 +157,30 @@ impl Redactor {
         self.remember(secret);
         // Equal secrets get equal masks and others do not, which rules that compare values rely on.
         let tagged = format!("[redacted:{:04x}]", self.salt.hash_one(&*secret) as u16);
-        let label = [tagged.as_str(), "[redacted]"].into_iter().find(|label| label.len() <= secret.len() && !is_number).unwrap_or("");
+        let label = [tagged.as_str(), "[redacted]"]
+            .into_iter()
+            .find(|label| label.len() <= secret.len() && !is_number)
+            .unwrap_or("");
         secret.fill(if is_number { b'9' } else { b'*' });
         secret[..label.len()].copy_from_slice(label.as_bytes());
     }
 
     fn remember(&mut self, secret: &[u8]) {
         // A plain word that happens to be a password would be masked all over the capture.
-        let is_distinctive = secret.len() >= 16 || (secret.len() >= 6 && !secret.iter().all(u8::is_ascii_alphabetic) && !secret.iter().all(u8::is_ascii_digit));
+        let is_distinctive = secret.len() >= 16
+            || (secret.len() >= 6
+                && !secret.iter().all(u8::is_ascii_alphabetic)
+                && !secret.iter().all(u8::is_ascii_digit));
         if is_distinctive && secret.len() < 4096 && self.known.len() < SECRETS_KEPT {
             self.known.insert(secret.to_vec());
         }
     }
 
     fn find(&self, text: &[u8], strictness: Strictness, layers: usize) -> Vec<Range<usize>> {
-        let start = text.iter().position(|byte| b"{[".contains(byte)).filter(|_| layers > 0 && strictness == Strictness::Everything);
+        let start = text
+            .iter()
+            .position(|byte| b"{[".contains(byte))
+            .filter(|_| layers > 0 && strictness == Strictness::Everything);
         let end = text.iter().rposition(|byte| b"}]".contains(byte));
         let mut tape = Tape::default();
         if let Some((start, end)) = start.zip(end)
@@ -158,7 +188,9 @@ impl Redactor {
             && let Ok(json) = tape.parse(inner)
             && json.extent() > 2
         {
-            let shifted = |found: Vec<Range<usize>>, by: usize| found.into_iter().map(move |secret| secret.start + by..secret.end + by);
+            let shifted = |found: Vec<Range<usize>>, by: usize| {
+                found.into_iter().map(move |secret| secret.start + by..secret.end + by)
+            };
             let mut found = self.find_in_text(&text[..start], strictness);
             found.extend(shifted(self.find_in_json(json, layers), start));
             found.extend(shifted(self.find_in_text(&text[end + 1..], strictness), end + 1));
@@ -183,29 +215,46 @@ impl Redactor {
                     continue;
                 }
                 found.extend(self.find_in_string(key, Strictness::Unmistakable, 0));
-                pending.push((value, match context {
-                    Within::Secret | Within::Schema => context,
-                    _ if SCHEMA_KEYS.contains(&&*name) => Within::Schema,
-                    _ if self.is_secret_key(name.as_bytes()) => Within::Secret,
-                    _ if name == "headers" => Within::Headers,
-                    // As in {"name":"API_KEY","value":"…"}.
-                    _ if name == "value" && node.extent() < 12 && ["name", "key"].iter().filter_map(|key| node.text_at(key)).any(|name| self.is_secret_key(name.as_bytes())) => Within::Secret,
-                    _ => Within::Plain,
-                }));
+                pending.push((
+                    value,
+                    match context {
+                        Within::Secret | Within::Schema => context,
+                        _ if SCHEMA_KEYS.contains(&&*name) => Within::Schema,
+                        _ if self.is_secret_key(name.as_bytes()) => Within::Secret,
+                        _ if name == "headers" => Within::Headers,
+                        // As in {"name":"API_KEY","value":"…"}.
+                        _ if name == "value"
+                            && node.extent() < 12
+                            && ["name", "key"]
+                                .iter()
+                                .filter_map(|key| node.text_at(key))
+                                .any(|name| self.is_secret_key(name.as_bytes())) =>
+                        {
+                            Within::Secret
+                        }
+                        _ => Within::Plain,
+                    },
+                ));
             }
             // In a list of arguments, or a header's pair, a value follows its name.
             let mut is_named = false;
             for item in node.items() {
                 pending.push((item, if is_named { Within::Secret } else { context }));
-                is_named = item.as_str().is_some_and(|name| (context == Within::Headers || name.starts_with('-')) && self.is_secret_key(name.as_bytes()));
+                is_named = item.as_str().is_some_and(|name| {
+                    (context == Within::Headers || name.starts_with('-')) && self.is_secret_key(name.as_bytes())
+                });
             }
             let span = node.span();
             match (node.kind(), context) {
                 (Type::String, Within::Secret) => {
                     found.push(span.start + 1 + recognise::scheme_length(&node.raw().as_bytes()[1..])..span.end - 1);
                 }
-                (Type::Number, Within::Secret) if span.len() >= 4 && !node.raw().contains(['e', 'E']) => found.push(span),
-                (Type::String, Within::Schema) => found.extend(self.find_in_string(node, Strictness::Unmistakable, layers)),
+                (Type::Number, Within::Secret) if span.len() >= 4 && !node.raw().contains(['e', 'E']) => {
+                    found.push(span)
+                }
+                (Type::String, Within::Schema) => {
+                    found.extend(self.find_in_string(node, Strictness::Unmistakable, layers))
+                }
                 (Type::String, _) => found.extend(self.find_in_string(node, Strictness::Everything, layers)),
                 _ => {}
             }
@@ -224,7 +273,8 @@ impl Redactor {
         };
         let mut found = self.find(text.as_bytes(), strictness, layers.saturating_sub(1));
         found.extend(recognise::key_block(text.as_bytes(), &mut false));
-        let whole = found.into_iter().map(|secret| text.floor_char_boundary(secret.start)..text.ceil_char_boundary(secret.end));
+        let whole =
+            found.into_iter().map(|secret| text.floor_char_boundary(secret.start)..text.ceil_char_boundary(secret.end));
         whole.map(|secret| place(secret.start)..place(secret.end)).collect()
     }
 }

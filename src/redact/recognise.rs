@@ -20,9 +20,40 @@ const HARMLESS_ENDINGS: &str = "progresstoken pagetoken nexttoken continuationto
 const HARMLESS_VALUES: &str = "null none true false undefined missing required unset string";
 /// The starts of well-known tokens, with the least length of each.
 const TOKEN_SHAPES: &[(&str, usize)] = &[
-    ("sk-", 20), ("sk_live_", 18), ("sk_test_", 18), ("rk_live_", 18), ("whsec_", 20), ("ghp_", 20), ("gho_", 20), ("ghu_", 20), ("ghs_", 20), ("ghr_", 20),
-    ("github_pat_", 30), ("glpat-", 20), ("xoxb-", 15), ("xoxp-", 15), ("xoxa-", 15), ("xoxs-", 15), ("xoxr-", 15), ("xapp-", 15), ("AKIA", 20), ("ASIA", 20), ("AIza", 35), ("ya29.", 25),
-    ("npm_", 36), ("pypi-", 40), ("hf_", 30), ("SG.", 40), ("dop_v1_", 40), ("shpat_", 30), ("lin_api_", 30), ("ntn_", 40), ("tvly-", 25), ("gsk_", 30), ("xai-", 40), ("sbp_", 40),
+    ("sk-", 20),
+    ("sk_live_", 18),
+    ("sk_test_", 18),
+    ("rk_live_", 18),
+    ("whsec_", 20),
+    ("ghp_", 20),
+    ("gho_", 20),
+    ("ghu_", 20),
+    ("ghs_", 20),
+    ("ghr_", 20),
+    ("github_pat_", 30),
+    ("glpat-", 20),
+    ("xoxb-", 15),
+    ("xoxp-", 15),
+    ("xoxa-", 15),
+    ("xoxs-", 15),
+    ("xoxr-", 15),
+    ("xapp-", 15),
+    ("AKIA", 20),
+    ("ASIA", 20),
+    ("AIza", 35),
+    ("ya29.", 25),
+    ("npm_", 36),
+    ("pypi-", 40),
+    ("hf_", 30),
+    ("SG.", 40),
+    ("dop_v1_", 40),
+    ("shpat_", 30),
+    ("lin_api_", 30),
+    ("ntn_", 40),
+    ("tvly-", 25),
+    ("gsk_", 30),
+    ("xai-", 40),
+    ("sbp_", 40),
 ];
 
 fn is_in(list: &str, word: &str) -> bool {
@@ -41,12 +72,16 @@ pub fn is_secret_key(key: &[u8], custom: &[String]) -> bool {
     let name = normalise(key);
     let ends_in = |list: &str| list.split(' ').any(|ending| name.ends_with(ending));
     let is_variable = [&b"_KEY"[..], b"_PASS", b"_PAT", b"_PWD", b"_AUTH"].iter().any(|ending| key.ends_with(ending));
-    custom.contains(&name) || is_variable || is_in(WHOLE_KEYS, &name) || (ends_in(KEY_ENDINGS) && !ends_in(HARMLESS_ENDINGS))
+    custom.contains(&name)
+        || is_variable
+        || is_in(WHOLE_KEYS, &name)
+        || (ends_in(KEY_ENDINGS) && !ends_in(HARMLESS_ENDINGS))
 }
 
 /// The length of a leading "Bearer " or the like, which is worth keeping.
 pub fn scheme_length(value: &[u8]) -> usize {
-    let starts = |scheme: &&str| value.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme.as_bytes()));
+    let starts =
+        |scheme: &&str| value.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme.as_bytes()));
     ["bearer ", "basic ", "token "].into_iter().find(starts).map_or(0, str::len)
 }
 
@@ -60,13 +95,20 @@ fn run(text: &[u8], from: usize, belongs: impl Fn(&u8) -> bool) -> usize {
 
 fn is_token(word: &[u8]) -> bool {
     // Names such as sk-learn-model-selection or npm_config_user_agent are lower-case words.
-    let is_random = |rest: &[u8]| rest.iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase()) || rest.iter().all(u8::is_ascii_alphabetic);
+    let is_random = |rest: &[u8]| {
+        rest.iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
+            || rest.iter().all(u8::is_ascii_alphabetic)
+    };
     let is_jwt = word.starts_with(b"eyJ") && word.len() > 20 && word.iter().filter(|&&byte| byte == b'.').count() >= 2;
-    is_jwt || TOKEN_SHAPES.iter().any(|(start, least)| word.len() >= *least && word.strip_prefix(start.as_bytes()).is_some_and(is_random))
+    is_jwt
+        || TOKEN_SHAPES
+            .iter()
+            .any(|(start, least)| word.len() >= *least && word.strip_prefix(start.as_bytes()).is_some_and(is_random))
 }
 
 pub fn secrets(text: &[u8], strictness: Strictness, custom: &[String], known: &HashSet<Vec<u8>>) -> Vec<Range<usize>> {
-    let mut found: Vec<Range<usize>> = memmem::find_iter(text, "://").filter_map(|at| url_password(text, at + 3)).collect();
+    let mut found: Vec<Range<usize>> =
+        memmem::find_iter(text, "://").filter_map(|at| url_password(text, at + 3)).collect();
     let mut at = 0;
     while at < text.len() {
         let mut start = run(text, at, |byte| !is_word(byte));
@@ -79,7 +121,9 @@ pub fn secrets(text: &[u8], strictness: Strictness, custom: &[String], known: &H
             Some(start..end)
         } else if word.eq_ignore_ascii_case(b"bearer") && text.get(at) == Some(&b' ') {
             let token = at + 1..run(text, at + 1, |byte| is_word(byte) || b"~+/=".contains(byte));
-            Some(token).filter(|token| token.len() >= 20 || (token.len() >= 6 && text[token.clone()].iter().any(u8::is_ascii_digit)))
+            Some(token).filter(|token| {
+                token.len() >= 20 || (token.len() >= 6 && text[token.clone()].iter().any(u8::is_ascii_digit))
+            })
         } else if strictness == Strictness::Everything && word.len() > 2 {
             value_after(text, start..at, custom)
         } else {
@@ -103,7 +147,10 @@ fn known_with_punctuation(text: &[u8], known: &HashSet<Vec<u8>>) -> Vec<Range<us
         start - chunk.len() - 1..start - 1
     });
     let candidates = chunks.filter(|chunk| chunk.len() >= 6).flat_map(|chunk| [chunk.start..chunk.end - 1, chunk]);
-    candidates.chain(std::iter::once(0..text.len())).filter(|chunk| chunk.len() < 4096 && known.contains(&text[chunk.clone()])).collect()
+    candidates
+        .chain(std::iter::once(0..text.len()))
+        .filter(|chunk| chunk.len() < 4096 && known.contains(&text[chunk.clone()]))
+        .collect()
 }
 
 /// The password in `user:password@`, or a token that stands there alone.
@@ -124,7 +171,8 @@ fn value_after(text: &[u8], key: Range<usize>, custom: &[String]) -> Option<Rang
         _ if name.starts_with(b"--") && separator > key.end => separator,
         _ => return None,
     };
-    let in_query = matches!(text[..key.start].last(), Some(b'?' | b'&')) && is_in("key sig signature xamzsignature", &normalise(name));
+    let in_query = matches!(text[..key.start].last(), Some(b'?' | b'&'))
+        && is_in("key sig signature xamzsignature", &normalise(name));
     if !in_query && !is_secret_key(name, custom) {
         return None;
     }
@@ -140,11 +188,21 @@ fn value_after(text: &[u8], key: Range<usize>, custom: &[String]) -> Option<Rang
     }
     let start = opening + scheme_length(&text[opening..]);
     let is_cookie = normalise(name).ends_with("cookie");
-    let end = run(text, start, |byte| if is_cookie { !b"\r\n\"'\\".contains(byte) } else { !byte.is_ascii_whitespace() && !b"&,;\"'\\(){}[]<>".contains(byte) });
+    let end = run(text, start, |byte| {
+        if is_cookie {
+            !b"\r\n\"'\\".contains(byte)
+        } else {
+            !byte.is_ascii_whitespace() && !b"&,;\"'\\(){}[]<>".contains(byte)
+        }
+    });
     let value = &text[start..end];
     // "Unexpected token: foo" is prose.
-    let is_prose = text[separator] == b':' && name.eq_ignore_ascii_case(b"token") && value.len() < 16 && value.iter().all(u8::is_ascii_alphabetic);
-    (value.len() >= 4 && !is_prose && !value.starts_with(b"--") && !is_in(HARMLESS_VALUES, &normalise(value))).then_some(start..end)
+    let is_prose = text[separator] == b':'
+        && name.eq_ignore_ascii_case(b"token")
+        && value.len() < 16
+        && value.iter().all(u8::is_ascii_alphabetic);
+    (value.len() >= 4 && !is_prose && !value.starts_with(b"--") && !is_in(HARMLESS_VALUES, &normalise(value)))
+        .then_some(start..end)
 }
 
 /// The base64 of a PEM private key. `inside` carries a block from one line to the next.
@@ -156,14 +214,17 @@ pub fn key_block(text: &[u8], inside: &mut bool) -> Vec<Range<usize>> {
     let (mut found, mut start) = (Vec::new(), 0);
     for line in text.split_inclusive(|&byte| byte == b'\n') {
         let body = line.trim_ascii_end();
-        let is_base64 = body.trim_ascii_start().iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte));
+        let is_base64 =
+            body.trim_ascii_start().iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte));
         if *inside && is_base64 {
             found.push(start..start + body.len());
         } else if let Some(mark) = memmem::find(body, MARK) {
-            *inside = !body[..mark].windows(3).rev().take(16).any(|word| word == b"END") && mark + MARK.len() == body.len();
+            *inside =
+                !body[..mark].windows(3).rev().take(16).any(|word| word == b"END") && mark + MARK.len() == body.len();
             // A key on one line, with spaces or escapes for its line breaks.
             let first = mark + MARK.len();
-            let rest = memmem::find(&body[first..], b"-----END").filter(|&len| !body[first..first + len].contains(&b'"'));
+            let rest =
+                memmem::find(&body[first..], b"-----END").filter(|&len| !body[first..first + len].contains(&b'"'));
             found.extend(rest.map(|len| start + first..start + first + len));
         } else {
             *inside &= body.contains(&b':') && body.len() < 80 && !body.contains(&b'{');

@@ -40,7 +40,9 @@ pub fn title(session: &Session, event: &Event) -> String {
 pub fn preview(event: &Event, start: &[u8], limit: usize) -> String {
     if !event.is_message() {
         return match event.kind {
-            Kind::Stderr if start.contains(&0x1b) => text::clip(text::uncoloured(&String::from_utf8_lossy(start)).trim_end(), limit),
+            Kind::Stderr if start.contains(&0x1b) => {
+                text::clip(text::uncoloured(&String::from_utf8_lossy(start)).trim_end(), limit)
+            }
             Kind::Stray if start.trim_ascii().is_empty() => text::clip(start, limit),
             _ => text::clip(start.trim_ascii_end(), limit),
         };
@@ -52,7 +54,10 @@ pub fn preview(event: &Event, start: &[u8], limit: usize) -> String {
     let Some(body) = pattern!(r#""(params|result|error)"\s*:\s*"#).find(&message) else { return String::new() };
     let envelope_end = pattern!(r#"(,\s*"(jsonrpc|id|method)"\s*:\s*[^,{}]+)*\s*\}\s*$"#);
     let body = &message[body.end()..];
-    text::clip(if start.len() == event.place.len as usize { envelope_end.replace(body, "") } else { body.into() }.as_bytes(), limit)
+    text::clip(
+        if start.len() == event.place.len as usize { envelope_end.replace(body, "") } else { body.into() }.as_bytes(),
+        limit,
+    )
 }
 
 /// A call's status, where a row should show it: on the response, or on a request that has none.
@@ -61,7 +66,13 @@ pub fn status(session: &Session, event: &Event) -> Option<Status> {
     (event.kind == Kind::Response || session.call(call).response.is_none()).then(|| session.status(call))
 }
 
-pub fn write_text(out: &mut impl Write, session: &Session, report: &Report, id: EventId, payloads: &mut Payloads) -> Result<()> {
+pub fn write_text(
+    out: &mut impl Write,
+    session: &Session,
+    report: &Report,
+    id: EventId,
+    payloads: &mut Payloads,
+) -> Result<()> {
     let event = session.event(id);
     write!(out, "{FAINT}{:>5} {:>9.3}{FAINT:#} {} ", id + 1, event.t as f64 / 1e6, arrow(event))?;
     let shown = preview(event, &payloads.read(event.place, PREVIEW_BYTES)?, if event.is_message() { 80 } else { 200 });
@@ -71,9 +82,21 @@ pub fn write_text(out: &mut impl Write, session: &Session, report: &Report, id: 
         _ => {
             let call = session.own_call(event).filter(|_| event.kind == Kind::Response);
             let latency = call.and_then(|call| session.latency(call)).map(text::duration).unwrap_or_default();
-            let (id, status) = (text::clip(session.id(event).unwrap_or(""), 24), status(session, event).filter(|_| session.ended || call.is_some()));
-            let style = style::of(status.filter(|&status| status != Status::Ok).map(|status| if status >= Status::Error { Severity::Error } else { Severity::Warning }));
-            write!(out, "{STRONG}{:<34}{STRONG:#} {id:>4} {latency:>8} {style}{:<9}{style:#} {FAINT}{shown}{FAINT:#}", title(session, event), status.map_or("", Status::name))?;
+            let (id, status) = (
+                text::clip(session.id(event).unwrap_or(""), 24),
+                status(session, event).filter(|_| session.ended || call.is_some()),
+            );
+            let style = style::of(
+                status
+                    .filter(|&status| status != Status::Ok)
+                    .map(|status| if status >= Status::Error { Severity::Error } else { Severity::Warning }),
+            );
+            write!(
+                out,
+                "{STRONG}{:<34}{STRONG:#} {id:>4} {latency:>8} {style}{:<9}{style:#} {FAINT}{shown}{FAINT:#}",
+                title(session, event),
+                status.map_or("", Status::name)
+            )?;
         }
     }
     for finding in report.at(id).filter(|finding| finding.severity > Severity::Info) {
@@ -117,7 +140,13 @@ struct Line<'a> {
     observation: Option<Observation>,
 }
 
-pub fn write_json(out: &mut impl Write, session: &Session, report: &Report, id: EventId, payloads: &mut Payloads) -> Result<()> {
+pub fn write_json(
+    out: &mut impl Write,
+    session: &Session,
+    report: &Report,
+    id: EventId,
+    payloads: &mut Payloads,
+) -> Result<()> {
     let event = session.event(id);
     let (call, bytes) = (session.own_call(event), payloads.read(event.place, usize::MAX)?);
     let operation = event.call.map(|call| session.call(call).operation).filter(|&operation| Some(operation) != call);
@@ -142,7 +171,9 @@ pub fn write_json(out: &mut impl Write, session: &Session, report: &Report, id: 
         line.message = RawValue::from_string(event.text(&bytes).replace(['\r', '\n'], "")).ok();
     }
     match String::from_utf8(bytes) {
-        _ if event.kind == Kind::Process => (line.text, line.observation) = (Some(title(session, event)), payloads.observation(event.place)),
+        _ if event.kind == Kind::Process => {
+            (line.text, line.observation) = (Some(title(session, event)), payloads.observation(event.place))
+        }
         Ok(text) => line.text = line.message.is_none().then_some(text),
         Err(error) => line.base64 = Some(BASE64_STANDARD.encode(error.as_bytes())),
     }

@@ -66,5 +66,9 @@ pub fn output<'a>(session: &Session, report: &'a Report) -> Output<'a> {
         caused_by: finding.caused_by.map(|cause| cause + 1),
         origin: finding.origin.iter().map(frame).collect(),
     });
-    Output { verdict: verdict(report), findings: findings.collect(), revisions: super::terminal::revisions_spoken(session) }
+    Output {
+        verdict: verdict(report),
+        findings: findings.collect(),
+        revisions: super::terminal::revisions_spoken(session),
+    }
 }

@@ -28,7 +28,15 @@ pub fn markdown(out: &mut impl Write) -> io::Result<()> {
     for (title, rules) in GROUPS {
         writeln!(out, "\n## {title}")?;
         for rule in *rules {
-            writeln!(out, "\n### {}\n\n*{}.* {} {}\n\n**Fix:** {}", rule.id, rule.severity.name(), rule.summary, rule.explanation, rule.fix)?;
+            writeln!(
+                out,
+                "\n### {}\n\n*{}.* {} {}\n\n**Fix:** {}",
+                rule.id,
+                rule.severity.name(),
+                rule.summary,
+                rule.explanation,
+                rule.fix
+            )?;
             rule.spec_url().map_or(Ok(()), |url| writeln!(out, "([specification]({url}))"))?;
         }
     }

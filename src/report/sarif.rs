@@ -16,11 +16,16 @@ fn location(file: &Path, line: u32) -> Value {
     let relative = std::env::current_dir().ok().and_then(|here| file.strip_prefix(here).ok()).unwrap_or(file);
     let path = relative.to_string_lossy().replace('\\', "/");
     let encoded = percent_encoding::utf8_percent_encode(&path, NOT_IN_PATHS);
-    let uri = if relative.is_absolute() { format!("file:///{}", encoded.to_string().trim_start_matches('/')) } else { encoded.to_string() };
+    let uri = if relative.is_absolute() {
+        format!("file:///{}", encoded.to_string().trim_start_matches('/'))
+    } else {
+        encoded.to_string()
+    };
     json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line.max(1)}}})
 }
 
-const NOT_IN_PATHS: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b':');
+const NOT_IN_PATHS: &percent_encoding::AsciiSet =
+    &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b':');
 
 pub fn output(capture: &Path, session: &Session, report: &Report, gate: &Gate) -> Value {
     let rule = |rule: &Rule| {

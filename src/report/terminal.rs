@@ -11,12 +11,25 @@ use crate::session::{Session, Stage};
 use crate::text;
 
 pub fn write(out: &mut impl Write, session: &Session, report: &Report) -> io::Result<()> {
+    write_with(out, session, report, source_line)
+}
+
+/// The report for others to read: no colour, and nothing from this machine's files.
+pub fn plain(session: &Session, report: &Report) -> String {
+    let mut out = Vec::new();
+    _ = write_with(&mut out, session, report, |_| None);
+    text::uncoloured(&String::from_utf8_lossy(&out))
+}
+
+type SourceLookup = fn(&SourceFrame) -> Option<String>;
+
+fn write_with(out: &mut impl Write, session: &Session, report: &Report, source_line: SourceLookup) -> io::Result<()> {
     for (index, finding) in report.findings.iter().enumerate().filter(|(_, finding)| finding.caused_by.is_none()) {
         if finding.severity == Severity::Info {
             writeln!(out, "{STRONG}info[{}]{STRONG:#}: {}{}", finding.rule.id, finding.headline, times(finding))?;
         } else {
             let symptoms = report.findings.iter().filter(|symptom| symptom.caused_by == Some(index));
-            writeln!(out, "{}\n", render(session, finding, symptoms))?;
+            writeln!(out, "{}\n", render(session, finding, symptoms, source_line))?;
         }
     }
     if report.findings.last().is_some_and(|last| report.root(last).severity == Severity::Info) {
@@ -39,7 +52,11 @@ pub fn write(out: &mut impl Write, session: &Session, report: &Report) -> io::Re
     match report.cause() {
         Some(cause) => {
             let (rule, side) = (cause.rule.id, cause.side.describe());
-            writeln!(out, "{style}{}{style:#}: {name}: the cause is {rule}, and {side} has to change. See `tapline explain {rule}`.", report.status())
+            writeln!(
+                out,
+                "{style}{}{style:#}: {name}: the cause is {rule}, and {side} has to change. See `tapline explain {rule}`.",
+                report.status()
+            )
         }
         None => writeln!(out, "{style}ok{style:#}: {name}: {}", report.summary),
     }
@@ -47,7 +64,11 @@ pub fn write(out: &mut impl Write, session: &Session, report: &Report) -> io::Re
 
 /// The revisions that the doctor found the server to speak.
 pub fn revisions_spoken(session: &Session) -> Vec<String> {
-    let trials = session.process.experiments.iter().filter(|(_, experiment)| experiment.change == Change::Revision && experiment.answered);
+    let trials = session
+        .process
+        .experiments
+        .iter()
+        .filter(|(_, experiment)| experiment.change == Change::Revision && experiment.answered);
     trials.flat_map(|(_, experiment)| &experiment.with).map(text::printable).collect()
 }
 
@@ -71,28 +92,38 @@ pub fn place(session: &Session, finding: &Finding) -> Option<String> {
 
 /// The text of a source line, if its file is at hand.
 pub fn source_line(frame: &SourceFrame) -> Option<String> {
-    // The path comes from the capture, and opening a UNC path would reach out to another machine.
-    let is_local = !frame.file.replace('\\', "/").starts_with("//");
-    is_local.then(|| std::fs::metadata(&frame.file).ok())?.filter(|found| found.is_file() && (1..16 << 20).contains(&found.len()))?;
+    crate::files::is_local(frame.file.as_ref())
+        .then(|| std::fs::metadata(&frame.file).ok())?
+        .filter(|found| found.is_file() && (1..16 << 20).contains(&found.len()))?;
     let source = std::fs::read(&frame.file).ok()?;
     Some(text::clip(source.split(|&byte| byte == b'\n').nth(frame.line.checked_sub(1)? as usize)?.trim_ascii(), 160))
 }
 
-fn render<'a>(session: &Session, finding: &'a Finding, symptoms: impl Iterator<Item = &'a Finding>) -> String {
+fn render<'a>(
+    session: &Session,
+    finding: &'a Finding,
+    symptoms: impl Iterator<Item = &'a Finding>,
+    source_line: SourceLookup,
+) -> String {
     let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-    let mut group = Group::with_title(level.primary_title(format!("{}{}", finding.headline, times(finding))).id(finding.rule.id));
+    let mut group =
+        Group::with_title(level.primary_title(format!("{}{}", finding.headline, times(finding))).id(finding.rule.id));
     if let Some(place) = place(session, finding) {
         group = group.element(Origin::path(format!("{}, {place}", session.header.title())));
     }
     if let Some(excerpt) = &finding.excerpt {
-        let mark = AnnotationKind::Primary.span(excerpt.mark.clone()).label(Some(&*excerpt.label).filter(|label| !label.is_empty()));
+        let mark = AnnotationKind::Primary
+            .span(excerpt.mark.clone())
+            .label(Some(&*excerpt.label).filter(|label| !label.is_empty()));
         group = group.element(Snippet::source(&excerpt.text).line_numbering(false).annotation(mark));
     }
     let mut notes = finding.notes.iter().map(|note| Level::NOTE.no_name().message(note)).collect::<Vec<_>>();
     if let Some((frame, line)) = own_frame(&finding.origin).and_then(|frame| Some((frame, source_line(frame)?))) {
         notes.push(Level::NOTE.with_name(format!("line {}", frame.line)).message(line));
     }
-    notes.extend(symptoms.map(|symptom| Level::NOTE.with_name("led to").message(format!("{}{} [{}]", symptom.headline, times(symptom), symptom.rule.id))));
+    notes.extend(symptoms.map(|symptom| {
+        Level::NOTE.with_name("led to").message(format!("{}{} [{}]", symptom.headline, times(symptom), symptom.rule.id))
+    }));
     notes.push(Level::HELP.with_name("fix").message(&finding.fix));
     Renderer::styled().term_width(400).render(&[group.elements(notes)])
 }

@@ -28,7 +28,9 @@ impl Report {
     pub(super) fn new(session: &Session, found: Findings) -> Self {
         let mut findings = found.list;
         for finding in &mut findings {
-            finding.stage = finding.stage.or_else(|| Some(session.event(finding.spoiled.or(finding.events.first().copied())?).stage));
+            finding.stage = finding
+                .stage
+                .or_else(|| Some(session.event(finding.spoiled.or(finding.events.first().copied())?).stage));
             finding.events.sort_unstable();
             finding.events.dedup();
             if let Some(spoiled) = finding.spoiled {
@@ -43,7 +45,13 @@ impl Report {
         report.stages = Stage::ALL.map(|stage| match stage {
             _ if report.stage == Some(stage) => Reached::Failed,
             Stage::Start if !session.events.is_empty() => Reached::Yes,
-            Stage::Shutdown if session.process.exit.is_some() && !session.process.server_left_first() && session.process.last_reply.is_some() => Reached::Yes,
+            Stage::Shutdown
+                if session.process.exit.is_some()
+                    && !session.process.server_left_first()
+                    && session.process.last_reply.is_some() =>
+            {
+                Reached::Yes
+            }
             _ if session.was_served_at(stage) => Reached::Yes,
             _ => Reached::No,
         });
@@ -83,7 +91,11 @@ impl Report {
 fn link_symptoms(findings: &mut [Finding]) {
     for index in 0..findings.len() {
         if let Some(event) = findings[index].follows_event {
-            let covers = |other: &Finding| other.severity == Severity::Error && other.follows_event.is_none() && other.events.binary_search(&event).is_ok();
+            let covers = |other: &Finding| {
+                other.severity == Severity::Error
+                    && other.follows_event.is_none()
+                    && other.events.binary_search(&event).is_ok()
+            };
             findings[index].caused_by = findings.iter().position(covers);
         }
     }
@@ -99,10 +111,19 @@ fn in_order(findings: Vec<Finding>) -> Vec<Finding> {
     order.sort_by_key(|&index| {
         let root_index = findings[index].caused_by.unwrap_or(index);
         let root = &findings[root_index];
-        (Reverse((root.severity, root.is_costly)), root.events.first(), root_index, root_index != index, findings[index].events.first())
+        (
+            Reverse((root.severity, root.is_costly)),
+            root.events.first(),
+            root_index,
+            root_index != index,
+            findings[index].events.first(),
+        )
     });
     let moved = |old: usize| order.iter().position(|&index| index == old);
-    order.iter().map(|&index| Finding { caused_by: findings[index].caused_by.and_then(moved), ..findings[index].clone() }).collect()
+    order
+        .iter()
+        .map(|&index| Finding { caused_by: findings[index].caused_by.and_then(moved), ..findings[index].clone() })
+        .collect()
 }
 
 /// What it cost that this message was spoiled.
@@ -115,8 +136,12 @@ fn cost(session: &Session, id: EventId) -> String {
     let reader = if event.kind == Kind::Request { session.call(call).side.other() } else { session.call(call).side };
     match session.call(call).response {
         _ if session.is_overdue(call) => format!("The message was lost. {}", session.describe_wait(call)),
-        Some(response) if event.kind == Kind::Response && response != id => "Another copy followed, so nothing was lost.".to_owned(),
-        Some(response) if event.kind == Kind::Request && !session.event(response).failed => format!("This {reader} answered it all the same; others would not."),
+        Some(response) if event.kind == Kind::Response && response != id => {
+            "Another copy followed, so nothing was lost.".to_owned()
+        }
+        Some(response) if event.kind == Kind::Request && !session.event(response).failed => {
+            format!("This {reader} answered it all the same; others would not.")
+        }
         Some(_) if event.kind == Kind::Request => format!("The {reader} answered it with an error."),
         None => "It has had no answer.".to_owned(),
         Some(_) if session.is_lost(event) => format!("A {reader} that reads one message per line loses it."),
@@ -125,7 +150,8 @@ fn cost(session: &Session, id: EventId) -> String {
 }
 
 fn all_is_well(session: &Session) -> String {
-    let version = session.opening.agreed().map(|version| format!(" on MCP {}", text::clip(version, 40))).unwrap_or_default();
+    let version =
+        session.opening.agreed().map(|version| format!(" on MCP {}", text::clip(version, 40))).unwrap_or_default();
     let so_far = if session.ended { "" } else { " so far" };
     match session.calls.len() {
         0 => format!("No faults{so_far}, and no requests."),

@@ -84,7 +84,8 @@ impl Session {
     /// When the sender stopped waiting for a usable answer, or the present if it still waits.
     fn end_of_wait(&self, call: &Call) -> u64 {
         let process = &self.process;
-        let ends = [process.signalled.map(|(at, _)| at), process.exit.map(|(at, _)| at), process.closed(call.side.other())];
+        let ends =
+            [process.signalled.map(|(at, _)| at), process.exit.map(|(at, _)| at), process.closed(call.side.other())];
         let cancelled = call.abandoned.map(|(_, cancel)| self.event(cancel).t);
         ends.into_iter().flatten().map(|moment| moment.t).chain(cancelled).min().unwrap_or(self.now)
     }
@@ -115,7 +116,8 @@ impl Session {
 
     /// Overdue, or left by a client that had waited for seconds: hosts allow a start less time than a call.
     pub fn is_overdue_at_start(&self, call: CallId) -> bool {
-        let left = self.process.client_left().is_some_and(|left| left.t.saturating_sub(self.request(call).t) >= 5 * SECOND);
+        let left =
+            self.process.client_left().is_some_and(|left| left.t.saturating_sub(self.request(call).t) >= 5 * SECOND);
         self.is_overdue(call) || (left && self.call(call).response.is_none())
     }
 
@@ -124,7 +126,9 @@ impl Session {
         let (call, waited) = (self.call(id), text::duration(self.waited(id)));
         match call.abandoned {
             Some((Abandoned::TimedOut, _)) => format!("The {} waited {waited}, then timed it out.", call.side),
-            None if !self.ended && self.process.client_left().is_none() => format!("The {} has waited {waited} so far.", call.side),
+            None if !self.ended && self.process.client_left().is_none() => {
+                format!("The {} has waited {waited} so far.", call.side)
+            }
             None if self.process.server_left_first() => format!("The server was gone {waited} after the request."),
             _ => format!("The {} waited {waited}, then gave up.", call.side),
         }

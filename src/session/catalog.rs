@@ -59,12 +59,21 @@ impl Catalog {
         let Some(listing) = mcp::LISTINGS.iter().position(|(listing, ..)| *listing == method) else { return };
         let group = mcp::LISTINGS[listing].2;
         for item in result.get(group).into_iter().flat_map(Node::items) {
-            let Some(name) = ["uri", "uriTemplate", "name"].into_iter().find_map(|key| item.text_at(key)) else { continue };
+            let Some(name) = ["uri", "uriTemplate", "name"].into_iter().find_map(|key| item.text_at(key)) else {
+                continue;
+            };
             let index = *self.by_name[listing].entry(name.to_string()).or_insert(self.items.len());
             if let Some(known) = self.items.get_mut(index).filter(|known| known.definition.root().raw() == item.raw()) {
                 known.event = event;
             } else if let Some(definition) = Json::parse(item.raw()) {
-                let listed = Listed { group, name: name.into_owned(), definition, event, input: OnceLock::new(), output: OnceLock::new() };
+                let listed = Listed {
+                    group,
+                    name: name.into_owned(),
+                    definition,
+                    event,
+                    input: OnceLock::new(),
+                    output: OnceLock::new(),
+                };
                 self.items.splice(index..self.items.len().min(index + 1), [listed]);
             }
         }

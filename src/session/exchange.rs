@@ -37,12 +37,18 @@ impl Exchange {
 
     /// Whether the response's body is where messages are due.
     pub fn carries_messages(&self) -> bool {
-        self.is_mcp && self.status() == Some(200) && matches!(&*self.media_type(), "application/json" | "text/event-stream")
+        self.is_mcp
+            && self.status() == Some(200)
+            && matches!(&*self.media_type(), "application/json" | "text/event-stream")
     }
 
     /// The event that shows how it ended.
     pub fn last_event(&self) -> EventId {
-        self.failure.as_ref().map(|(event, ..)| *event).or(self.response.as_ref().map(|(event, _)| *event)).unwrap_or(self.event)
+        self.failure
+            .as_ref()
+            .map(|(event, ..)| *event)
+            .or(self.response.as_ref().map(|(event, _)| *event))
+            .unwrap_or(self.event)
     }
 
     /// Such as `POST /mcp`.
@@ -62,7 +68,10 @@ impl Session {
 
     /// The request that an error with no fitting id refuses: over HTTP, the exchange says which.
     pub(super) fn refused_call(&self, conn: u32, envelope: &Envelope) -> Option<CallId> {
-        let exchange = self.exchanges.get(&conn).filter(|exchange| envelope.failure().is_some() && exchange.status() >= Some(400))?;
+        let exchange = self
+            .exchanges
+            .get(&conn)
+            .filter(|exchange| envelope.failure().is_some() && exchange.status() >= Some(400))?;
         exchange.calls.iter().copied().find(|&call| self.call(call).response.is_none())
     }
 
@@ -78,8 +87,10 @@ impl Session {
                 exchange.title()
             }
             Observation::HttpResponse(response) => {
-                let reason = hyper::StatusCode::from_u16(response.status).ok().and_then(|status| status.canonical_reason());
-                let words = format!("HTTP {} {} {}", response.status, reason.unwrap_or(""), response.headers.media_type());
+                let reason =
+                    hyper::StatusCode::from_u16(response.status).ok().and_then(|status| status.canonical_reason());
+                let words =
+                    format!("HTTP {} {} {}", response.status, reason.unwrap_or(""), response.headers.media_type());
                 exchange.response = Some((number, response));
                 words
             }
@@ -98,7 +109,9 @@ impl Session {
         let exchange = self.exchanges.remove(&conn)?;
         let why = match &exchange.failure {
             Some((_, Some(Stream::Client), failure)) if failure.during == Phase::Transfer => Abandoned::Dropped,
-            _ if exchange.resumable || (exchange.status() == Some(202) && exchange.request.path.contains('?')) => return Some(exchange),
+            _ if exchange.resumable || (exchange.status() == Some(202) && exchange.request.path.contains('?')) => {
+                return Some(exchange);
+            }
             _ => Abandoned::Refused,
         };
         for &call in &exchange.calls {

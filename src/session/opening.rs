@@ -135,7 +135,14 @@ impl Opening {
     }
 
     /// Notes a client's request, and returns the revision that it is in.
-    pub(super) fn request(&mut self, call: CallId, event: EventId, scope: u32, method: &str, envelope: &Envelope) -> Option<Revision> {
+    pub(super) fn request(
+        &mut self,
+        call: CallId,
+        event: EventId,
+        scope: u32,
+        method: &str,
+        envelope: &Envelope,
+    ) -> Option<Revision> {
         let mut attempt = |opener, asked: &str| {
             if self.attempts.len() < ATTEMPTS_KEPT {
                 self.attempts.push(Attempt { call, opener, asked: crate::text::clip(asked, 60), answer: None });
@@ -148,14 +155,18 @@ impl Opening {
             attempt(Opener::Initialize, &asked);
             let revision = Revision::parse(&asked).filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE);
             self.client.update(event, envelope.param("clientInfo"), envelope.param("capabilities"));
-            self.agreements.insert(scope, Agreement { initialize: call, revision, confirmed: false, client: self.client.clone() });
+            self.agreements
+                .insert(scope, Agreement { initialize: call, revision, confirmed: false, client: self.client.clone() });
             return revision;
         }
         let asked = envelope.meta(mcp::META_VERSION).and_then(Node::as_str);
         let is_new = asked.as_ref().is_some_and(|asked| *asked != self.serving);
         let agreed = self.agreements.get(&scope).map(|agreement| agreement.revision);
         if method == mcp::DISCOVER || (is_new && (agreed.is_none() || asked.as_deref().is_some_and(mcp::is_modern))) {
-            attempt(if method == mcp::DISCOVER { Opener::Probe } else { Opener::Request }, asked.as_deref().unwrap_or(""));
+            attempt(
+                if method == mcp::DISCOVER { Opener::Probe } else { Opener::Request },
+                asked.as_deref().unwrap_or(""),
+            );
             self.client.update(event, envelope.meta(mcp::META_CLIENT), envelope.meta(mcp::META_CAPABILITIES));
         }
         match (asked.as_deref().map(Revision::parse), agreed) {
@@ -166,7 +177,14 @@ impl Opening {
     }
 
     /// Notes the server's answer. For `initialize`, returns the revision that the answer is in.
-    pub(super) fn response(&mut self, call: CallId, event: EventId, scope: u32, method: &str, envelope: &Envelope) -> Option<Option<Revision>> {
+    pub(super) fn response(
+        &mut self,
+        call: CallId,
+        event: EventId,
+        scope: u32,
+        method: &str,
+        envelope: &Envelope,
+    ) -> Option<Option<Revision>> {
         if envelope.result.is_some() && method != mcp::DISCOVER {
             self.last_served = self.last_served.max(Some(call));
         }
@@ -200,7 +218,8 @@ impl Opening {
         self.instructions = result.text_at("instructions").map(String::from);
         let agreement = self.agreements.get_mut(&scope).filter(|_| attempt.opener == Opener::Initialize)?;
         if let Some(agreed) = attempt.agreed() {
-            agreement.revision = Revision::parse(agreed).filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE);
+            agreement.revision =
+                Revision::parse(agreed).filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE);
         }
         Some(agreement.revision)
     }

@@ -35,7 +35,10 @@ impl Session {
     pub(super) fn awaits_person(&self, call: &Call) -> bool {
         match call.abandoned {
             Some(_) => call.awaited_person,
-            None => call.side == Side::Client && self.operations.questions.iter().any(|&question| self.call(question).scope == call.scope),
+            None => {
+                call.side == Side::Client
+                    && self.operations.questions.iter().any(|&question| self.call(question).scope == call.scope)
+            }
         }
     }
 
@@ -77,7 +80,8 @@ impl Session {
         }
         let round = self.take_round(self.request(id).method, call.subject, envelope);
         let at_work = || self.call_at_work(call.request).filter(|_| call.side == Side::Server && method != "ping");
-        if let Some(parent) = round.as_ref().map(|round| round.call).or_else(|| self.task_of(envelope)).or_else(at_work) {
+        if let Some(parent) = round.as_ref().map(|round| round.call).or_else(|| self.task_of(envelope)).or_else(at_work)
+        {
             self.calls[id as usize].operation = self.call(parent).operation;
         }
         round
@@ -123,7 +127,14 @@ impl Session {
     }
 
     /// The call that a notification belongs to.
-    pub(super) fn join_notification(&mut self, event: EventId, scope: u32, side: Side, method: &str, envelope: &Envelope) -> Option<CallId> {
+    pub(super) fn join_notification(
+        &mut self,
+        event: EventId,
+        scope: u32,
+        side: Side,
+        method: &str,
+        envelope: &Envelope,
+    ) -> Option<CallId> {
         match method {
             mcp::PROGRESS => {
                 let token = key(scope, side.other(), envelope.param("progressToken")?);
@@ -134,10 +145,15 @@ impl Session {
             mcp::CANCELLED => {
                 let id = envelope.param("requestId")?;
                 // A server ends a subscription by cancelling the client's request.
-                let subscription = || self.find_call(scope, Side::Client, id).filter(|&call| self.method(call) == mcp::LISTEN);
+                let subscription =
+                    || self.find_call(scope, Side::Client, id).filter(|&call| self.method(call) == mcp::LISTEN);
                 let call = self.find_call_anywhere(scope, side, id).or_else(subscription)?;
                 let why = match envelope.param("reason").and_then(Node::as_str) {
-                    Some(reason) if pattern!(r"(?i-u)time[ds]?[ _-]?out|deadline|-32001|too long|expired").is_match(&reason) => Abandoned::TimedOut,
+                    Some(reason)
+                        if pattern!(r"(?i-u)time[ds]?[ _-]?out|deadline|-32001|too long|expired").is_match(&reason) =>
+                    {
+                        Abandoned::TimedOut
+                    }
                     Some(_) => Abandoned::Cancelled,
                     None => Abandoned::Dropped,
                 };

@@ -35,7 +35,11 @@ impl Writes {
         while at < stray.len() {
             let cursor = self.cursor.min(self.pending.len());
             let mut order = (cursor..self.pending.len()).chain(0..cursor);
-            let Some((index, len)) = order.find_map(|index| Some((index, matched(&self.pending[index].0, &stray[at..])?))) else { break };
+            let Some((index, len)) =
+                order.find_map(|index| Some((index, matched(&self.pending[index].0, &stray[at..])?)))
+            else {
+                break;
+            };
             let Some((fragment, origin)) = self.pending.remove(index) else { break };
             self.cursor = index;
             match parts.last_mut() {

@@ -87,14 +87,17 @@ impl Session {
         self.find_call(scope, side, id).or_else(|| {
             let is_loose = |scope| scope != 0 && self.opening.agreement(scope).is_none();
             let open = self.open_calls(side).take(if is_loose(scope) { SUSPECTS } else { 0 });
-            open.filter(|&call| is_loose(self.call(call).scope)).find(|&call| self.id(self.request(call)) == Some(id.raw()))
+            open.filter(|&call| is_loose(self.call(call).scope))
+                .find(|&call| self.id(self.request(call)) == Some(id.raw()))
         })
     }
 
     /// The responses that fit no open request, as things now stand.
     pub fn misfits(&self) -> impl Iterator<Item = (EventId, Misfit)> {
         self.pairing.misfits.iter().map(|unmatched| match unmatched.suspect {
-            Some((call, how)) if self.call(call).response == Some(unmatched.event) => (unmatched.event, Misfit::WrongId(call, how)),
+            Some((call, how)) if self.call(call).response == Some(unmatched.event) => {
+                (unmatched.event, Misfit::WrongId(call, how))
+            }
             _ => (unmatched.event, unmatched.otherwise),
         })
     }
@@ -146,7 +149,13 @@ impl Session {
     }
 
     /// Finds the call that `event` answers. The flag says whether the pairing is sound.
-    pub(super) fn pair_response(&mut self, event: EventId, scope: u32, asker: Side, envelope: &Envelope) -> (Option<CallId>, bool) {
+    pub(super) fn pair_response(
+        &mut self,
+        event: EventId,
+        scope: u32,
+        asker: Side,
+        envelope: &Envelope,
+    ) -> (Option<CallId>, bool) {
         let id = envelope.usable_id();
         let by_id = id.and_then(|id| match asker {
             Side::Server => self.find_call_anywhere(scope, asker, id),
@@ -160,7 +169,8 @@ impl Session {
             return (self.explain_misfit(event, scope, asker, by_id, envelope), false);
         };
         let answered = &mut self.calls[call as usize];
-        (answered.response, answered.is_guessed, answered.is_refused) = (Some(event), false, envelope.failure().is_some());
+        (answered.response, answered.is_guessed, answered.is_refused) =
+            (Some(event), false, envelope.failure().is_some());
         let sender = &mut self.pairing.sides[asker as usize];
         sender.read_up_to = sender.read_up_to.max(answered.request);
         sender.open.remove(&call);
@@ -172,14 +182,27 @@ impl Session {
         (Some(call), true)
     }
 
-    fn explain_misfit(&mut self, event: EventId, scope: u32, asker: Side, answered: Option<CallId>, envelope: &Envelope) -> Option<CallId> {
+    fn explain_misfit(
+        &mut self,
+        event: EventId,
+        scope: u32,
+        asker: Side,
+        answered: Option<CallId>,
+        envelope: &Envelope,
+    ) -> Option<CallId> {
         let sender = &self.pairing.sides[asker as usize];
         let fresh = |sent: &EventId| *sent >= sender.read_up_to;
         let (is_error, has_id) = (envelope.failure().is_some(), envelope.usable_id().is_some());
         let is_unknown_method = envelope.error_code() == Some(jsonrpc::METHOD_NOT_FOUND);
         let otherwise = match (sender.last_garbage.filter(fresh), sender.last_notification, answered) {
             (Some(garbage), _, None) if is_error => Misfit::ToGarbage(garbage),
-            (_, Some(notification), _) if !has_id || (is_unknown_method && fresh(&notification) && notification > answered.and_then(|call| self.call(call).response).unwrap_or(0) && sender.open.is_empty()) => {
+            (_, Some(notification), _)
+                if !has_id
+                    || (is_unknown_method
+                        && fresh(&notification)
+                        && notification > answered.and_then(|call| self.call(call).response).unwrap_or(0)
+                        && sender.open.is_empty()) =>
+            {
                 Misfit::ToNotification(notification)
             }
             (_, _, Some(call)) => Misfit::Duplicate(call),
@@ -189,7 +212,11 @@ impl Session {
             Misfit::ToGarbage(_) => true,
             Misfit::ToNotification(notification) => is_error && fresh(&notification),
             Misfit::Duplicate(call) => {
-                is_error || self.call(call).response.is_some_and(|first| self.event(first).place.len == self.event(event).place.len)
+                is_error
+                    || self
+                        .call(call)
+                        .response
+                        .is_some_and(|first| self.event(first).place.len == self.event(event).place.len)
             }
             _ => false,
         };
@@ -197,7 +224,8 @@ impl Session {
             let open = self.open_calls(asker).filter(|&call| self.call(call).scope == scope);
             open.take(SUSPECTS).filter(|&call| self.call(call).response.is_none())
         };
-        let by_likeness = |id: Node| candidates().find_map(|call| Some((call, id_change(self.id(self.request(call))?, id)?)));
+        let by_likeness =
+            |id: Node| candidates().find_map(|call| Some((call, id_change(self.id(self.request(call))?, id)?)));
         let by_content = || {
             let fits = |&call: &CallId| envelope.result.map_or(is_error, |result| self.result_fits(call, result));
             candidates().find(fits).filter(|_| !is_explained).map(|call| (call, IdChange::Replaced))

@@ -45,8 +45,11 @@ impl Process {
 
     /// Whether the server closed its output or exited before the client asked it to.
     pub fn server_left_first(&self) -> bool {
-        let Some(left) = self.closed(Side::Server).into_iter().chain(self.exit.map(|(at, _)| at)).min() else { return false };
-        let by_request = self.signalled.is_some_and(|(at, _)| at.t <= left.t.saturating_add(SIGNAL_RACE) && !self.failed());
+        let Some(left) = self.closed(Side::Server).into_iter().chain(self.exit.map(|(at, _)| at)).min() else {
+            return false;
+        };
+        let by_request =
+            self.signalled.is_some_and(|(at, _)| at.t <= left.t.saturating_add(SIGNAL_RACE) && !self.failed());
         !by_request && self.client_left().is_none_or(|client| left < client)
     }
 
@@ -144,6 +147,7 @@ impl Session {
                 let change = match experiment.change {
                     Change::NoProbe => "with no probe".to_owned(),
                     Change::LengthPrefix => "with Content-Length headers".to_owned(),
+                    Change::ClosedInput => "with its input closed at once".to_owned(),
                     Change::FullEnvironment => "with the full environment".to_owned(),
                     Change::Revision | Change::Unknown => format!("on {}", experiment.with.join(", ")),
                 };

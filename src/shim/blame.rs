@@ -26,7 +26,11 @@ pub struct Notes {
 }
 
 /// Sets the variables that load the hooks. `inherited` gives the values that the server would otherwise get.
-pub fn install(command: &mut Command, home: Option<&Path>, inherited: impl Fn(&str) -> Option<OsString>) -> Result<Notes> {
+pub fn install(
+    command: &mut Command,
+    home: Option<&Path>,
+    inherited: impl Fn(&str) -> Option<OsString>,
+) -> Result<Notes> {
     // The hooks stay: a missing one would stop any Node that the server starts later.
     let home = std::path::absolute(home.map_or_else(store::home, |home| Ok(home.to_owned()))?)?;
     let folder = home.join("hooks").join(format!("{:016x}", rustc_hash::FxBuildHasher.hash_one(HOOKS)));
@@ -39,10 +43,12 @@ pub fn install(command: &mut Command, home: Option<&Path>, inherited: impl Fn(&s
     let notes = tempfile::Builder::new().prefix("notes-").tempfile_in(home.join("hooks"))?;
 
     let theirs = inherited("PYTHONPATH").filter(|path| !path.is_empty());
-    let python_path = std::env::join_paths([folder.clone()].into_iter().chain(theirs.iter().flat_map(std::env::split_paths)))?;
+    let python_path =
+        std::env::join_paths([folder.clone()].into_iter().chain(theirs.iter().flat_map(std::env::split_paths)))?;
     let script = folder.join(HOOKS[1].0);
     let script = script.to_str().context("Node cannot load a hook from a path that is not UTF-8")?;
-    let mut node_options = OsString::from(format!("--require \"{}\" ", script.replace('\\', "\\\\").replace('"', "\\\"")));
+    let mut node_options =
+        OsString::from(format!("--require \"{}\" ", script.replace('\\', "\\\\").replace('"', "\\\"")));
     node_options.push(inherited("NODE_OPTIONS").unwrap_or_default());
     command.env("PYTHONPATH", python_path).env("NODE_OPTIONS", node_options).env("TAPLINE_BLAME", notes.path());
     Ok(Notes { file: notes, unread: Vec::new() })

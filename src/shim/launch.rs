@@ -76,15 +76,21 @@ impl Launch {
         if let Some(cwd) = &self.cwd {
             command.current_dir(cwd);
         }
-        let notes = self.blame.then(|| blame::install(&mut command, home, |name| self.variable(name))).transpose().unwrap_or_else(|error| {
-            _ = writeln!(io::stderr(), "tapline: going on without --blame: {error:#}");
-            None
-        });
-        let (mut child, leash) = platform::spawn(&mut command, group)
-            .inspect_err(|error| recorder.event(Channel::PROCESS, &Observation::SpawnFailed { error: error.to_string() }))?;
+        let notes = self
+            .blame
+            .then(|| blame::install(&mut command, home, |name| self.variable(name)))
+            .transpose()
+            .unwrap_or_else(|error| {
+                _ = writeln!(io::stderr(), "tapline: going on without --blame: {error:#}");
+                None
+            });
+        let (mut child, leash) = platform::spawn(&mut command, group).inspect_err(|error| {
+            recorder.event(Channel::PROCESS, &Observation::SpawnFailed { error: error.to_string() })
+        })?;
         let pipes = || Some((child.stdin.take()?, child.stdout.take()?, child.stderr.take()?));
         let (stdin, stdout, stderr) = { pipes }().ok_or(io::ErrorKind::BrokenPipe)?;
-        let (stdin, stdout, stderr) = (platform::into_file(stdin), platform::into_file(stdout), platform::into_file(stderr));
+        let (stdin, stdout, stderr) =
+            (platform::into_file(stdin), platform::into_file(stdout), platform::into_file(stderr));
         Ok(Server { child, leash, stdin, stdout, stderr, notes })
     }
 }
@@ -104,7 +110,8 @@ fn name_of(command: &[String]) -> String {
     });
     let names = words.filter_map(|(_, word)| {
         let mut parts = word.rsplit(['/', '\\']).map(stem).filter(|part| !part.is_empty() && !part.starts_with('.'));
-        let last = parts.next().filter(|last| !is_in(LAUNCHERS, last.trim_end_matches(|c: char| c.is_ascii_digit())))?;
+        let last =
+            parts.next().filter(|last| !is_in(LAUNCHERS, last.trim_end_matches(|c: char| c.is_ascii_digit())))?;
         Some(if is_in(GENERIC, &last) { parts.find(|part| !is_in(GENERIC, part)).unwrap_or(last) } else { last })
     });
     let program = command.first().and_then(|program| program.rsplit(['/', '\\']).next()).map(stem);

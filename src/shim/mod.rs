@@ -6,6 +6,8 @@ pub mod pump;
 pub mod repair;
 mod watch;
 
+pub use watch::TICKS_AFTER_BYTES;
+
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::sync::{Arc, mpsc};
@@ -48,14 +50,20 @@ pub fn run(options: Options) -> Result<Exit> {
     let signals = Signals::hold();
     let launch = Launch { command: options.command, name: options.name, blame: options.blame, ..Launch::default() };
     let mut header = launch.header();
-    header.options.extend([("repair", options.repair), ("redact", options.redactor.is_some())].iter().filter(|(_, on)| *on).map(|(name, _)| name.to_string()));
+    header.options.extend(
+        [("repair", options.repair), ("redact", options.redactor.is_some())]
+            .iter()
+            .filter(|(_, on)| *on)
+            .map(|(name, _)| name.to_string()),
+    );
     let recorder = Arc::new(Recorder::create_or_warn(&options.destination, &header, options.redactor));
     let [stdin, stdout, stderr] = platform::take_stdio()?;
 
     let mut server = match launch.spawn(Group::Shared, &recorder, options.destination.home.as_deref()) {
         Ok(server) => server,
         Err(error) => {
-            let line = format!("tapline: cannot start {}: {error}\n", text::quote(launch.command[0].as_encoded_bytes()));
+            let line =
+                format!("tapline: cannot start {}: {error}\n", text::quote(launch.command[0].as_encoded_bytes()));
             _ = platform::write_all(&stderr, line.as_bytes());
             return Ok(Exit { code: Some(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }), signal: None });
         }

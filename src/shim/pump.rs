@@ -53,7 +53,15 @@ pub struct Pump {
 
 impl Pump {
     pub fn new(stream: Stream, input: File, recorder: &Arc<Recorder>) -> Self {
-        Self { stream, input, recorder: recorder.clone(), alarm: None, leftover: None, notes: None, buffer: vec![0; CHUNK] }
+        Self {
+            stream,
+            input,
+            recorder: recorder.clone(),
+            alarm: None,
+            leftover: None,
+            notes: None,
+            buffer: vec![0; CHUNK],
+        }
     }
 
     pub fn until(self, alarm: &Arc<PipeReader>) -> Self {
@@ -70,7 +78,9 @@ impl Pump {
             self.leftover = platform::wait_unless(&self.input, alarm).map(|held| (held, Instant::now() + GRACE));
         }
         if let Some((0, deadline)) = self.leftover
-            && !deadline.checked_duration_since(Instant::now()).is_some_and(|left| platform::is_readable_within(&self.input, left))
+            && !deadline
+                .checked_duration_since(Instant::now())
+                .is_some_and(|left| platform::is_readable_within(&self.input, left))
         {
             return None;
         }
@@ -104,7 +114,9 @@ impl Pump {
                 None => send(bytes),
                 Some(repair) => {
                     send(&repair.push(bytes))
-                        && (!repair.owes_newline() || platform::is_readable_within(&self.input, NEWLINE_DELAY) || send(&repair.end_line()))
+                        && (!repair.owes_newline()
+                            || platform::is_readable_within(&self.input, NEWLINE_DELAY)
+                            || send(&repair.end_line()))
                 }
             };
             if !sent {

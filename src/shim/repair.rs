@@ -21,10 +21,12 @@ impl Sorted {
             Frame::Message(framed) if framed.damage.has(Damage::UNREAD) => {}
             Frame::Message(framed) => {
                 self.end_line();
-                let bytes = if framed.damage.has(Damage::UTF16) { framed.json.raw().as_bytes() } else { framed.piece.bytes };
+                let bytes =
+                    if framed.damage.has(Damage::UTF16) { framed.json.raw().as_bytes() } else { framed.piece.bytes };
                 if framed.damage.hides_message() {
                     // In valid JSON, a raw line break can only be white space.
-                    let lines = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).split(|byte| b"\r\n".contains(byte));
+                    let lines =
+                        bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).split(|byte| b"\r\n".contains(byte));
                     self.messages.extend(lines.flat_map(<[u8]>::trim_ascii));
                 } else {
                     self.messages.extend_from_slice(bytes);

@@ -8,7 +8,7 @@ use crate::capture::{Channel, Observation, Recorder, Stream};
 pub const PERIOD: Duration = Duration::from_millis(500);
 const STALL: Duration = Duration::from_secs(3);
 /// After the client's last bytes, and after its close. Each lies just past a limit that a rule has.
-const TICKS_AFTER_BYTES: &[u64] = &[5, 31, 120];
+pub const TICKS_AFTER_BYTES: &[u64] = &[5, 31, 120];
 const TICKS_AFTER_CLOSE: &[u64] = &[2, 5, 31];
 const CLOCK_JUMP: Duration = Duration::from_secs(2);
 
@@ -22,15 +22,22 @@ pub struct Watch<'a> {
 
 impl<'a> Watch<'a> {
     pub fn new(recorder: &'a Recorder, activity: &'a [Activity; 3]) -> Self {
-        Self { recorder, activity, seen: [((0, false), Instant::now(), 0); 3], clocks: (Instant::now(), SystemTime::now()) }
+        Self {
+            recorder,
+            activity,
+            seen: [((0, false), Instant::now(), 0); 3],
+            clocks: (Instant::now(), SystemTime::now()),
+        }
     }
 
     pub fn look(&mut self) {
         let (now, wall) = (Instant::now(), SystemTime::now());
         let (then, wall_then) = std::mem::replace(&mut self.clocks, (now, wall));
-        let mut tick = wall.duration_since(wall_then + (now - then)).unwrap_or_else(|behind| behind.duration()) > CLOCK_JUMP;
+        let mut tick =
+            wall.duration_since(wall_then + (now - then)).unwrap_or_else(|behind| behind.duration()) > CLOCK_JUMP;
         for stream in [Stream::Client, Stream::Server, Stream::Stderr] {
-            let (activity, (state, since, recorded)) = (&self.activity[stream as usize], &mut self.seen[stream as usize]);
+            let (activity, (state, since, recorded)) =
+                (&self.activity[stream as usize], &mut self.seen[stream as usize]);
             let current = (activity.steps(), activity.has_ended());
             if *state != current {
                 (*state, *since, *recorded) = (current, now, 0);
@@ -39,7 +46,9 @@ impl<'a> Watch<'a> {
             if activity.is_writing() && *recorded == 0 && now - *since >= STALL {
                 self.recorder.event(stream, &Observation::Stall);
                 *recorded += 1;
-            } else if stream == Stream::Client && ticks.get(*recorded).is_some_and(|&after| (now - *since).as_secs() >= after) {
+            } else if stream == Stream::Client
+                && ticks.get(*recorded).is_some_and(|&after| (now - *since).as_secs() >= after)
+            {
                 tick = true;
                 *recorded += 1;
             }

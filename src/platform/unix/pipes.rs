@@ -7,7 +7,11 @@ use std::time::Duration;
 
 /// This process's stdin, stdout and stderr. Dropping either of the first two closes it for the other end.
 pub fn take_stdio() -> io::Result<[File; 3]> {
-    let taken = [io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?, io::stderr().as_fd().try_clone_to_owned()?];
+    let taken = [
+        io::stdin().as_fd().try_clone_to_owned()?,
+        io::stdout().as_fd().try_clone_to_owned()?,
+        io::stderr().as_fd().try_clone_to_owned()?,
+    ];
     if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
         for descriptor in [libc::STDIN_FILENO, libc::STDOUT_FILENO] {
             // SAFETY: both descriptors are open, and nothing else in the shim uses these two.
@@ -25,7 +29,9 @@ fn poll<const N: usize>(descriptors: [i32; N], events: i16, timeout: Option<Dura
     let mut watched = descriptors.map(|fd| libc::pollfd { fd, events, revents: 0 });
     let timeout = timeout.map_or(-1, |timeout| timeout.as_millis() as i32);
     // SAFETY: the pointer and the length describe one array.
-    while unsafe { libc::poll(watched.as_mut_ptr(), N as libc::nfds_t, timeout) } < 0 && io::Error::last_os_error().kind() == ErrorKind::Interrupted {}
+    while unsafe { libc::poll(watched.as_mut_ptr(), N as libc::nfds_t, timeout) } < 0
+        && io::Error::last_os_error().kind() == ErrorKind::Interrupted
+    {}
     watched.map(|watched| watched.revents != 0)
 }
 

@@ -4,15 +4,18 @@ use std::ffi::OsStr;
 use std::io;
 use std::os::windows::io::AsRawHandle;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::OnceLock;
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use windows_sys::Win32::Foundation::{CloseHandle, INVALID_HANDLE_VALUE};
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
-use windows_sys::Win32::System::Diagnostics::ToolHelp::{CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS};
+use windows_sys::Win32::System::Diagnostics::ToolHelp::{
+    CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
+};
 use windows_sys::Win32::System::JobObjects::{
-    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
-    JobObjectExtendedLimitInformation, SetInformationJobObject, TerminateJobObject,
+    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation, SetInformationJobObject,
+    TerminateJobObject,
 };
 
 use crate::capture::{Exit, Parent};
@@ -22,7 +25,19 @@ pub const TERMINATE: i32 = 15;
 const INTERRUPT: i32 = 2;
 /// The variables that the official SDKs pass on to a server.
 pub const HOST_VARIABLES: &[&str] = &[
-    "APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATH", "PATHEXT", "PROCESSOR_ARCHITECTURE", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE",
+    "APPDATA",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "PATH",
+    "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "USERNAME",
+    "USERPROFILE",
 ];
 
 static INTERRUPTS: OnceLock<Sender<i32>> = OnceLock::new();
@@ -65,7 +80,12 @@ pub fn spawn(command: &mut Command, _group: Group) -> io::Result<(Child, Leash)>
     // SAFETY: the pointer and the size describe `limits`; a failed call leaves a null handle, which the others refuse.
     let job = unsafe {
         let job = CreateJobObjectW(std::ptr::null(), std::ptr::null());
-        SetInformationJobObject(job, JobObjectExtendedLimitInformation, (&raw const limits).cast(), size_of_val(&limits) as u32);
+        SetInformationJobObject(
+            job,
+            JobObjectExtendedLimitInformation,
+            (&raw const limits).cast(),
+            size_of_val(&limits) as u32,
+        );
         AssignProcessToJobObject(job, child.as_raw_handle());
         job
     };
@@ -99,7 +119,8 @@ pub fn parent() -> Option<Parent> {
     let mut entry = PROCESSENTRY32W { dwSize: size_of::<PROCESSENTRY32W>() as u32, ..Default::default() };
     // SAFETY: the snapshot is open while it is read, and `entry` says its own size.
     unsafe {
-        let snapshot = Some(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0)).filter(|&handle| handle != INVALID_HANDLE_VALUE)?;
+        let snapshot =
+            Some(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0)).filter(|&handle| handle != INVALID_HANDLE_VALUE)?;
         let mut more = Process32FirstW(snapshot, &mut entry);
         while more != 0 {
             processes.push(entry);
@@ -109,7 +130,8 @@ pub fn parent() -> Option<Parent> {
     }
     let find = |pid: u32| processes.iter().find(|process| process.th32ProcessID == pid);
     let pid = find(std::process::id())?.th32ParentProcessID;
-    let name = find(pid).and_then(|parent| parent.szExeFile.split(|&unit| unit == 0).next().map(String::from_utf16_lossy));
+    let name =
+        find(pid).and_then(|parent| parent.szExeFile.split(|&unit| unit == 0).next().map(String::from_utf16_lossy));
     Some(Parent { pid, name })
 }
 

@@ -20,7 +20,8 @@ pub fn ends_at_line_start(bytes: &[u8]) -> bool {
 pub fn is_message_amid_text(json: Node, side: Side) -> bool {
     jsonrpc::is_message(json)
         && jsonrpc::members(json).all(|member| {
-            member.get("jsonrpc").is_some() && !member.text_at("method").is_some_and(|method| mcp::is_foreign(&method, side))
+            member.get("jsonrpc").is_some()
+                && !member.text_at("method").is_some_and(|method| mcp::is_foreign(&method, side))
         })
 }
 
@@ -79,7 +80,8 @@ pub struct LengthHeader {
 pub fn is_header_block(bytes: &[u8]) -> bool {
     bytes.len() < 256
         && matches!(bytes.first(), Some(b'C' | b'c'))
-        && pattern!(bytes r"(?i-u)^(?:content-(?:length:[ \t]*\d+|type:[^\r\n]*)[ \r]*\n){1,2}(?:\r*\n)?$").is_match(bytes)
+        && pattern!(bytes r"(?i-u)^(?:content-(?:length:[ \t]*\d+|type:[^\r\n]*)[ \r]*\n){1,2}(?:\r*\n)?$")
+            .is_match(bytes)
 }
 
 pub fn length_header(bytes: &[u8]) -> Option<LengthHeader> {

@@ -8,7 +8,9 @@ pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Which UTF-16 a line is in, if any: it has that byte-order mark, or starts with ASCII and zero bytes in turn.
 pub fn utf16(line: &[u8]) -> Option<&'static Encoding> {
-    let alternates = |zero: usize| line.len() >= 2 && line.chunks_exact(2).take(2).all(|unit| unit[zero] == 0 && unit[1 - zero] != 0);
+    let alternates = |zero: usize| {
+        line.len() >= 2 && line.chunks_exact(2).take(2).all(|unit| unit[zero] == 0 && unit[1 - zero] != 0)
+    };
     match Encoding::for_bom(line) {
         Some((encoding, _)) => (encoding != UTF_8).then_some(encoding),
         None if alternates(1) => Some(UTF_16LE),

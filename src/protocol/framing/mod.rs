@@ -11,7 +11,7 @@ mod tests;
 
 use std::ops::Range;
 
-pub use classify::{Salvage, meant_as_message, salvage};
+pub use classify::{meant_as_message, salvage};
 pub use encoding::{BYTE_ORDER_MARK, decode};
 
 use self::scanner::{Scanner, Stop};
@@ -58,6 +58,14 @@ pub enum Frame<'a> {
     LineEnd(Ending, &'a [u8]),
     /// Part of a line past the size limit, and whether that line looks like a message.
     Overflow(&'a [u8], bool),
+}
+
+impl Frame<'_> {
+    /// Copies of the messages in this frame.
+    pub fn messages(&self) -> impl Iterator<Item = super::json::Json> {
+        let json = if let Self::Message(framed) = self { Some(framed.json) } else { None };
+        json.into_iter().flat_map(jsonrpc::members).filter_map(|member| super::json::Json::parse(member.raw()))
+    }
 }
 
 /// Bytes of the stream. `bytes` is shorter than `len` only past the size limit.
@@ -196,7 +204,9 @@ impl Framer {
 
     /// The usual case, with no copy: a whole line that is one message.
     fn take_clean_line(&mut self, line: &[u8], sink: &mut impl Sink) -> bool {
-        let ([b'{', .., b'}', b'\n'], true, Line::Fresh) = (line, self.buffer.is_empty(), self.line) else { return false };
+        let ([b'{', .., b'}', b'\n'], true, Line::Fresh) = (line, self.buffer.is_empty(), self.line) else {
+            return false;
+        };
         let (bytes, newline) = line.split_at(line.len() - 1);
         let Ok(text) = std::str::from_utf8(bytes) else { return false };
         if !self.tape.parse(text).is_ok_and(jsonrpc::is_message) {

@@ -66,7 +66,9 @@ impl Scanner {
                 (b'{', 0) => (self.value_start, self.depth) = (index, 1),
                 (b'[', 0) if starts_line => (self.value_start, self.depth) = (index, 1),
                 (_, 0) => {}
-                (b'{', _) if index == self.line_start && !b"[,:".contains(&previous) => return Some(Stop::Restart(index)),
+                (b'{', _) if index == self.line_start && !b"[,:".contains(&previous) => {
+                    return Some(Stop::Restart(index));
+                }
                 (b'{' | b'[', _) => self.depth += 1,
                 (b'}' | b']', 1) => {
                     self.depth = 0;

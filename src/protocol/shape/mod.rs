@@ -89,13 +89,19 @@ impl Shape {
             Self::Either(shapes) if shapes.iter().any(|shape| shape.check(node).is_ok()) => true,
             Self::Either(shapes) => return Err(closest_mismatch(shapes, node)),
         };
-        if fits { Ok(()) } else { Err(Mismatch { at: node, fault: Fault::Expected { shapes: vec![self], optional: false } }) }
+        if fits {
+            Ok(())
+        } else {
+            Err(Mismatch { at: node, fault: Fault::Expected { shapes: vec![self], optional: false } })
+        }
     }
 
     /// The keys that an object of this shape must have.
     pub fn required_keys(&self) -> Vec<&str> {
         match self {
-            Self::Object { fields, .. } => fields.iter().filter(|field| field.required).map(|field| &*field.key).collect(),
+            Self::Object { fields, .. } => {
+                fields.iter().filter(|field| field.required).map(|field| &*field.key).collect()
+            }
             Self::Either(shapes) => shapes.first().map_or_else(Vec::new, Self::required_keys),
             _ => Vec::new(),
         }
@@ -168,7 +174,9 @@ fn closest_mismatch<'a>(shapes: &'a [Shape], node: Node<'a>) -> Mismatch<'a> {
         _ => false,
     };
     let keys_in_common = |shape: &&Shape| shape.required_keys().iter().filter(|key| node.get(key).is_some()).count();
-    if let Some(Err(mismatch)) = shapes.iter().rev().filter(meant).max_by_key(keys_in_common).map(|shape| shape.check(node)) {
+    if let Some(Err(mismatch)) =
+        shapes.iter().rev().filter(meant).max_by_key(keys_in_common).map(|shape| shape.check(node))
+    {
         return mismatch;
     }
     let tags: Vec<&Field> = shapes.iter().filter_map(Shape::tag).collect();

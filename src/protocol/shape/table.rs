@@ -114,7 +114,9 @@ impl<Words: Iterator<Item = &'static str>> Parser<Words> {
         let (mut fields, mut others) = (Vec::new(), None);
         while !self.eat("}") {
             let (applies, word) = (self.gate(), self.word());
-            if let Some(Shape::Object { fields: inherited, .. }) = word.strip_prefix("..").map(|name| &self.table.named[name]) {
+            if let Some(Shape::Object { fields: inherited, .. }) =
+                word.strip_prefix("..").map(|name| &self.table.named[name])
+            {
                 fields.extend(inherited.iter().cloned());
                 continue;
             }

@@ -16,16 +16,21 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-if message.frame.damage.has(Damage::UNREAD) {
-    out.add(&RULE, message.side, message.event, |finding| {
-        finding.by(message.side).says(format!("the content of {} was not checked: it is longer than {}", session.describe(message.event), text::size(limits::MESSAGE_BYTES as u64)))
-    });
-}
-
-}
+    fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        if message.frame.damage.has(Damage::UNREAD) {
+            out.add(&RULE, message.side, message.event, |finding| {
+                finding.by(message.side).says(format!(
+                    "the content of {} was not checked: it is longer than {}",
+                    session.describe(message.event),
+                    text::size(limits::MESSAGE_BYTES as u64)
+                ))
+            });
+        }
+    }
 }
 
 pub fn schema_skipped(event: EventId, tool: &str, Skipped(reason): &Skipped, out: &mut Findings) {
-    out.add(&RULE, (tool, reason), event, |finding| finding.says(format!("a call of the tool {} was not checked against its schema: {reason}", quote(tool))));
+    out.add(&RULE, (tool, reason), event, |finding| {
+        finding.says(format!("a call of the tool {} was not checked against its schema: {reason}", quote(tool)))
+    });
 }

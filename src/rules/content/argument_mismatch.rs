@@ -1,7 +1,7 @@
-use rustc_hash::FxHashMap;
 use crate::protocol::json::Json;
 use crate::rules::capture::analysis_limit;
 use crate::rules::prelude::*;
+use rustc_hash::FxHashMap;
 
 pub static RULE: Rule = Rule {
     id: "argument-mismatch",
@@ -20,44 +20,55 @@ pub struct Detector {
 }
 
 impl Detect for Detector {
-fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-let Some(call) = message.call.filter(|_| message.method == mcp::CALL_TOOL && !message.is_opaque) else { return };
-if message.kind == Kind::Response {
-    if let Some(fault) = self.open.remove(&call) {
-        report(session, call, &fault, out);
+    fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        let Some(call) = message.call.filter(|_| message.method == mcp::CALL_TOOL && !message.is_opaque) else {
+            return;
+        };
+        if message.kind == Kind::Response {
+            if let Some(fault) = self.open.remove(&call) {
+                report(session, call, &fault, out);
+            }
+            return;
+        }
+        let name = &session.names[session.call(call).subject];
+        let Some(schema) = session.catalog.current_tool(name).and_then(Listed::input_schema) else { return };
+        let given = message.envelope.param("arguments");
+        let empty = given.is_none().then(|| Json::parse("{}")).flatten();
+        let Some(arguments) =
+            given.or(empty.as_ref().map(Json::root)).filter(|arguments| arguments.kind() == Type::Object)
+        else {
+            return;
+        };
+        match schema.as_ref().map_err(Clone::clone).and_then(|schema| schema.check(arguments)) {
+            Ok(Some(violation)) => {
+                let problem =
+                    format!("at arguments{}, {}", arguments.path_to(violation.at.span().start), violation.reason);
+                self.open.insert(
+                    call,
+                    (problem, given.map(|_| Excerpt::node(message.event, violation.at, "does not fit the schema"))),
+                );
+            }
+            Ok(None) => {}
+            Err(skipped) => analysis_limit::schema_skipped(message.event, name, &skipped, out),
+        }
     }
-    return;
-}
-let name = &session.names[session.call(call).subject];
-let Some(schema) = session.catalog.current_tool(name).and_then(Listed::input_schema) else { return };
-let given = message.envelope.param("arguments");
-let empty = given.is_none().then(|| Json::parse("{}")).flatten();
-let Some(arguments) = given.or(empty.as_ref().map(Json::root)).filter(|arguments| arguments.kind() == Type::Object) else { return };
-match schema.as_ref().map_err(Clone::clone).and_then(|schema| schema.check(arguments)) {
-    Ok(Some(violation)) => {
-        let problem = format!("at arguments{}, {}", arguments.path_to(violation.at.span().start), violation.reason);
-        self.open.insert(call, (problem, given.map(|_| Excerpt::node(message.event, violation.at, "does not fit the schema"))));
+
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        let mut open: Vec<_> = self.open.iter().collect();
+        open.sort_by_key(|(call, _)| **call);
+        open.into_iter().for_each(|(&call, fault)| report(session, call, fault, out));
     }
-    Ok(None) => {}
-    Err(skipped) => analysis_limit::schema_skipped(message.event, name, &skipped, out),
-}
-
-}
-
-fn conclude(&self, session: &Session, out: &mut Findings) {
-let mut open: Vec<_> = self.open.iter().collect();
-open.sort_by_key(|(call, _)| **call);
-open.into_iter().for_each(|(&call, fault)| report(session, call, fault, out));
-
-}
 }
 
 fn report(session: &Session, id: CallId, (problem, excerpt): &(String, Option<Excerpt>), out: &mut Findings) {
     let call = session.call(id);
     let accepted = call.response.is_some_and(|response| !session.event(response).failed);
     out.add(&RULE, (call.subject, accepted), call.request, |finding| {
-        finding.by(Side::Client).rated(if accepted { Severity::Warning } else { Severity::Info })
+        finding
+            .by(Side::Client)
+            .rated(if accepted { Severity::Warning } else { Severity::Info })
             .says(format!("the arguments of {} break the tool's inputSchema: {problem}", session.describe_call(id)))
-            .note(if accepted { "The server accepted them all the same." } else { "" }).shows(excerpt.clone())
+            .note(if accepted { "The server accepted them all the same." } else { "" })
+            .shows(excerpt.clone())
     });
 }

@@ -17,24 +17,32 @@ pub struct Detector {
 }
 
 impl Detect for Detector {
-fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-if message.kind == Kind::Response && !self.last.is_empty() && let Some(call) = message.call {
-    self.last.remove(&call);
-}
-if !message.is_notification(mcp::PROGRESS) { return; }
-let Some(token) = message.envelope.param("progressToken") else { return };
-let (kind, problem) = match message.call.map(|id| (id, session.call(id))) {
-    None if session.has_gap(None, Some(message.event)) => return,
-    None => (0, format!("under the token {}, which no request gave", text::clip(token.raw(), 60))),
-    Some((_, call)) if call.abandoned.is_some() => return,
-    Some((id, call)) if call.response.is_some() && !call.is_interim => (1, format!("for {} after its result", session.describe_call(id))),
-    Some((id, _)) => {
-        let Some(progress) = message.envelope.param("progress").and_then(Node::as_f64) else { return };
-        let Some(last) = self.last.insert(id, progress).filter(|&last| progress < last) else { return };
-        (2, format!("for {} that falls from {last} to {progress}", session.describe_call(id)))
+    fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        if message.kind == Kind::Response
+            && !self.last.is_empty()
+            && let Some(call) = message.call
+        {
+            self.last.remove(&call);
+        }
+        if !message.is_notification(mcp::PROGRESS) {
+            return;
+        }
+        let Some(token) = message.envelope.param("progressToken") else { return };
+        let (kind, problem) = match message.call.map(|id| (id, session.call(id))) {
+            None if session.has_gap(None, Some(message.event)) => return,
+            None => (0, format!("under the token {}, which no request gave", text::clip(token.raw(), 60))),
+            Some((_, call)) if call.abandoned.is_some() => return,
+            Some((id, call)) if call.response.is_some() && !call.is_interim => {
+                (1, format!("for {} after its result", session.describe_call(id)))
+            }
+            Some((id, _)) => {
+                let Some(progress) = message.envelope.param("progress").and_then(Node::as_f64) else { return };
+                let Some(last) = self.last.insert(id, progress).filter(|&last| progress < last) else { return };
+                (2, format!("for {} that falls from {last} to {progress}", session.describe_call(id)))
+            }
+        };
+        out.add(&RULE, (message.side, kind), message.event, |finding| {
+            finding.by(message.side).says(format!("the {} sent progress {problem}", message.side))
+        });
     }
-};
-out.add(&RULE, (message.side, kind), message.event, |finding| finding.by(message.side).says(format!("the {} sent progress {problem}", message.side)));
 }
-}
-

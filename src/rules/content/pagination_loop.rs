@@ -1,5 +1,5 @@
-use rustc_hash::{FxHashMap, FxHashSet};
 use crate::rules::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub static RULE: Rule = Rule {
     id: "pagination-loop",
@@ -22,27 +22,35 @@ pub struct Detector {
 type Trail = FxHashSet<String>;
 
 impl Detect for Detector {
-fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-let Some(call) = message.call.filter(|_| message.method.ends_with("/list") && !message.is_opaque) else { return };
-// A client of the era with no sessions asks for each page in an HTTP exchange of its own.
-let scope = if session.opening.agreement(message.scope).is_some() { message.scope } else { 0 };
-let key = |cursor: &str| (scope, session.request(call).method, cursor.to_owned());
-if let Some(cursor) = message.envelope.param("cursor").and_then(Node::as_str) {
-    let mut trail = self.offered.remove(&key(&cursor)).unwrap_or_default();
-    trail.insert(cursor.into_owned());
-    self.open.insert(call, trail);
+    fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        let Some(call) = message.call.filter(|_| message.method.ends_with("/list") && !message.is_opaque) else {
+            return;
+        };
+        // A client of the era with no sessions asks for each page in an HTTP exchange of its own.
+        let scope = if session.opening.agreement(message.scope).is_some() { message.scope } else { 0 };
+        let key = |cursor: &str| (scope, session.request(call).method, cursor.to_owned());
+        if let Some(cursor) = message.envelope.param("cursor").and_then(Node::as_str) {
+            let mut trail = self.offered.remove(&key(&cursor)).unwrap_or_default();
+            trail.insert(cursor.into_owned());
+            self.open.insert(call, trail);
+        }
+        let Some(result) = message.envelope.result else { return };
+        let trail = self.open.remove(&call).unwrap_or_default();
+        let Some((node, next)) = result.get("nextCursor").and_then(|node| Some((node, node.as_str()?))) else { return };
+        if trail.contains(&*next) {
+            out.add(&RULE, message.method, message.event, |finding| {
+                finding
+                    .by(message.side)
+                    .says(format!(
+                        "the pages of {} never end: nextCursor {} has been given before",
+                        message.method,
+                        quote(&*next)
+                    ))
+                    .note(if next.is_empty() { "An empty string is a cursor like any other, not the end." } else { "" })
+                    .shows(Excerpt::node(message.event, node, "leads back to a page already listed"))
+            })
+            .fatal();
+        }
+        self.offered.insert(key(&next), trail);
+    }
 }
-let Some(result) = message.envelope.result else { return };
-let trail = self.open.remove(&call).unwrap_or_default();
-let Some((node, next)) = result.get("nextCursor").and_then(|node| Some((node, node.as_str()?))) else { return };
-if trail.contains(&*next) {
-    out.add(&RULE, message.method, message.event, |finding| {
-        finding.by(message.side).says(format!("the pages of {} never end: nextCursor {} has been given before", message.method, quote(&*next)))
-            .note(if next.is_empty() { "An empty string is a cursor like any other, not the end." } else { "" })
-            .shows(Excerpt::node(message.event, node, "leads back to a page already listed"))
-    }).fatal();
-}
-self.offered.insert(key(&next), trail);
-}
-}
-

@@ -32,7 +32,8 @@ impl Language {
         let name = name.trim_end_matches(".exe").trim_end_matches(".cmd");
         match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').rsplit('.').next().unwrap_or("") {
             "py" | "python" | "pythonw" | "uv" | "uvx" | "pipx" | "poetry" | "fastmcp" => Self::Python,
-            "js" | "mjs" | "cjs" | "ts" | "mts" | "node" | "npx" | "npm" | "pnpm" | "yarn" | "bun" | "bunx" | "deno" | "tsx" => Self::JavaScript,
+            "js" | "mjs" | "cjs" | "ts" | "mts" | "node" | "npx" | "npm" | "pnpm" | "yarn" | "bun" | "bunx"
+            | "deno" | "tsx" => Self::JavaScript,
             "go" => Self::Go,
             "cargo" | "rs" => Self::Rust,
             "java" | "jar" | "mvn" | "mvnw" | "gradle" | "gradlew" | "kt" => Self::Java,
@@ -51,11 +52,19 @@ impl Language {
     fn log_to_stderr(self) -> &'static str {
         match self {
             Self::Python => "Write it to stderr: print(..., file=sys.stderr), or give the logging handler sys.stderr.",
-            Self::JavaScript => "Write it to stderr: console.error(...) in place of console.log or process.stdout.write.",
+            Self::JavaScript => {
+                "Write it to stderr: console.error(...) in place of console.log or process.stdout.write."
+            }
             Self::Go => "Write it to stderr: fmt.Fprintln(os.Stderr, ...) or the log package in place of fmt.Print.",
-            Self::Rust => "Write it to stderr: eprintln! in place of println!, and .with_writer(std::io::stderr) for tracing.",
-            Self::Java => "Write it to stderr: System.err in place of System.out, in the logger's console appender too.",
-            Self::CSharp => "Write it to stderr: Console.Error.WriteLine, and LogToStandardErrorThreshold for the console logger.",
+            Self::Rust => {
+                "Write it to stderr: eprintln! in place of println!, and .with_writer(std::io::stderr) for tracing."
+            }
+            Self::Java => {
+                "Write it to stderr: System.err in place of System.out, in the logger's console appender too."
+            }
+            Self::CSharp => {
+                "Write it to stderr: Console.Error.WriteLine, and LogToStandardErrorThreshold for the console logger."
+            }
             Self::Php => "Write it to stderr: fwrite(STDERR, ...) in place of echo.",
             Self::Ruby => "Write it to stderr: warn in place of puts.",
             Self::Shell => "Write it to stderr: end the command that prints it with >&2.",
@@ -66,9 +75,15 @@ impl Language {
     /// How to write one message correctly.
     pub fn write_message(self) -> &'static str {
         match self {
-            Self::Python => "Write each message with print(json.dumps(message), flush=True): no indent, one newline, then a flush.",
-            Self::JavaScript => "Write each message with process.stdout.write(JSON.stringify(message) + \"\\n\"), with no indent argument.",
-            Self::Go => "Write each message with json.NewEncoder(os.Stdout).Encode, with no SetIndent, and flush any bufio.Writer.",
+            Self::Python => {
+                "Write each message with print(json.dumps(message), flush=True): no indent, one newline, then a flush."
+            }
+            Self::JavaScript => {
+                "Write each message with process.stdout.write(JSON.stringify(message) + \"\\n\"), with no indent argument."
+            }
+            Self::Go => {
+                "Write each message with json.NewEncoder(os.Stdout).Encode, with no SetIndent, and flush any bufio.Writer."
+            }
             _ => "Write each message as compact JSON followed by one newline, and flush after it.",
         }
     }
@@ -76,18 +91,29 @@ impl Language {
 
 /// The package that a source file belongs to, if it is an installed one.
 fn package(file: &str) -> Option<&str> {
-    let found = pattern!(r"^.*[/\\](?:node_modules|site-packages|dist-packages)[/\\]((?:@[^/\\]+[/\\])?[^/\\]+)").captures(file)?;
+    let found = pattern!(r"^.*[/\\](?:node_modules|site-packages|dist-packages)[/\\]((?:@[^/\\]+[/\\])?[^/\\]+)")
+        .captures(file)?;
     Some(found.get(1)?.as_str().trim_end_matches(".py"))
 }
 
 /// The innermost frame in the user's own code, or else the innermost of all.
 pub fn own_frame(origin: &[SourceFrame]) -> Option<&SourceFrame> {
-    origin.iter().find(|frame| frame.own).or_else(|| origin.iter().find(|frame| package(&frame.file).is_none())).or(origin.first())
+    origin
+        .iter()
+        .find(|frame| frame.own)
+        .or_else(|| origin.iter().find(|frame| package(&frame.file).is_none()))
+        .or(origin.first())
 }
 
 impl Finding {
     /// Says who wrote stray bytes and what to change. `remedy` is for a writer that the text gave away.
-    pub(in crate::rules) fn advise_on_stray(&mut self, session: &Session, side: Side, origin: &[SourceFrame], remedy: Option<&str>) -> &mut Self {
+    pub(in crate::rules) fn advise_on_stray(
+        &mut self,
+        session: &Session,
+        side: Side,
+        origin: &[SourceFrame],
+        remedy: Option<&str>,
+    ) -> &mut Self {
         self.by(side);
         if side == Side::Client {
             return self.fix("Write nothing but messages to the server's input, each on a line of its own.");
@@ -98,9 +124,15 @@ impl Finding {
         let Some(own) = own_frame(origin) else {
             let language = Language::of(session, side);
             let finding_it = match (language, session.header.has_option("blame")) {
-                (Language::Python | Language::JavaScript | Language::Shell | Language::Unknown, false) => "For Python and Node, tapline wrap --blame names the line that wrote it.",
-                (Language::Python | Language::JavaScript, true) => "--blame did not see this write: it came from a launcher, a subprocess or native code, or Python ran with -I, -E or -S.",
-                _ => "--blame finds the line in Python and Node only, so here only the guess from the text is available.",
+                (Language::Python | Language::JavaScript | Language::Shell | Language::Unknown, false) => {
+                    "For Python and Node, tapline wrap --blame names the line that wrote it."
+                }
+                (Language::Python | Language::JavaScript, true) => {
+                    "--blame did not see this write: it came from a launcher, a subprocess or native code, or Python ran with -I, -E or -S."
+                }
+                _ => {
+                    "--blame finds the line in Python and Node only, so here only the guess from the text is available."
+                }
             };
             return self.fix(format!("{} {finding_it}", remedy.unwrap_or(language.log_to_stderr())));
         };

@@ -19,7 +19,11 @@ pub fn describe_exchange(session: &Session, exchange: &Exchange) -> String {
 /// What an HTTP error's body says, as a sentence, or nothing.
 pub fn server_says(exchange: &Exchange) -> String {
     let words = exchange.error.as_ref().map_or(&exchange.body, |(_, message)| message).trim();
-    if words.is_empty() || words.starts_with('<') { String::new() } else { format!("The server says {}.", text::quote(words)) }
+    if words.is_empty() || words.starts_with('<') {
+        String::new()
+    } else {
+        format!("The server says {}.", text::quote(words))
+    }
 }
 
 /// What the server asks of a client that it turned away.
@@ -41,7 +45,13 @@ struct Refusal {
 
 impl Refusals {
     /// `words` gives the headline and a note.
-    pub fn watch(&mut self, exchange: &Exchange, is_refused: bool, words: impl FnOnce() -> (String, String), out: &mut Findings) {
+    pub fn watch(
+        &mut self,
+        exchange: &Exchange,
+        is_refused: bool,
+        words: impl FnOnce() -> (String, String),
+        out: &mut Findings,
+    ) {
         if is_refused && exchange.is_mcp && !out.is_claimed(exchange) {
             out.claim(exchange);
             let (headline, note) = words();

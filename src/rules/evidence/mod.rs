@@ -8,9 +8,9 @@ pub mod stray_writer;
 
 pub use http::*;
 
-use crate::protocol::{Side, mcp};
 use crate::protocol::framing::salvage;
 use crate::protocol::json::{Json, Node};
+use crate::protocol::{Side, mcp};
 use crate::session::{CallId, Message, Session, Stray};
 
 /// Where a side's messages go, as its author would call it.
@@ -25,7 +25,9 @@ pub fn intended_call(session: &Session, stray: &Stray) -> Option<CallId> {
         return None;
     }
     let id = salvage.id.and_then(Json::parse);
-    let by_id = |id: Json| session.open_calls(asker).take(256).find(|&call| session.id(session.request(call)) == Some(id.root().raw()));
+    let by_id = |id: Json| {
+        session.open_calls(asker).take(256).find(|&call| session.id(session.request(call)) == Some(id.root().raw()))
+    };
     id.map_or_else(|| session.open_calls(asker).find(|&call| !mcp::is_long_lived(session.method(call))), by_id)
 }
 

@@ -14,13 +14,21 @@ pub static RULE: Rule = Rule {
 pub struct Detector(Refusals);
 
 impl Detect for Detector {
-fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-self.0.watch(exchange, exchange.status() == Some(403), || (format!("the server answered {} with 403 Forbidden", describe_exchange(session, exchange)), challenge(exchange)), out);
+    fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
+        self.0.watch(
+            exchange,
+            exchange.status() == Some(403),
+            || {
+                (
+                    format!("the server answered {} with 403 Forbidden", describe_exchange(session, exchange)),
+                    challenge(exchange),
+                )
+            },
+            out,
+        );
+    }
 
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        self.0.report(&RULE, session, Party::Client, out);
+    }
 }
-
-fn conclude(&self, session: &Session, out: &mut Findings) {
-self.0.report(&RULE, session, Party::Client, out);
-}
-}
-

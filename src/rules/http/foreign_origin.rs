@@ -15,10 +15,17 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn exchange(&mut self, _: &Session, exchange: &Exchange, out: &mut Findings) {
-if let Some((event, _, failure)) = exchange.failure.as_ref().filter(|(.., failure)| failure.during == Phase::Admission) {
-    out.add(&RULE, &failure.error, *event, |finding| finding.by(Side::Client).says(format!("the proxy answered {} with 403: {}", exchange.title(), failure.error)));
+    fn exchange(&mut self, _: &Session, exchange: &Exchange, out: &mut Findings) {
+        if let Some((event, _, failure)) =
+            exchange.failure.as_ref().filter(|(.., failure)| failure.during == Phase::Admission)
+        {
+            out.add(&RULE, &failure.error, *event, |finding| {
+                finding.by(Side::Client).says(format!(
+                    "the proxy answered {} with 403: {}",
+                    exchange.title(),
+                    failure.error
+                ))
+            });
+        }
+    }
 }
-}
-}
-

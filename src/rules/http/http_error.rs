@@ -14,24 +14,42 @@ pub static RULE: Rule = Rule {
 pub struct Detector(Refusals);
 
 impl Detect for Detector {
-fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-let is_unanswered = exchange.calls.iter().any(|&call| session.call(call).response.is_none() && session.call(call).abandoned.is_some() && session.method(call) != mcp::DISCOVER);
-let has_failed = match exchange.status() {
-    Some(200..300) => is_unanswered && !exchange.carries_messages() && exchange.failure.is_none(),
-    Some(_) => is_unanswered || (exchange.calls.is_empty() && exchange.first_message.is_some() && exchange.request.method == "POST"),
-    None => false,
-};
-let is_unexplained = has_failed && !out.is_claimed(exchange) && !super::legacy_sse::is_refused_post(exchange);
-self.0.watch(exchange, is_unexplained, || {
-    let status = format!("HTTP {} {}", exchange.status().unwrap_or(0), exchange.media_type());
-    (format!("{} got {} and no JSON-RPC response", describe_exchange(session, exchange), status.trim_end()), server_says(exchange))
-}, out);
+    fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
+        let is_unanswered = exchange.calls.iter().any(|&call| {
+            session.call(call).response.is_none()
+                && session.call(call).abandoned.is_some()
+                && session.method(call) != mcp::DISCOVER
+        });
+        let has_failed = match exchange.status() {
+            Some(200..300) => is_unanswered && !exchange.carries_messages() && exchange.failure.is_none(),
+            Some(_) => {
+                is_unanswered
+                    || (exchange.calls.is_empty()
+                        && exchange.first_message.is_some()
+                        && exchange.request.method == "POST")
+            }
+            None => false,
+        };
+        let is_unexplained = has_failed && !out.is_claimed(exchange) && !super::legacy_sse::is_refused_post(exchange);
+        self.0.watch(
+            exchange,
+            is_unexplained,
+            || {
+                let status = format!("HTTP {} {}", exchange.status().unwrap_or(0), exchange.media_type());
+                (
+                    format!(
+                        "{} got {} and no JSON-RPC response",
+                        describe_exchange(session, exchange),
+                        status.trim_end()
+                    ),
+                    server_says(exchange),
+                )
+            },
+            out,
+        );
+    }
 
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        self.0.report(&RULE, session, Party::Server, out);
+    }
 }
-
-fn conclude(&self, session: &Session, out: &mut Findings) {
-self.0.report(&RULE, session, Party::Server, out);
-
-}
-}
-

@@ -19,25 +19,45 @@ pub struct Detector {
 }
 
 impl Detect for Detector {
-fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-self.server_gives_sessions |= exchange.response.as_ref().is_some_and(|(_, head)| head.headers.get("mcp-session-id").is_some());
-let has_session = exchange.request.headers.get("mcp-session-id").is_some();
-let names_session = || server_says(exchange).to_ascii_lowercase().contains("session");
-let is_modern = exchange.calls.iter().any(|&call| session.call(call).revision == Some(Revision::NEWEST));
-let is_lost = exchange.request.method == "POST" && !is_modern && match exchange.status() {
-    Some(404) => has_session && exchange.error.as_ref().is_none_or(|(code, _)| *code != jsonrpc::METHOD_NOT_FOUND),
-    Some(400) => names_session() || (self.server_gives_sessions && !has_session && exchange.calls.iter().all(|&call| session.method(call) != mcp::INITIALIZE)),
-    _ => false,
-};
-self.refusals.watch(exchange, is_lost, || {
-    let why = if has_session { "its session has expired or is unknown to the server" } else { "it has no Mcp-Session-Id header" };
-    (format!("{} got {}: {why}", describe_exchange(session, exchange), exchange.status().unwrap_or(0)), server_says(exchange))
-}, out);
+    fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
+        self.server_gives_sessions |=
+            exchange.response.as_ref().is_some_and(|(_, head)| head.headers.get("mcp-session-id").is_some());
+        let has_session = exchange.request.headers.get("mcp-session-id").is_some();
+        let names_session = || server_says(exchange).to_ascii_lowercase().contains("session");
+        let is_modern = exchange.calls.iter().any(|&call| session.call(call).revision == Some(Revision::NEWEST));
+        let is_lost = exchange.request.method == "POST"
+            && !is_modern
+            && match exchange.status() {
+                Some(404) => {
+                    has_session && exchange.error.as_ref().is_none_or(|(code, _)| *code != jsonrpc::METHOD_NOT_FOUND)
+                }
+                Some(400) => {
+                    names_session()
+                        || (self.server_gives_sessions
+                            && !has_session
+                            && exchange.calls.iter().all(|&call| session.method(call) != mcp::INITIALIZE))
+                }
+                _ => false,
+            };
+        self.refusals.watch(
+            exchange,
+            is_lost,
+            || {
+                let why = if has_session {
+                    "its session has expired or is unknown to the server"
+                } else {
+                    "it has no Mcp-Session-Id header"
+                };
+                (
+                    format!("{} got {}: {why}", describe_exchange(session, exchange), exchange.status().unwrap_or(0)),
+                    server_says(exchange),
+                )
+            },
+            out,
+        );
+    }
 
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        self.refusals.report(&RULE, session, Party::Both, out);
+    }
 }
-
-fn conclude(&self, session: &Session, out: &mut Findings) {
-self.refusals.report(&RULE, session, Party::Both, out);
-}
-}
-

@@ -20,26 +20,33 @@ pub struct Detector {
 }
 
 impl Detect for Detector {
-fn exchange(&mut self, session: &Session, exchange: &Exchange, _: &mut Findings) {
-let how = match &exchange.failure {
-    Some((_, Some(Stream::Server), failure)) if failure.during == Phase::Transfer => format!("the connection broke ({})", failure.error),
-    None if exchange.carries_messages() => "the server ended the response".to_owned(),
-    _ => return,
-};
-let open = exchange.calls.iter().filter(|&&call| session.call(call).response.is_none() && !mcp::is_long_lived(session.method(call)));
-self.cut.extend(open.map(|&call| (call, exchange.last_event(), how.clone(), exchange.resumable)));
+    fn exchange(&mut self, session: &Session, exchange: &Exchange, _: &mut Findings) {
+        let how = match &exchange.failure {
+            Some((_, Some(Stream::Server), failure)) if failure.during == Phase::Transfer => {
+                format!("the connection broke ({})", failure.error)
+            }
+            None if exchange.carries_messages() => "the server ended the response".to_owned(),
+            _ => return,
+        };
+        let open = exchange
+            .calls
+            .iter()
+            .filter(|&&call| session.call(call).response.is_none() && !mcp::is_long_lived(session.method(call)));
+        self.cut.extend(open.map(|&call| (call, exchange.last_event(), how.clone(), exchange.resumable)));
+    }
 
-}
-
-fn conclude(&self, session: &Session, out: &mut Findings) {
-for (id, event, how, resumable) in &self.cut {
-    let call = session.call(*id);
-    let was_wanted = call.abandoned.is_none_or(|(why, _)| why != Abandoned::Cancelled);
-    let may_yet_resume = *resumable && !session.ended && !session.is_overdue(*id);
-    if call.response.is_none() && was_wanted && !may_yet_resume && out.culprit(*id).is_none() {
-        out.add(&RULE, how, *event, |finding| finding.says(format!("the reply to {} never came: {how} first", session.describe_call(*id)))).with([call.request]).breaks([*id]);
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for (id, event, how, resumable) in &self.cut {
+            let call = session.call(*id);
+            let was_wanted = call.abandoned.is_none_or(|(why, _)| why != Abandoned::Cancelled);
+            let may_yet_resume = *resumable && !session.ended && !session.is_overdue(*id);
+            if call.response.is_none() && was_wanted && !may_yet_resume && out.culprit(*id).is_none() {
+                out.add(&RULE, how, *event, |finding| {
+                    finding.says(format!("the reply to {} never came: {how} first", session.describe_call(*id)))
+                })
+                .with([call.request])
+                .breaks([*id]);
+            }
+        }
     }
 }
-}
-}
-

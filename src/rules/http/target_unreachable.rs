@@ -14,12 +14,17 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-if let Some((event, _, failure)) = exchange.failure.as_ref().filter(|(.., failure)| failure.during == Phase::Connect) {
-    out.add(&RULE, (), *event, |finding| {
-        finding.says(format!("nothing answers at {}: {}", target(session), failure.error)).note(format!("{} got 502 from the proxy.", describe_exchange(session, exchange))).at_stage(Stage::Start)
-    }).breaks_exchange(exchange);
+    fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
+        if let Some((event, _, failure)) =
+            exchange.failure.as_ref().filter(|(.., failure)| failure.during == Phase::Connect)
+        {
+            out.add(&RULE, (), *event, |finding| {
+                finding
+                    .says(format!("nothing answers at {}: {}", target(session), failure.error))
+                    .note(format!("{} got 502 from the proxy.", describe_exchange(session, exchange)))
+                    .at_stage(Stage::Start)
+            })
+            .breaks_exchange(exchange);
+        }
+    }
 }
-}
-}
-

@@ -16,10 +16,16 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-if let Some((event, _, failure)) = exchange.failure.as_ref().filter(|(.., failure)| failure.during == Phase::Tls) {
-    out.add(&RULE, (), *event, |finding| finding.says(format!("the TLS handshake with {} failed: {}", target(session), failure.error)).at_stage(Stage::Start)).breaks_exchange(exchange);
+    fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
+        if let Some((event, _, failure)) =
+            exchange.failure.as_ref().filter(|(.., failure)| failure.during == Phase::Tls)
+        {
+            out.add(&RULE, (), *event, |finding| {
+                finding
+                    .says(format!("the TLS handshake with {} failed: {}", target(session), failure.error))
+                    .at_stage(Stage::Start)
+            })
+            .breaks_exchange(exchange);
+        }
+    }
 }
-}
-}
-

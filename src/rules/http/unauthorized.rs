@@ -14,16 +14,26 @@ pub static RULE: Rule = Rule {
 pub struct Detector(Refusals);
 
 impl Detect for Detector {
-fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-self.0.watch(exchange, exchange.status() == Some(401), || {
-    let sent = if exchange.request.headers.get("authorization").is_some() { "its credentials were not accepted" } else { "it had no Authorization header" };
-    (format!("the server answered {} with 401: {sent}", describe_exchange(session, exchange)), challenge(exchange))
-}, out);
+    fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
+        self.0.watch(
+            exchange,
+            exchange.status() == Some(401),
+            || {
+                let sent = if exchange.request.headers.get("authorization").is_some() {
+                    "its credentials were not accepted"
+                } else {
+                    "it had no Authorization header"
+                };
+                (
+                    format!("the server answered {} with 401: {sent}", describe_exchange(session, exchange)),
+                    challenge(exchange),
+                )
+            },
+            out,
+        );
+    }
 
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        self.0.report(&RULE, session, Party::Client, out);
+    }
 }
-
-fn conclude(&self, session: &Session, out: &mut Findings) {
-self.0.report(&RULE, session, Party::Client, out);
-}
-}
-

@@ -14,17 +14,26 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-let Some(id) = message.call.filter(|_| message.kind == Kind::Response && session.event(message.event).failed) else { return };
-let (call, envelope) = (session.call(id), &message.envelope);
-if message.is_opaque || message.method == mcp::DISCOVER || call.abandoned.is_some() { return; }
-out.add(&RULE, (message.method, call.subject, envelope.error_code()), message.event, |finding| {
-    let said = match (envelope.error_code(), envelope.result.and_then(|result| result.get("content")?.items().find_map(|block| block.text_at("text")))) {
-        (Some(code), _) => format!("error {code}, {}", quote(&*envelope.error_message())),
-        (None, text) => quote(&*text.unwrap_or(envelope.error_message())),
-    };
-    finding.by(message.side).says(format!("{} failed with {said}", session.describe_call(id)))
-});
+    fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        let Some(id) = message.call.filter(|_| message.kind == Kind::Response && session.event(message.event).failed)
+        else {
+            return;
+        };
+        let (call, envelope) = (session.call(id), &message.envelope);
+        if message.is_opaque || message.method == mcp::DISCOVER || call.abandoned.is_some() {
+            return;
+        }
+        out.add(&RULE, (message.method, call.subject, envelope.error_code()), message.event, |finding| {
+            let said = match (
+                envelope.error_code(),
+                envelope
+                    .result
+                    .and_then(|result| result.get("content")?.items().find_map(|block| block.text_at("text"))),
+            ) {
+                (Some(code), _) => format!("error {code}, {}", quote(&*envelope.error_message())),
+                (None, text) => quote(&*text.unwrap_or(envelope.error_message())),
+            };
+            finding.by(message.side).says(format!("{} failed with {said}", session.describe_call(id)))
+        });
+    }
 }
-}
-

@@ -14,14 +14,20 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-for &(call, earlier) in session.reused_ids() {
-    let side = session.call(call).side;
-    out.add(&RULE, side, session.call(call).request, |finding| {
-        finding.by(side).says(format!("the {side} sent {} while {} was still open under the same id", session.describe_call(call), session.title(earlier)))
-            .note("Their replies can be swapped, or one of them dropped.")
-    }).breaks([call, earlier]);
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for &(call, earlier) in session.reused_ids() {
+            let side = session.call(call).side;
+            out.add(&RULE, side, session.call(call).request, |finding| {
+                finding
+                    .by(side)
+                    .says(format!(
+                        "the {side} sent {} while {} was still open under the same id",
+                        session.describe_call(call),
+                        session.title(earlier)
+                    ))
+                    .note("Their replies can be swapped, or one of them dropped.")
+            })
+            .breaks([call, earlier]);
+        }
+    }
 }
-}
-}
-

@@ -14,15 +14,16 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-for (event, misfit) in session.misfits() {
-    let Misfit::Duplicate(call) = misfit else { continue };
-    let side = session.call(call).side.other();
-    out.add(&RULE, side, event, |finding| {
-        finding.by(side).says(format!("the {side} answered {} twice", session.describe_call(call)))
-            .note("Either a handler replies twice, or two copies of the server read the same input.")
-    });
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for (event, misfit) in session.misfits() {
+            let Misfit::Duplicate(call) = misfit else { continue };
+            let side = session.call(call).side.other();
+            out.add(&RULE, side, event, |finding| {
+                finding
+                    .by(side)
+                    .says(format!("the {side} answered {} twice", session.describe_call(call)))
+                    .note("Either a handler replies twice, or two copies of the server read the same input.")
+            });
+        }
+    }
 }
-}
-}
-

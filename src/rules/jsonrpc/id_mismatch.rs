@@ -14,22 +14,24 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-for (event, misfit) in session.misfits() {
-    let Misfit::WrongId(call, change) = misfit else { continue };
-    let side = session.call(call).side.other();
-    out.add(&RULE, (side, change), None, |finding| {
-        let carried = session.id(session.event(event));
-        let how = match (change, carried) {
-            (_, None) => "no id".to_owned(),
-            (IdChange::Retyped, Some(id)) if id.starts_with('"') => format!("the string {id} as its id, where a number was sent"),
-            (IdChange::Retyped, Some(id)) => format!("the number {id} as its id, where a string was sent"),
-            (IdChange::Rounded, Some(id)) => format!("the id {id}, rounded as a floating-point number"),
-            (IdChange::Replaced, Some(id)) => format!("the id {id}"),
-        };
-        finding.by(side).says(format!("{} carries {how}", session.describe(event)))
-    }).spoils(session, event);
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for (event, misfit) in session.misfits() {
+            let Misfit::WrongId(call, change) = misfit else { continue };
+            let side = session.call(call).side.other();
+            out.add(&RULE, (side, change), None, |finding| {
+                let carried = session.id(session.event(event));
+                let how = match (change, carried) {
+                    (_, None) => "no id".to_owned(),
+                    (IdChange::Retyped, Some(id)) if id.starts_with('"') => {
+                        format!("the string {id} as its id, where a number was sent")
+                    }
+                    (IdChange::Retyped, Some(id)) => format!("the number {id} as its id, where a string was sent"),
+                    (IdChange::Rounded, Some(id)) => format!("the id {id}, rounded as a floating-point number"),
+                    (IdChange::Replaced, Some(id)) => format!("the id {id}"),
+                };
+                finding.by(side).says(format!("{} carries {how}", session.describe(event)))
+            })
+            .spoils(session, event);
+        }
+    }
 }
-}
-}
-

@@ -16,15 +16,20 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-if message.is_echo || message.frame.damage.has(Damage::UNREAD) { return; }
-let Some((problem, fix, at)) = problem(session, message) else { return };
-let added = out.add(&RULE, (message.side, fix), None, |finding| {
-    finding.by(message.side).says(format!("{} {problem}", session.describe(message.event))).shows(Excerpt::node(message.event, at, "here")).fix(fix)
-});
-added.spoils(session, message.event);
-
-}
+    fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        if message.is_echo || message.frame.damage.has(Damage::UNREAD) {
+            return;
+        }
+        let Some((problem, fix, at)) = problem(session, message) else { return };
+        let added = out.add(&RULE, (message.side, fix), None, |finding| {
+            finding
+                .by(message.side)
+                .says(format!("{} {problem}", session.describe(message.event)))
+                .shows(Excerpt::node(message.event, at, "here"))
+                .fix(fix)
+        });
+        added.spoils(session, message.event);
+    }
 }
 
 /// What is wrong, the fix, and where.
@@ -33,37 +38,73 @@ fn problem<'a>(session: &Session, message: &Message<'a>) -> Option<(String, &'st
     let found = |problem: &str, fix, at| Some((problem.to_owned(), fix, at));
     match envelope.jsonrpc {
         None => return found("lacks \"jsonrpc\":\"2.0\"", "Add \"jsonrpc\":\"2.0\" to every message.", message.json),
-        Some(version) if !version.is("2.0") => return found(&format!("has \"jsonrpc\":{}", text::clip(version.raw(), 40)), "Set \"jsonrpc\" to the string \"2.0\".", version),
+        Some(version) if !version.is("2.0") => {
+            return found(
+                &format!("has \"jsonrpc\":{}", text::clip(version.raw(), 40)),
+                "Set \"jsonrpc\" to the string \"2.0\".",
+                version,
+            );
+        }
         Some(_) => {}
     }
     if let Some(key) = envelope.unknown_key {
-        return found(&format!("has the key {} at its top level, which strict peers refuse", text::clip(key.raw(), 60)), "Remove the key, or move it into _meta inside params or result.", key);
+        return found(
+            &format!("has the key {} at its top level, which strict peers refuse", text::clip(key.raw(), 60)),
+            "Remove the key, or move it into _meta inside params or result.",
+            key,
+        );
     }
-    if message.frame.json.kind() == Type::Array && is_mcp && message.revision != Some(Revision::Mar2025) && (message.revision.is_some() || message.kind == Kind::Request) {
-        return found("is part of a batch, which only revision 2025-03-26 allows", "Send each message on a line of its own.", message.frame.json);
+    if message.frame.json.kind() == Type::Array
+        && is_mcp
+        && message.revision != Some(Revision::Mar2025)
+        && (message.revision.is_some() || message.kind == Kind::Request)
+    {
+        return found(
+            "is part of a batch, which only revision 2025-03-26 allows",
+            "Send each message on a line of its own.",
+            message.frame.json,
+        );
     }
     if let Some(method) = envelope.method {
         return match (envelope.id, envelope.params) {
-            _ if method.kind() != Type::String || envelope.result.or(envelope.error).is_some() => {
-                found("mixes a \"method\" with what does not belong to one", "A request has a string method and no result or error; a response has no method.", method)
+            _ if method.kind() != Type::String || envelope.result.or(envelope.error).is_some() => found(
+                "mixes a \"method\" with what does not belong to one",
+                "A request has a string method and no result or error; a response has no method.",
+                method,
+            ),
+            (Some(id), _)
+                if envelope.usable_id().is_none() || (is_mcp && id.as_f64().is_some_and(|id| id.fract() != 0.0)) =>
+            {
+                found(
+                    &format!("has the id {}", text::clip(id.raw(), 40)),
+                    "Give a request a string or an integer as its id, and a notification no id at all.",
+                    id,
+                )
             }
-            (Some(id), _) if envelope.usable_id().is_none() || (is_mcp && id.as_f64().is_some_and(|id| id.fract() != 0.0)) => {
-                found(&format!("has the id {}", text::clip(id.raw(), 40)), "Give a request a string or an integer as its id, and a notification no id at all.", id)
-            }
-            (_, Some(params)) if params.kind() != Type::Object && (is_mcp || params.kind() != Type::Array) => {
-                found(&format!("has {} as its params", params.describe()), "Make params an object, or leave it out.", params)
-            }
+            (_, Some(params)) if params.kind() != Type::Object && (is_mcp || params.kind() != Type::Array) => found(
+                &format!("has {} as its params", params.describe()),
+                "Make params an object, or leave it out.",
+                params,
+            ),
             _ => None,
         };
     }
     match (envelope.result, envelope.error) {
-        (Some(_), Some(error)) => found("has both \"result\" and \"error\"", "Leave out the key that does not apply: null is not the same as absent.", error),
-        (None, None) if envelope.usable_id().is_some() || session.last_sent(message.side.other()).is_none() => {
-            found("has neither \"result\" nor \"error\"", "Give every response one of them; an empty result is {}.", message.json)
-        }
-        (None, Some(error)) if envelope.error_code().is_none() || error.text_at("message").is_none() => {
-            found("has an \"error\" that is not an object with an integer code and a string message", "Send errors as {\"code\":-32603,\"message\":\"…\"}.", error)
-        }
+        (Some(_), Some(error)) => found(
+            "has both \"result\" and \"error\"",
+            "Leave out the key that does not apply: null is not the same as absent.",
+            error,
+        ),
+        (None, None) if envelope.usable_id().is_some() || session.last_sent(message.side.other()).is_none() => found(
+            "has neither \"result\" nor \"error\"",
+            "Give every response one of them; an empty result is {}.",
+            message.json,
+        ),
+        (None, Some(error)) if envelope.error_code().is_none() || error.text_at("message").is_none() => found(
+            "has an \"error\" that is not an object with an integer code and a string message",
+            "Send errors as {\"code\":-32603,\"message\":\"…\"}.",
+            error,
+        ),
         _ => None,
     }
 }

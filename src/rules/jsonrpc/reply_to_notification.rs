@@ -14,15 +14,19 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-for (event, misfit) in session.misfits() {
-    let Misfit::ToNotification(notification) = misfit else { continue };
-    let side = session.event(event).side().unwrap_or(Side::Server);
-    out.add(&RULE, side, event, |finding| {
-        finding.by(side).says(format!("the {side} replied to {}, which is a notification and must get no reply", &session.names[session.event(notification).method]))
-            .note("The reply belongs to no request, and some peers close the connection on that.")
-    });
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for (event, misfit) in session.misfits() {
+            let Misfit::ToNotification(notification) = misfit else { continue };
+            let side = session.event(event).side().unwrap_or(Side::Server);
+            out.add(&RULE, side, event, |finding| {
+                finding
+                    .by(side)
+                    .says(format!(
+                        "the {side} replied to {}, which is a notification and must get no reply",
+                        &session.names[session.event(notification).method]
+                    ))
+                    .note("The reply belongs to no request, and some peers close the connection on that.")
+            });
+        }
+    }
 }
-}
-}
-

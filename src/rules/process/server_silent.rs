@@ -16,12 +16,18 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-let process = &session.process;
-let Some(call) = ignored_opening(session).filter(|&call| !process.wrote_stdout && session.is_overdue_at_start(call)) else { return };
-if process.exit.is_some() && process.server_left_first() { return; }
-let cause = out.explanation(call);
-out.add(&RULE, (), session.call(call).request, |finding| {
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        let process = &session.process;
+        let Some(call) =
+            ignored_opening(session).filter(|&call| !process.wrote_stdout && session.is_overdue_at_start(call))
+        else {
+            return;
+        };
+        if process.exit.is_some() && process.server_left_first() {
+            return;
+        }
+        let cause = out.explanation(call);
+        out.add(&RULE, (), session.call(call).request, |finding| {
     finding.says(format!("the server wrote nothing to stdout, so {} was never answered", session.describe_call(call))).note(session.describe_wait(call)).caused_by(cause);
     match process.cure(Change::FullEnvironment) {
         _ if cause.is_some() => finding,
@@ -32,6 +38,5 @@ out.add(&RULE, (), session.call(call).request, |finding| {
         None => finding.note("The cause is not certain. It may not flush its output, it may be waiting for a Content-Length header, or it may still be starting, as when npx or uvx downloads it."),
     }
 }).blocks();
+    }
 }
-}
-

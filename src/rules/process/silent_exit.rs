@@ -15,11 +15,15 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-let process = &session.process;
-let Some((moment, _)) = process.exit.filter(|_| process.last_reply.is_none() && !process.failed() && process.server_left_first()) else { return };
-let cause = ignored_opening(session).map_or(out.blocker(), |call| out.explanation(call));
-out.add(&RULE, (), moment.event, |finding| {
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        let process = &session.process;
+        let Some((moment, _)) =
+            process.exit.filter(|_| process.last_reply.is_none() && !process.failed() && process.server_left_first())
+        else {
+            return;
+        };
+        let cause = ignored_opening(session).map_or(out.blocker(), |call| out.explanation(call));
+        out.add(&RULE, (), moment.event, |finding| {
     let command = &session.header.command;
     let has = |pattern: &regex::Regex| command.iter().any(|word| pattern.is_match(word));
     finding.says("the server exited with code 0 without a reply, while the client was still waiting").at_stage(Stage::Start).caused_by(cause);
@@ -35,6 +39,5 @@ out.add(&RULE, (), moment.event, |finding| {
         _ => finding,
     }.note_environment(process.cure(Change::FullEnvironment))
 }).fatal().blocks();
+    }
 }
-}
-

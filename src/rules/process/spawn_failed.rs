@@ -14,9 +14,9 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-let Some((event, error)) = &session.process.spawn_failure else { return };
-out.add(&RULE, (), *event, |finding| {
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        let Some((event, error)) = &session.process.spawn_failure else { return };
+        out.add(&RULE, (), *event, |finding| {
     let program = session.header.command.first().map_or("the command", String::as_str);
     finding.says(format!("the command {} could not be started: {error}", quote(program))).at_stage(Stage::Start);
     let (cwd, path) = (session.header.cwd.as_deref().unwrap_or("unknown"), session.header.path.as_deref().unwrap_or("not recorded"));
@@ -28,6 +28,5 @@ out.add(&RULE, (), *event, |finding| {
         _ => finding.note(format!("It was looked for on the host's PATH: {path}.")).fix(format!("Give the full path of {program} in the host's config (`which {program}` or `where {program}` prints it), or add its folder to PATH in the server's env.")),
     }
 }).blocks();
+    }
 }
-}
-

@@ -1,6 +1,6 @@
 use crate::capture::Change;
-use crate::rules::stream::{stray_text, truncated_message};
 use crate::rules::prelude::*;
+use crate::rules::stream::{stray_text, truncated_message};
 
 pub static RULE: Rule = Rule {
     id: "startup-crash",
@@ -17,23 +17,45 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-let process = &session.process;
-let Some((moment, exit)) = process.exit.filter(|_| process.last_reply.is_none() && process.failed()) else { return };
-let words = last_words::find(session, None);
-// A script may close the input at once. A failure that plainly has another reason still counts.
-let has_own_reason = |words: &last_words::LastWords| words.is_error && (words.known.is_some() || process.client_left().is_some_and(|left| words.event < left.event && left.t.saturating_sub(session.event(words.event).t) < SECOND));
-if !process.server_left_first() && (process.signalled.is_some() || !words.as_ref().is_some_and(has_own_reason)) { return; }
-let is_noise = |cause: &usize| out.rule(*cause).id == stray_text::RULE.id || (out.rule(*cause).id == truncated_message::RULE.id && words.as_ref().is_some_and(|words| words.is_error));
-let cause = ignored_opening(session).map_or(out.blocker(), |call| out.explanation(call));
-let (noise, cause) = (cause.filter(is_noise), cause.filter(|cause| !is_noise(cause)));
-let index = out.add(&RULE, (), moment.event, |finding| {
-    finding.says(format!("the server {} before its first reply", session.describe_exit(exit))).at_stage(Stage::Start).caused_by(cause)
-        .quote_last_words(session, words.as_ref()).note_environment(session.process.cure(Change::FullEnvironment))
-}).with(words.as_ref().map(|words| words.event)).blocks().index;
-if let Some(noise) = noise {
-    out.demote(noise, index);
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        let process = &session.process;
+        let Some((moment, exit)) = process.exit.filter(|_| process.last_reply.is_none() && process.failed()) else {
+            return;
+        };
+        let words = last_words::find(session, None);
+        // A script may close the input at once. A failure that plainly has another reason still counts.
+        let has_own_reason = |words: &last_words::LastWords| {
+            words.is_error
+                && (words.known.is_some()
+                    || process.client_left().is_some_and(|left| {
+                        words.event < left.event && left.t.saturating_sub(session.event(words.event).t) < SECOND
+                    }))
+        };
+        if !process.server_left_first() && (process.signalled.is_some() || !words.as_ref().is_some_and(has_own_reason))
+        {
+            return;
+        }
+        let is_noise = |cause: &usize| {
+            out.rule(*cause).id == stray_text::RULE.id
+                || (out.rule(*cause).id == truncated_message::RULE.id
+                    && words.as_ref().is_some_and(|words| words.is_error))
+        };
+        let cause = ignored_opening(session).map_or(out.blocker(), |call| out.explanation(call));
+        let (noise, cause) = (cause.filter(is_noise), cause.filter(|cause| !is_noise(cause)));
+        let index = out
+            .add(&RULE, (), moment.event, |finding| {
+                finding
+                    .says(format!("the server {} before its first reply", session.describe_exit(exit)))
+                    .at_stage(Stage::Start)
+                    .caused_by(cause)
+                    .quote_last_words(session, words.as_ref())
+                    .note_environment(session.process.cure(Change::FullEnvironment))
+            })
+            .with(words.as_ref().map(|words| words.event))
+            .blocks()
+            .index;
+        if let Some(noise) = noise {
+            out.demote(noise, index);
+        }
+    }
 }
-}
-}
-

@@ -14,22 +14,48 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-let last_attempt = session.opening.attempts.last().map(|attempt| attempt.call);
-for (id, call) in (0..).zip(&session.calls) {
-    if !session.is_overdue(id) || (session.method(id) == mcp::DISCOVER && last_attempt > Some(id)) || session.has_gap(Some(call.request), None) { continue; }
-    let (cause, side) = (out.explanation(id), call.side.other());
-    if cause.is_some_and(|cause| out.rule(cause).id == super::server_silent::RULE.id) || (cause.is_some() && call.side == Side::Client && !session.process.wrote_stdout && !session.header.is_http()) { continue; }
-    let kind = cause.is_none().then_some((session.request(id).method, call.subject, call.response.is_some()));
-    out.add(&RULE, (side, cause, kind), call.request, |finding| {
-        let timed_out = call.abandoned.map(|(_, cancel)| cancel);
-        match call.response.filter(|_| cause.is_none()) {
-            Some(response) if Some(response) < timed_out => finding.by(Party::Both).says(format!("the {} timed out {}, although a reply had been written", call.side, session.describe_call(id))),
-            Some(_) => finding.by(side).says(format!("the {side} answered {} too late, after {}", session.describe_call(id), text::duration(session.latency(id).unwrap_or(0)))),
-            None => finding.by(side).says(format!("the {} got no answer to {}", call.side, session.describe_call(id))),
-        }.note(session.describe_wait(id)).caused_by(cause)
-    }).fatal();
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        let last_attempt = session.opening.attempts.last().map(|attempt| attempt.call);
+        for (id, call) in (0..).zip(&session.calls) {
+            if !session.is_overdue(id)
+                || (session.method(id) == mcp::DISCOVER && last_attempt > Some(id))
+                || session.has_gap(Some(call.request), None)
+            {
+                continue;
+            }
+            let (cause, side) = (out.explanation(id), call.side.other());
+            if cause.is_some_and(|cause| out.rule(cause).id == super::server_silent::RULE.id)
+                || (cause.is_some()
+                    && call.side == Side::Client
+                    && !session.process.wrote_stdout
+                    && !session.header.is_http())
+            {
+                continue;
+            }
+            let kind = cause.is_none().then_some((session.request(id).method, call.subject, call.response.is_some()));
+            out.add(&RULE, (side, cause, kind), call.request, |finding| {
+                let timed_out = call.abandoned.map(|(_, cancel)| cancel);
+                match call.response.filter(|_| cause.is_none()) {
+                    Some(response) if Some(response) < timed_out => finding.by(Party::Both).says(format!(
+                        "the {} timed out {}, although a reply had been written",
+                        call.side,
+                        session.describe_call(id)
+                    )),
+                    Some(_) => finding.by(side).says(format!(
+                        "the {side} answered {} too late, after {}",
+                        session.describe_call(id),
+                        text::duration(session.latency(id).unwrap_or(0))
+                    )),
+                    None => finding.by(side).says(format!(
+                        "the {} got no answer to {}",
+                        call.side,
+                        session.describe_call(id)
+                    )),
+                }
+                .note(session.describe_wait(id))
+                .caused_by(cause)
+            })
+            .fatal();
+        }
+    }
 }
-}
-}
-

@@ -14,12 +14,13 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn line_end(&mut self, _: &Session, line: &LineEnd, out: &mut Findings) {
-if line.ending == crate::protocol::framing::Ending::CrLf {
-    out.add(&RULE, line.side, line.messages.first().copied(), |finding| {
-        finding.by(line.side).says(format!("the {}'s lines end in CR LF, which the official SDKs accept", line.side))
-    });
+    fn line_end(&mut self, _: &Session, line: &LineEnd, out: &mut Findings) {
+        if line.ending == crate::protocol::framing::Ending::CrLf {
+            out.add(&RULE, line.side, line.messages.first().copied(), |finding| {
+                finding
+                    .by(line.side)
+                    .says(format!("the {}'s lines end in CR LF, which the official SDKs accept", line.side))
+            });
+        }
+    }
 }
-}
-}
-

@@ -15,15 +15,19 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-if message.is_echo {
-    out.add(&RULE, (), message.event, |finding| {
-        let flag = session.header.command.iter().find(|word| pattern!(r"^(-i?tt?i?|--tty)$").is_match(word));
-        finding.says(format!("the client's own {} came back on the server's stdout", message.method))
-            .shows(Excerpt::line(message.event, message.frame.piece.bytes, "the client sent this"))
-            .note(flag.map_or("Either a terminal in the way echoes it, or the server prints what it reads.".to_owned(), |flag| format!("The command asks for a terminal with {flag}, and a terminal echoes its input.")))
-    }).blocks();
+    fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        if message.is_echo {
+            out.add(&RULE, (), message.event, |finding| {
+                let flag = session.header.command.iter().find(|word| pattern!(r"^(-i?tt?i?|--tty)$").is_match(word));
+                finding
+                    .says(format!("the client's own {} came back on the server's stdout", message.method))
+                    .shows(Excerpt::line(message.event, message.frame.piece.bytes, "the client sent this"))
+                    .note(flag.map_or(
+                        "Either a terminal in the way echoes it, or the server prints what it reads.".to_owned(),
+                        |flag| format!("The command asks for a terminal with {flag}, and a terminal echoes its input."),
+                    ))
+            })
+            .blocks();
+        }
+    }
 }
-}
-}
-

@@ -15,27 +15,31 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn line_end(&mut self, session: &Session, line: &LineEnd, out: &mut Findings) {
-if line.ending == Ending::Missing {
-    report(session, line.side, line.messages, out);
-}
+    fn line_end(&mut self, session: &Session, line: &LineEnd, out: &mut Findings) {
+        if line.ending == Ending::Missing {
+            report(session, line.side, line.messages, out);
+        }
+    }
 
-}
-
-fn conclude(&self, session: &Session, out: &mut Findings) {
-for line in session.unfinished.iter().filter(|line| line.bytes.trim_ascii().is_empty()) {
-    report(session, line.side, &line.messages, out);
-}
-
-}
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for line in session.unfinished.iter().filter(|line| line.bytes.trim_ascii().is_empty()) {
+            report(session, line.side, &line.messages, out);
+        }
+    }
 }
 
 fn report(session: &Session, side: Side, messages: &[EventId], out: &mut Findings) {
     for &message in messages {
         out.add(&RULE, side, None, |finding| {
-            finding.by(side)
-                .says(format!("{} is complete, but no newline follows it, so the {} keeps waiting for the end of the line", session.describe(message), side.other()))
+            finding
+                .by(side)
+                .says(format!(
+                    "{} is complete, but no newline follows it, so the {} keeps waiting for the end of the line",
+                    session.describe(message),
+                    side.other()
+                ))
                 .fix(advice::Language::of(session, side).write_message())
-        }).spoils(session, message);
+        })
+        .spoils(session, message);
     }
 }

@@ -16,13 +16,16 @@ const LIMIT: u64 = 10 << 20;
 pub struct Detector;
 
 impl Detect for Detector {
-fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-let len = message.frame.piece.len;
-if len > LIMIT && !session.header.is_http() {
-    out.add(&RULE, message.side, message.event, |finding| {
-        finding.by(message.side).says(format!("{} is {}, and peers built on the TypeScript SDK disconnect past 10 MiB", session.describe(message.event), text::size(len)))
-    });
+    fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        let len = message.frame.piece.len;
+        if len > LIMIT && !session.header.is_http() {
+            out.add(&RULE, message.side, message.event, |finding| {
+                finding.by(message.side).says(format!(
+                    "{} is {}, and peers built on the TypeScript SDK disconnect past 10 MiB",
+                    session.describe(message.event),
+                    text::size(len)
+                ))
+            });
+        }
+    }
 }
-}
-}
-

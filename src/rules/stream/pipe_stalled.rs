@@ -16,18 +16,20 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-for &(event, stream) in &session.process.stalls {
-    let (reader, what) = match stream {
-        Stream::Client => (Side::Server, "its input"),
-        Stream::Server => (Side::Client, "the server's stdout"),
-        Stream::Stderr => (Side::Client, "the server's stderr"),
-    };
-    out.add(&RULE, stream, event, |finding| {
-        finding.by(reader).says(format!("the {reader} stopped reading {what}, and the pipe stayed full for seconds"))
-            .note(format!("The {} cannot write while it is full.", reader.other()))
-    }).blocks();
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for &(event, stream) in &session.process.stalls {
+            let (reader, what) = match stream {
+                Stream::Client => (Side::Server, "its input"),
+                Stream::Server => (Side::Client, "the server's stdout"),
+                Stream::Stderr => (Side::Client, "the server's stderr"),
+            };
+            out.add(&RULE, stream, event, |finding| {
+                finding
+                    .by(reader)
+                    .says(format!("the {reader} stopped reading {what}, and the pipe stayed full for seconds"))
+                    .note(format!("The {} cannot write while it is full.", reader.other()))
+            })
+            .blocks();
+        }
+    }
 }
-}
-}
-

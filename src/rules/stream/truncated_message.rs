@@ -14,10 +14,12 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn stray(&mut self, session: &Session, stray: &Stray, out: &mut Findings) {
-if stray.kind != StrayKind::Truncated { return; }
-let (call, len) = (intended_call(session, stray), session.event(stray.event).place.len);
-out.add(&RULE, stray.side, stray.event, |finding| {
+    fn stray(&mut self, session: &Session, stray: &Stray, out: &mut Findings) {
+        if stray.kind != StrayKind::Truncated {
+            return;
+        }
+        let (call, len) = (intended_call(session, stray), session.event(stray.event).place.len);
+        out.add(&RULE, stray.side, stray.event, |finding| {
     let what = call.map_or(format!("a message from the {}", stray.side), |call| format!("the reply to {}", session.describe_call(call)));
     let end = stray.bytes.len();
     finding.by(stray.side).says(format!("{what} was lost: the stream ends after {len} bytes of it"))
@@ -30,6 +32,5 @@ out.add(&RULE, stray.side, stray.event, |finding| {
         _ => finding.fix("Flush the output, and check that every byte was written, before exiting or closing it."),
     }
 }).breaks(call).blocks();
+    }
 }
-}
-

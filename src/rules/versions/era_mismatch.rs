@@ -14,10 +14,19 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-let Some((attempt, (answer, code, said))) = session.opening.attempts.iter().rev().find_map(|attempt| Some((attempt, attempt.refused()?))) else { return };
-if session.opening.recovered_from(attempt) || out.explanation(attempt.call).is_some() || !is_across_eras(session, attempt) { return; }
-out.add(&RULE, (), answer.event, |finding| {
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        let Some((attempt, (answer, code, said))) =
+            session.opening.attempts.iter().rev().find_map(|attempt| Some((attempt, attempt.refused()?)))
+        else {
+            return;
+        };
+        if session.opening.recovered_from(attempt)
+            || out.explanation(attempt.call).is_some()
+            || !is_across_eras(session, attempt)
+        {
+            return;
+        }
+        out.add(&RULE, (), answer.event, |finding| {
     let (asked, theirs) = (&attempt.asked, answer.versions.join(", "));
     finding.by(Party::Both).at_stage(Stage::Handshake);
     if attempt.opener == Opener::Initialize {
@@ -29,8 +38,7 @@ out.add(&RULE, (), answer.event, |finding| {
             .fix("Upgrade the server's SDK to one that speaks 2026-07-28, or let the client probe with server/discover and fall back to initialize.")
     }.note(format!("The server refused {} with error {code}, {}, and the session never recovered.", session.describe_call(attempt.call), quote(said)))
 }).breaks([attempt.call]).blocks();
-
-}
+    }
 }
 
 /// Whether a refusal shows that the server is of the other era.
@@ -38,19 +46,29 @@ fn is_across_eras(session: &Session, attempt: &Attempt) -> bool {
     let Some((answer, code, said)) = attempt.refused() else { return false };
     let is_modern = attempt.opener != Opener::Initialize;
     if !answer.versions.is_empty() {
-        return attempt.opener != Opener::Probe && answer.versions.iter().all(|version| mcp::is_modern(version) != is_modern);
+        return attempt.opener != Opener::Probe
+            && answer.versions.iter().all(|version| mcp::is_modern(version) != is_modern);
     }
     match attempt.opener {
         Opener::Probe => false,
         Opener::Initialize => {
-            let names_modern = pattern!(r"\d{4}-\d\d-\d\d").find_iter(said).any(|date| date.as_str() != attempt.asked && mcp::is_modern(date.as_str()));
-            code == jsonrpc::METHOD_NOT_FOUND || names_modern || pattern!(r"_meta|server/discover|io\.modelcontextprotocol/").is_match(said)
+            let names_modern = pattern!(r"\d{4}-\d\d-\d\d")
+                .find_iter(said)
+                .any(|date| date.as_str() != attempt.asked && mcp::is_modern(date.as_str()));
+            code == jsonrpc::METHOD_NOT_FOUND
+                || names_modern
+                || pattern!(r"_meta|server/discover|io\.modelcontextprotocol/").is_match(said)
         }
         Opener::Request => {
-            let refused_probe = session.opening.attempts.iter().any(|other| other.opener == Opener::Probe && other.refused().is_some());
-            let cannot_list = session.request(attempt.call).stage == Stage::Listing && !matches!(code, jsonrpc::METHOD_NOT_FOUND | jsonrpc::INTERNAL_ERROR);
-            !session.opening.server_is_modern && code != jsonrpc::UNSUPPORTED_VERSION
-                && (refused_probe || cannot_list || pattern!(r"(?i)initiali[sz]|handshake|session|protocol.?version").is_match(said))
+            let refused_probe =
+                session.opening.attempts.iter().any(|other| other.opener == Opener::Probe && other.refused().is_some());
+            let cannot_list = session.request(attempt.call).stage == Stage::Listing
+                && !matches!(code, jsonrpc::METHOD_NOT_FOUND | jsonrpc::INTERNAL_ERROR);
+            !session.opening.server_is_modern
+                && code != jsonrpc::UNSUPPORTED_VERSION
+                && (refused_probe
+                    || cannot_list
+                    || pattern!(r"(?i)initiali[sz]|handshake|session|protocol.?version").is_match(said))
         }
     }
 }

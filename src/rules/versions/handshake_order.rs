@@ -18,32 +18,52 @@ pub struct Detector {
 }
 
 impl Detect for Detector {
-fn message(&mut self, session: &Session, message: &Message, _: &mut Findings) {
-if message.kind != Kind::Request || message.side != Side::Client { return; }
-let agreement = session.opening.agreement(message.scope);
-if agreement.is_some_and(|agreement| agreement.confirmed) || message.revision == Some(Revision::NEWEST) { return; }
-// Without a session id, nothing ties an HTTP request to its handshake.
-let is_judged = agreement.is_some() || !(session.header.is_http() || session.opening.server_is_modern);
-let is_modern = message.envelope.param("_meta").is_some_and(|meta| [mcp::META_VERSION, mcp::META_CAPABILITIES, mcp::META_CLIENT].iter().any(|key| meta.get(key).is_some()));
-if is_judged && !is_modern && !matches!(message.method, "ping" | mcp::INITIALIZE | mcp::DISCOVER) && mcp::is_method(message.method) {
-    self.early.extend(message.call.map(|call| (call, agreement.is_some())));
-}
+    fn message(&mut self, session: &Session, message: &Message, _: &mut Findings) {
+        if message.kind != Kind::Request || message.side != Side::Client {
+            return;
+        }
+        let agreement = session.opening.agreement(message.scope);
+        if agreement.is_some_and(|agreement| agreement.confirmed) || message.revision == Some(Revision::NEWEST) {
+            return;
+        }
+        // Without a session id, nothing ties an HTTP request to its handshake.
+        let is_judged = agreement.is_some() || !(session.header.is_http() || session.opening.server_is_modern);
+        let is_modern = message.envelope.param("_meta").is_some_and(|meta| {
+            [mcp::META_VERSION, mcp::META_CAPABILITIES, mcp::META_CLIENT].iter().any(|key| meta.get(key).is_some())
+        });
+        if is_judged
+            && !is_modern
+            && !matches!(message.method, "ping" | mcp::INITIALIZE | mcp::DISCOVER)
+            && mcp::is_method(message.method)
+        {
+            self.early.extend(message.call.map(|call| (call, agreement.is_some())));
+        }
+    }
 
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for &(id, was_opened) in &self.early {
+            let call = session.call(id);
+            let failed = call.response.map_or(session.is_overdue(id), |_| call.is_refused);
+            if session.has_gap(None, Some(call.request)) {
+                continue;
+            }
+            let cause = out.blocker().or_else(|| out.culprit(session.opening.attempts.first()?.call));
+            out.add(&RULE, (was_opened, failed), call.request, |finding| {
+                let missing =
+                    if was_opened { "without first sending notifications/initialized" } else { "before initialize" };
+                finding
+                    .by(Side::Client)
+                    .rated(if failed { Severity::Error } else { Severity::Warning })
+                    .at_stage(Stage::Handshake)
+                    .caused_by(cause)
+                    .says(format!("the client sent {} {missing}", session.describe_call(id)))
+                    .note(if failed {
+                        "The server did not serve it."
+                    } else {
+                        "This server did not mind; others refuse such a request."
+                    })
+            })
+            .breaks([id]);
+        }
+    }
 }
-
-fn conclude(&self, session: &Session, out: &mut Findings) {
-for &(id, was_opened) in &self.early {
-    let call = session.call(id);
-    let failed = call.response.map_or(session.is_overdue(id), |_| call.is_refused);
-    if session.has_gap(None, Some(call.request)) { continue; }
-    let cause = out.blocker().or_else(|| out.culprit(session.opening.attempts.first()?.call));
-    out.add(&RULE, (was_opened, failed), call.request, |finding| {
-        let missing = if was_opened { "without first sending notifications/initialized" } else { "before initialize" };
-        finding.by(Side::Client).rated(if failed { Severity::Error } else { Severity::Warning }).at_stage(Stage::Handshake).caused_by(cause)
-            .says(format!("the client sent {} {missing}", session.describe_call(id)))
-            .note(if failed { "The server did not serve it." } else { "This server did not mind; others refuse such a request." })
-    }).breaks([id]);
-}
-}
-}
-

@@ -15,20 +15,45 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-if message.kind != Kind::Request || message.side != Side::Client || message.is_opaque || message.method == mcp::INITIALIZE { return; }
-let opening = &session.opening;
-if message.revision != Some(Revision::NEWEST) && (message.revision.is_some() || opening.agreement(message.scope).is_some()) { return; }
-let has = |key| message.envelope.meta(key).is_some_and(|value| value.kind() != Type::Null);
-let present = [mcp::META_VERSION, mcp::META_CAPABILITIES].map(has);
-let is_modern = present.contains(&true) || has(mcp::META_CLIENT) || message.method == mcp::DISCOVER || (opening.server_is_modern && !session.header.is_http());
-if !is_modern || !present.contains(&false) { return; }
-out.add(&RULE, present, None, |finding| {
-    let missing = [mcp::META_VERSION, mcp::META_CAPABILITIES].into_iter().filter(|key| !has(key)).collect::<Vec<_>>().join(" and ");
-    finding.by(Side::Client).says(format!("{} lacks {missing} in its _meta", session.describe(message.event)))
-        .note("From 2026-07-28 on there is no handshake, so every request has to carry them.")
-        .shows(Excerpt::node(message.event, message.envelope.param("_meta").unwrap_or(message.json), "missing here"))
-}).spoils(session, message.event);
+    fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        if message.kind != Kind::Request
+            || message.side != Side::Client
+            || message.is_opaque
+            || message.method == mcp::INITIALIZE
+        {
+            return;
+        }
+        let opening = &session.opening;
+        if message.revision != Some(Revision::NEWEST)
+            && (message.revision.is_some() || opening.agreement(message.scope).is_some())
+        {
+            return;
+        }
+        let has = |key| message.envelope.meta(key).is_some_and(|value| value.kind() != Type::Null);
+        let present = [mcp::META_VERSION, mcp::META_CAPABILITIES].map(has);
+        let is_modern = present.contains(&true)
+            || has(mcp::META_CLIENT)
+            || message.method == mcp::DISCOVER
+            || (opening.server_is_modern && !session.header.is_http());
+        if !is_modern || !present.contains(&false) {
+            return;
+        }
+        out.add(&RULE, present, None, |finding| {
+            let missing = [mcp::META_VERSION, mcp::META_CAPABILITIES]
+                .into_iter()
+                .filter(|key| !has(key))
+                .collect::<Vec<_>>()
+                .join(" and ");
+            finding
+                .by(Side::Client)
+                .says(format!("{} lacks {missing} in its _meta", session.describe(message.event)))
+                .note("From 2026-07-28 on there is no handshake, so every request has to carry them.")
+                .shows(Excerpt::node(
+                    message.event,
+                    message.envelope.param("_meta").unwrap_or(message.json),
+                    "missing here",
+                ))
+        })
+        .spoils(session, message.event);
+    }
 }
-}
-

@@ -15,15 +15,19 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-let server = &session.opening.server;
-let declares_none = mcp::LISTINGS.iter().all(|(_, capability, _)| server.declares(&[capability]) == Some(false));
-if declares_none && session.opening.agreed().is_some() && !session.was_served_at(Stage::Listing) && !session.was_served_at(Stage::Call) {
-    let cause = out.blocker();
-    out.add(&RULE, (), server.event, |finding| {
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        let server = &session.opening.server;
+        let declares_none =
+            mcp::LISTINGS.iter().all(|(_, capability, _)| server.declares(&[capability]) == Some(false));
+        if declares_none
+            && session.opening.agreed().is_some()
+            && !session.was_served_at(Stage::Listing)
+            && !session.was_served_at(Stage::Call)
+        {
+            let cause = out.blocker();
+            out.add(&RULE, (), server.event, |finding| {
         finding.says("the server's capabilities name no tools, resources or prompts, so a host will never ask for any").caused_by(cause)
     });
+        }
+    }
 }
-}
-}
-

@@ -14,19 +14,25 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
-fn conclude(&self, session: &Session, out: &mut Findings) {
-let mut refused: Option<&Attempt> = None;
-for attempt in &session.opening.attempts {
-    let Some(answer) = attempt.accepted() else {
-        refused = refused.or(Some(attempt).filter(|attempt| attempt.refused().is_some_and(|(answer, ..)| !answer.versions.is_empty())));
-        continue;
-    };
-    let agreed = attempt.agreed().unwrap_or(&attempt.asked);
-    let asked = &refused.take().filter(|first| mcp::is_modern(&first.asked) == mcp::is_modern(agreed)).unwrap_or(attempt).asked;
-    if agreed != asked && Revision::parse(agreed).is_some() && out.culprit(attempt.call).is_none() {
-        out.add(&RULE, (asked, agreed), answer.event, |finding| finding.says(format!("the client asked for version {asked}, and the sides settled on {agreed}")));
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        let mut refused: Option<&Attempt> = None;
+        for attempt in &session.opening.attempts {
+            let Some(answer) = attempt.accepted() else {
+                refused = refused.or(Some(attempt)
+                    .filter(|attempt| attempt.refused().is_some_and(|(answer, ..)| !answer.versions.is_empty())));
+                continue;
+            };
+            let agreed = attempt.agreed().unwrap_or(&attempt.asked);
+            let asked = &refused
+                .take()
+                .filter(|first| mcp::is_modern(&first.asked) == mcp::is_modern(agreed))
+                .unwrap_or(attempt)
+                .asked;
+            if agreed != asked && Revision::parse(agreed).is_some() && out.culprit(attempt.call).is_none() {
+                out.add(&RULE, (asked, agreed), answer.event, |finding| {
+                    finding.says(format!("the client asked for version {asked}, and the sides settled on {agreed}"))
+                });
+            }
+        }
     }
 }
-}
-}
-

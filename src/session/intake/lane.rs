@@ -39,21 +39,40 @@ struct Track {
 impl Lane {
     pub fn new(from: Stream, channel: Channel, session: &Session) -> Self {
         let exchange = channel.conn.and_then(|conn| session.exchange(conn));
-        let is_sse = from == Stream::Server && exchange.is_some_and(|exchange| exchange.media_type() == "text/event-stream");
+        let is_sse =
+            from == Stream::Server && exchange.is_some_and(|exchange| exchange.media_type() == "text/event-stream");
         let cutter = match Side::of(from) {
             None => Cutter::Stderr { head: Vec::new(), start: 0 },
             Some(_) if exchange.is_some() => Cutter::Body(BodyFramer::new(is_sse)),
             Some(side) => Cutter::Lines(Box::new(Framer::new(side))),
         };
         let (side, scope) = (Side::of(from).unwrap_or(Side::Server), channel.session.or(channel.conn).unwrap_or(0));
-        Self { cutter, track: Track { side, scope, is_sse, records: VecDeque::new(), length: 0, last_byte_at: 0, line: Vec::new() } }
+        Self {
+            cutter,
+            track: Track {
+                side,
+                scope,
+                is_sse,
+                records: VecDeque::new(),
+                length: 0,
+                last_byte_at: 0,
+                line: Vec::new(),
+            },
+        }
     }
 
     pub fn last_byte_at(&self) -> u64 {
         self.track.last_byte_at
     }
 
-    pub fn push(&mut self, record: Event, bytes: &[u8], writes: &mut Writes, session: &mut Session, observer: &mut impl Observer) {
+    pub fn push(
+        &mut self,
+        record: Event,
+        bytes: &[u8],
+        writes: &mut Writes,
+        session: &mut Session,
+        observer: &mut impl Observer,
+    ) {
         let track = &mut self.track;
         let mut position = track.length;
         track.records.push_back((position, record));
@@ -85,18 +104,28 @@ impl Lane {
                 *start
             }
         };
-        while track.records.get(1).map_or(track.length, |(next, _)| *next) <= framed_up_to && track.records.pop_front().is_some() {}
+        while track.records.get(1).map_or(track.length, |(next, _)| *next) <= framed_up_to
+            && track.records.pop_front().is_some()
+        {}
     }
 
     /// `is_excused` says that an unfinished line is not its writer's fault.
-    pub fn finish(mut self, is_excused: bool, writes: &mut Writes, session: &mut Session, observer: &mut impl Observer) {
+    pub fn finish(
+        mut self,
+        is_excused: bool,
+        writes: &mut Writes,
+        session: &mut Session,
+        observer: &mut impl Observer,
+    ) {
         let track = &mut self.track;
         let mut sink = |frame: Frame| track.frame(frame, is_excused, writes, session, observer);
         match &mut self.cutter {
             Cutter::Lines(framer) => framer.finish(&mut sink),
             Cutter::Body(framer) => framer.finish(&mut sink),
             Cutter::Stderr { head, .. } if head.is_empty() => {}
-            Cutter::Stderr { head, start } => track.stderr(Piece { at: *start, len: track.length - *start, bytes: head }, session, observer),
+            Cutter::Stderr { head, start } => {
+                track.stderr(Piece { at: *start, len: track.length - *start, bytes: head }, session, observer)
+            }
         }
     }
 
@@ -123,10 +152,19 @@ impl Track {
         observer.stderr(session, event, piece.bytes);
     }
 
-    fn frame(&mut self, frame: Frame, is_excused: bool, writes: &mut Writes, session: &mut Session, observer: &mut impl Observer) {
+    fn frame(
+        &mut self,
+        frame: Frame,
+        is_excused: bool,
+        writes: &mut Writes,
+        session: &mut Session,
+        observer: &mut impl Observer,
+    ) {
         match frame {
             Frame::Message(framed) => self.messages(&framed, session, observer),
-            Frame::Stray(piece, StrayKind::Truncated) if is_excused => _ = session.push(self.locate(piece.at, piece.len, Kind::Stray)),
+            Frame::Stray(piece, StrayKind::Truncated) if is_excused => {
+                _ = session.push(self.locate(piece.at, piece.len, Kind::Stray))
+            }
             Frame::Stray(piece, kind) => self.stray(piece, kind, writes, session, observer),
             Frame::LineEnd(ending, _) => {
                 match ending {
@@ -153,8 +191,10 @@ impl Track {
         self.line.push(session.events.len() as EventId);
         for json in jsonrpc::members(framed.json) {
             let is_member = json.extent() < framed.json.extent() && json.document().len() == bytes.len();
-            let (at, len) = if is_member { (at + json.span().start as u64, json.span().len() as u64) } else { (at, len) };
-            let event = Event { t: self.last_byte_at, damage: framed.damage, ..self.locate(at, len, Kind::Notification) };
+            let (at, len) =
+                if is_member { (at + json.span().start as u64, json.span().len() as u64) } else { (at, len) };
+            let event =
+                Event { t: self.last_byte_at, damage: framed.damage, ..self.locate(at, len, Kind::Notification) };
             session.take_message(event, self.side, self.scope, json, framed, observer);
         }
         if self.is_sse {
@@ -162,7 +202,14 @@ impl Track {
         }
     }
 
-    fn stray(&mut self, piece: Piece, kind: StrayKind, writes: &mut Writes, session: &mut Session, observer: &mut impl Observer) {
+    fn stray(
+        &mut self,
+        piece: Piece,
+        kind: StrayKind,
+        writes: &mut Writes,
+        session: &mut Session,
+        observer: &mut impl Observer,
+    ) {
         let (side, event) = (self.side, self.locate(piece.at, piece.len, Kind::Stray));
         if let Some(exchange) = session.exchanges.get_mut(&event.conn) {
             let is_due = if side == Side::Client { exchange.is_mcp } else { exchange.carries_messages() };

@@ -12,7 +12,15 @@ const ECHO_DISTANCE: usize = 64;
 const LONGEST_ID: usize = 1000;
 
 impl Session {
-    pub(super) fn take_message(&mut self, mut event: Event, side: Side, scope: u32, json: Node, frame: &Framed, observer: &mut impl Observer) {
+    pub(super) fn take_message(
+        &mut self,
+        mut event: Event,
+        side: Side,
+        scope: u32,
+        json: Node,
+        frame: &Framed,
+        observer: &mut impl Observer,
+    ) {
         let envelope = Envelope::of(json);
         let method = envelope.method_name().filter(|_| !envelope.is_response()).unwrap_or_default();
         event.kind = match envelope.id {
@@ -23,7 +31,8 @@ impl Session {
         event.method = self.names.intern(&method);
         let marked = (side == Side::Client && event.kind != Kind::Response).then(|| Stage::of(&method)).flatten();
         event.stage = marked.unwrap_or(self.furthest_stage);
-        event.failed = envelope.failure().is_some() || envelope.result.and_then(|result| result.get("isError")).is_some_and(Node::is_true);
+        event.failed = envelope.failure().is_some()
+            || envelope.result.and_then(|result| result.get("isError")).is_some_and(Node::is_true);
         if let Some(id) = envelope.id.map(Node::raw).filter(|id| id.len() <= LONGEST_ID) {
             (event.id_start, event.id_len) = (self.ids.len() as u32, id.len() as u16);
             self.ids.push_str(id);
@@ -95,10 +104,19 @@ impl Session {
                 && self.id(sent) == self.id(event)
         };
         // Both sides may send the same ping under the same id.
-        (mcp::is_foreign(method, Side::Server) || !mcp::is_method(method)) && self.events.iter().rev().take(ECHO_DISTANCE).any(is_copy)
+        (mcp::is_foreign(method, Side::Server) || !mcp::is_method(method))
+            && self.events.iter().rev().take(ECHO_DISTANCE).any(is_copy)
     }
 
-    fn take_request(&mut self, request: EventId, side: Side, scope: u32, method: &str, id: Node, envelope: &Envelope) -> Option<Round> {
+    fn take_request(
+        &mut self,
+        request: EventId,
+        side: Side,
+        scope: u32,
+        method: &str,
+        id: Node,
+        envelope: &Envelope,
+    ) -> Option<Round> {
         let (number, event) = (self.calls.len() as CallId, *self.event(request));
         let mut revision = match side {
             Side::Client => self.opening.request(number, request, scope, method, envelope),
@@ -130,13 +148,22 @@ impl Session {
         self.join_request(number, method, envelope)
     }
 
-    fn take_response(&mut self, number: EventId, side: Side, scope: u32, envelope: &Envelope) -> (Option<CallId>, bool) {
+    fn take_response(
+        &mut self,
+        number: EventId,
+        side: Side,
+        scope: u32,
+        envelope: &Envelope,
+    ) -> (Option<CallId>, bool) {
         let event = *self.event(number);
         if side == Side::Server {
             self.process.last_reply = Some(Moment { event: number, t: event.t });
             self.process.first_reply = self.process.first_reply.or(self.process.last_reply);
         }
-        let is_refusal = self.exchanges.get(&event.conn).is_some_and(|exchange| exchange.status() >= Some(400) && exchange.calls.is_empty());
+        let is_refusal = self
+            .exchanges
+            .get(&event.conn)
+            .is_some_and(|exchange| exchange.status() >= Some(400) && exchange.calls.is_empty());
         if is_refusal && side == Side::Server {
             return (None, false);
         }
@@ -161,7 +188,14 @@ impl Session {
         (Some(call), is_sound)
     }
 
-    fn take_notification(&mut self, event: EventId, side: Side, scope: u32, method: &str, envelope: &Envelope) -> Option<CallId> {
+    fn take_notification(
+        &mut self,
+        event: EventId,
+        side: Side,
+        scope: u32,
+        method: &str,
+        envelope: &Envelope,
+    ) -> Option<CallId> {
         self.note_notification(side, event, method);
         match method {
             mcp::INITIALIZED => self.opening.confirm(scope),

@@ -32,14 +32,22 @@ impl Intake {
             (Body::Data([]), _) | (Body::Data(_), None) => {}
             (Body::Data(bytes), Some(from)) => {
                 session.process.wrote_stdout |= from == Stream::Server;
-                let lane = self.lanes.entry((from, event.conn)).or_insert_with(|| Lane::new(from, record.channel, session));
+                let lane =
+                    self.lanes.entry((from, event.conn)).or_insert_with(|| Lane::new(from, record.channel, session));
                 lane.push(event, bytes, &mut self.writes, session, observer);
             }
             (Body::Event(observation), _) => self.observe(event, conn.is_some(), *observation, session, observer),
         }
     }
 
-    fn observe(&mut self, event: Event, is_http: bool, observation: Observation, session: &mut Session, observer: &mut impl Observer) {
+    fn observe(
+        &mut self,
+        event: Event,
+        is_http: bool,
+        observation: Observation,
+        session: &mut Session,
+        observer: &mut impl Observer,
+    ) {
         match observation {
             Observation::Tick { wall } => session.ticks.push((event.t, wall)),
             Observation::Write { written, origin } => self.writes.add(&written, &origin),
@@ -53,7 +61,12 @@ impl Intake {
             Observation::Close | Observation::Exit(_) => {
                 let is_exit = observation != Observation::Close;
                 let is_killed = session.process.signalled.is_some();
-                self.end_lanes(|from, conn| is_exit || (Some(from), conn) == (event.from, event.conn), is_killed, session, observer);
+                self.end_lanes(
+                    |from, conn| is_exit || (Some(from), conn) == (event.from, event.conn),
+                    is_killed,
+                    session,
+                    observer,
+                );
                 match (is_http, event.from) {
                     (false, _) => session.observe_process(event, observation),
                     (true, Some(Stream::Server)) => Self::end_exchange(event.conn, session, observer),
@@ -71,7 +84,13 @@ impl Intake {
     }
 
     /// `interrupted` says that the end was not the writer's doing.
-    fn end_lanes(&mut self, which: impl Fn(Stream, u32) -> bool, interrupted: bool, session: &mut Session, observer: &mut impl Observer) {
+    fn end_lanes(
+        &mut self,
+        which: impl Fn(Stream, u32) -> bool,
+        interrupted: bool,
+        session: &mut Session,
+        observer: &mut impl Observer,
+    ) {
         let mut ended: Vec<_> = self.lanes.extract_if(|&(from, conn), _| which(from, conn)).collect();
         ended.sort_by_key(|(key, lane)| (lane.last_byte_at(), *key));
         for (_, lane) in ended {
@@ -88,7 +107,9 @@ impl Intake {
 
     /// The lines that have long been waiting for their newline.
     pub fn unfinished(&self, now: u64) -> Vec<Unfinished> {
-        let lanes = [Side::Client, Side::Server].into_iter().filter_map(|side| self.lanes.get(&(side.stream(), 0))?.unfinished());
+        let lanes = [Side::Client, Side::Server]
+            .into_iter()
+            .filter_map(|side| self.lanes.get(&(side.stream(), 0))?.unfinished());
         lanes.filter(|line| now.saturating_sub(line.since) >= SETTLED).collect()
     }
 }

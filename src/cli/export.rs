@@ -1,0 +1,48 @@
+//! `tapline export`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use super::options::{Capture, Secrets};
+use super::{Outcome, terminal};
+use crate::capture::Source;
+use crate::export::{self, Format};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    capture: Capture,
+    /// [default: by the file's extension, or else capture]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write to this file, and not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Leave the secrets in
+    #[arg(long, conflicts_with_all = ["redact_key", "redact_pattern"])]
+    no_redact: bool,
+    #[command(flatten)]
+    secrets: Secrets,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let source = Source::open(&args.capture.path()?)?;
+    let redactor = args.secrets.redactor(!args.no_redact, None)?;
+    let extension = args.output.as_ref().and_then(|file| file.extension());
+    let implied =
+        Format::value_variants().iter().copied().find(|format| extension == Some(format.extension().as_ref()));
+    let format = args.format.or(implied).unwrap_or_default();
+    let mut masked = None;
+    match args.output.filter(|file| file.as_os_str() != "-") {
+        Some(file) => masked = Some(export::save(source, format, redactor, &file)?),
+        None => {
+            terminal::print_plain(Outcome::Fine, |out| {
+                export::write(source, format, redactor, out).map(|count| masked = Some(count))
+            })?;
+        }
+    }
+    _ = masked.map(|masked| terminal::say(export::describe_masking(masked)));
+    Ok(Outcome::Fine)
+}

@@ -1,0 +1,145 @@
+//! A server as a child process, in a group of its own so that nothing of it is left behind.
+
+use std::io;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use super::{Received, Setup, deliver_frame};
+use crate::capture::{Channel, Exit, Observation, Recorder, Stream};
+use crate::platform::{self, Group, Leash, Signals};
+use crate::protocol::Side;
+use crate::protocol::framing::{Frame, Framer};
+use crate::shim::launch::Launch;
+use crate::shim::pump::Pump;
+
+/// A little longer than the official SDKs wait, so that the capture shows who outstayed them.
+const AFTER_CLOSE: Duration = Duration::from_millis(2200);
+const AFTER_SIGNAL: Duration = Duration::from_secs(1);
+
+fn running() -> MutexGuard<'static, Vec<Leash>> {
+    static RUNNING: Mutex<Vec<Leash>> = Mutex::new(Vec::new());
+    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn end_all_servers() {
+    running().iter().for_each(|leash| leash.kill());
+}
+
+/// Must be called before any thread is started.
+pub fn end_servers_on_interrupt() {
+    let signals = Signals::hold();
+    thread::spawn(move || {
+        let signal = signals.wait();
+        end_all_servers();
+        platform::exit_as(Exit { code: None, signal: Some(signal) });
+    });
+}
+
+pub struct Link {
+    input: Option<Sender<Vec<u8>>>,
+    leash: Leash,
+    exited: Receiver<Exit>,
+    exit: Option<Exit>,
+    /// Disconnects when both outputs have been read to their end.
+    drained: Receiver<()>,
+    recorder: Arc<Recorder>,
+    length_prefix: bool,
+}
+
+impl Link {
+    pub fn start(
+        launch: &Launch,
+        setup: &Setup,
+        recorder: &Arc<Recorder>,
+        deliver: Sender<Received>,
+    ) -> io::Result<Self> {
+        let (alarm, ring_alarm) = io::pipe()?;
+        let alarm = Arc::new(alarm);
+        let home = setup.destination.as_ref().and_then(|destination| destination.home.as_deref());
+        let mut registry = running();
+        let mut server = launch.spawn(Group::Own, recorder, home)?;
+        registry.push(server.leash);
+        drop(registry);
+
+        let (input, messages) = mpsc::channel::<Vec<u8>>();
+        let input_recorder = recorder.clone();
+        thread::spawn(move || {
+            for message in messages {
+                input_recorder.data(Stream::Client, &message);
+                _ = platform::write_all(&server.stdin, &message);
+            }
+            input_recorder.event(Stream::Client, &Observation::Close);
+        });
+
+        let (draining, drained) = mpsc::channel();
+        let mut stderr = Pump::new(Stream::Stderr, server.stderr, recorder).until(&alarm);
+        let mut stdout = Pump::new(Stream::Server, server.stdout, recorder).until(&alarm).with_notes(server.notes);
+        let also_draining = draining.clone();
+        thread::spawn(move || {
+            while stderr.read().is_some() {}
+            drop(also_draining);
+        });
+        thread::spawn(move || {
+            let mut framer = Framer::new(Side::Server);
+            while let Some(bytes) = stdout.read() {
+                framer.push(bytes, &mut |frame: Frame| deliver_frame(frame, 0, &deliver));
+            }
+            _ = deliver.send(Received::Closed);
+            drop(draining);
+        });
+
+        let (tell, exited) = mpsc::channel();
+        thread::spawn(move || {
+            _ = tell.send(server.child.wait().map(platform::exit_of).unwrap_or_default());
+            drop(ring_alarm);
+        });
+        let (leash, length_prefix) = (server.leash, setup.length_prefix);
+        Ok(Self { input: Some(input), leash, exited, exit: None, drained, recorder: recorder.clone(), length_prefix })
+    }
+
+    pub fn send(&self, message: Vec<u8>) {
+        let framed = match self.length_prefix {
+            true => [format!("Content-Length: {}\r\n\r\n", message.len()).into_bytes(), message].concat(),
+            false => [message, b"\n".to_vec()].concat(),
+        };
+        _ = self.input.as_ref().map(|input| input.send(framed));
+    }
+
+    pub fn close_input(&mut self) {
+        self.input = None;
+    }
+
+    fn exits_within(&mut self, patience: Duration) -> bool {
+        self.exit = self.exit.or_else(|| self.exited.recv_timeout(patience).ok());
+        self.exit.is_some()
+    }
+
+    /// A server that has closed its output is first left to go by itself: the capture must show who left first.
+    pub fn leave(&mut self, has_closed: bool) {
+        if !self.exits_within(if has_closed { AFTER_SIGNAL } else { Duration::ZERO }) {
+            self.close_input();
+        }
+        if !self.exits_within(AFTER_CLOSE) {
+            self.recorder.event(Channel::PROCESS, &Observation::Signal { signal: platform::TERMINATE });
+            self.leash.signal(platform::TERMINATE);
+            self.exits_within(AFTER_SIGNAL);
+        }
+        self.kill();
+    }
+
+    fn kill(&mut self) {
+        // Once only: the group's number may be another's later.
+        running().extract_if(.., |leash| *leash == self.leash).for_each(Leash::kill);
+        self.exits_within(AFTER_SIGNAL);
+        _ = self.drained.recv_timeout(AFTER_SIGNAL);
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.kill();
+        self.recorder.event(Channel::PROCESS, &Observation::Exit(self.exit.unwrap_or_default()));
+    }
+}

@@ -1,0 +1,7 @@
+//! Says whether two answers, or two captures, differ in anything that matters.
+
+mod captures;
+mod values;
+
+pub use captures::{Difference, compare};
+pub use values::{Comparer, Delta, request_key};

@@ -1,0 +1,152 @@
+//! One config file, and the servers in it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+
+use super::Host;
+use super::tree::{Item, Syntax};
+use crate::redact::Redactor;
+use crate::text;
+
+const SERVER_TABLES: [&str; 4] = ["mcpServers", "servers", "mcp_servers", "context_servers"];
+
+#[derive(Clone)]
+pub struct Config {
+    pub path: PathBuf,
+    pub host: Option<&'static Host>,
+    /// The project's folder, unless it is the user's own config.
+    pub project: Option<PathBuf>,
+    pub servers: Vec<Server>,
+    pub(super) text: String,
+    pub(super) syntax: Syntax,
+    /// The encoding that the file's byte-order mark names, if it has one.
+    marked: Option<&'static Encoding>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Server {
+    pub name: String,
+    /// The project that a user's config keeps it under.
+    pub project: Option<String>,
+    /// The command and its arguments as written. Empty for a server that is not a command.
+    pub words: Vec<String>,
+    pub url: Option<String>,
+    pub(super) entry: Item,
+    /// The table that holds the command.
+    pub(super) launch: Item,
+}
+
+impl Config {
+    pub fn read(path: &Path, host: Option<&'static Host>, project: Option<PathBuf>) -> Result<Self> {
+        let read = || {
+            let bytes = std::fs::read(path)?;
+            let (text, _, is_malformed) = UTF_8.decode(&bytes);
+            ensure!(!is_malformed, "it is not UTF-8");
+            let syntax =
+                if path.extension().is_some_and(|extension| extension == "toml") { Syntax::Toml } else { Syntax::Json };
+            let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
+            Self { path: path.to_owned(), host, project, servers: Vec::new(), text: String::new(), syntax, marked }
+                .with_text(text.into_owned())
+        };
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub(super) fn with_text(&self, text: String) -> Result<Self> {
+        let root = Item::parse(&text, self.syntax)?;
+        let projects =
+            root.get("projects").map_or(&[][..], Item::members).iter().map(|(path, item)| (Some(path), item));
+        let mut servers = Vec::new();
+        for (project, holder) in
+            [(None, &root)].into_iter().chain(root.get("mcp").map(|item| (None, item))).chain(projects)
+        {
+            let entries = SERVER_TABLES.iter().filter_map(|key| holder.get(key)).flat_map(Item::members);
+            servers.extend(entries.map(|(name, entry)| Server::new(name, project, entry, &text)));
+        }
+        Ok(Self { text, servers, path: self.path.clone(), project: self.project.clone(), ..*self })
+    }
+
+    /// The file's bytes, in the encoding that it was saved in.
+    pub(super) fn bytes(&self) -> Vec<u8> {
+        let text = format!("{}{}", if self.marked.is_some() { "\u{feff}" } else { "" }, self.text);
+        match self.marked.filter(|&encoding| encoding != UTF_8) {
+            Some(encoding) => text
+                .encode_utf16()
+                .flat_map(if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes })
+                .collect(),
+            None => text.into_bytes(),
+        }
+    }
+
+    pub fn host_title(&self) -> &'static str {
+        self.host.map_or("the host", |host| host.title)
+    }
+}
+
+impl Server {
+    fn new(name: &str, project: Option<&String>, entry: &Item, text: &str) -> Self {
+        let nested = ["command", "transport"]
+            .into_iter()
+            .filter_map(|key| entry.get(key))
+            .find(|item| !item.members().is_empty());
+        let launch = nested.unwrap_or(entry).clone();
+        let url = ["url", "serverUrl", "httpUrl"].into_iter().find_map(|key| launch.get(key)?.text()).map(String::from);
+        let mut server = Self {
+            name: name.to_owned(),
+            project: project.cloned(),
+            words: Vec::new(),
+            url,
+            entry: entry.clone(),
+            launch,
+        };
+        let word = |item: &Item| item.text().unwrap_or(&text[item.span.clone()]).to_owned();
+        server.words = server
+            .command()
+            .into_iter()
+            .flat_map(|command| [command].into_iter().chain(server.arguments()))
+            .map(word)
+            .collect();
+        server
+    }
+
+    pub(super) fn command(&self) -> Option<&Item> {
+        self.launch
+            .get("command")
+            .or(self.launch.get("path"))
+            .filter(|item| item.text().is_some_and(|text| !text.is_empty()))
+    }
+
+    pub(super) fn arguments(&self) -> &[Item] {
+        self.launch.get("args").and_then(Item::list).unwrap_or_default()
+    }
+
+    pub(super) fn setting(&self, key: &str) -> Option<&Item> {
+        self.launch.get(key).or(self.entry.get(key))
+    }
+
+    /// How many of the words are the shim's.
+    pub fn shim_words(&self) -> Option<usize> {
+        let program = self.words.first()?;
+        let is_tapline = text::pattern!(r"(?i-u)(^|[/\\])tapline(\.exe)?$").is_match(program)
+            || std::env::current_exe().is_ok_and(|own| own == Path::new(program));
+        let count = self.words.iter().position(|word| word == "--")? + 1;
+        (is_tapline && (count == 2 || self.words[1] == "wrap") && count < self.words.len()).then_some(count)
+    }
+
+    /// The server's own command, without the shim.
+    pub fn own_words(&self) -> &[String] {
+        &self.words[self.shim_words().unwrap_or(0)..]
+    }
+
+    /// Its command or URL, with secrets masked.
+    pub fn describe(&self) -> String {
+        let mut words = self
+            .url
+            .clone()
+            .filter(|_| self.words.is_empty())
+            .map_or_else(|| self.own_words().to_vec(), |url| vec![url]);
+        Redactor::default().mask_command(&mut words);
+        text::printable(words.join(" "))
+    }
+}

@@ -1,0 +1,183 @@
+//! Puts the shim in and takes it out by changing as few bytes as possible, so that one undoes the other exactly.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+use super::tree::{Item, Syntax};
+use super::{Config, Server};
+use crate::capture::store;
+use crate::protocol::json::splice;
+use crate::redact::Redactor;
+use crate::{files, platform, text};
+
+pub struct Shim {
+    program: String,
+    flags: Vec<String>,
+    has_modes: bool,
+}
+
+impl Shim {
+    /// This program, with the flags of these modes.
+    pub fn this(modes: [(&str, bool); 3]) -> Result<Self> {
+        let as_text = |path: PathBuf| {
+            path.into_os_string().into_string().ok().context("a config cannot hold a path that is not UTF-8")
+        };
+        let mut flags: Vec<String> =
+            modes.iter().filter(|(_, is_on)| *is_on).map(|(mode, _)| format!("--{mode}")).collect();
+        let has_modes = !flags.is_empty();
+        // Hosts strip the variable.
+        if let Some(home) = store::chosen_home() {
+            flags.extend(["--home".to_owned(), as_text(std::path::absolute(home)?)?]);
+        }
+        Ok(Self { program: as_text(std::env::current_exe()?)?, flags, has_modes })
+    }
+}
+
+/// A config as it was read, and as it is to be.
+pub struct Edit<'a> {
+    before: &'a Config,
+    after: Config,
+}
+
+type Splices = Vec<(Range<usize>, String)>;
+
+impl<'a> Edit<'a> {
+    pub fn of(config: &'a Config) -> Self {
+        Self { before: config, after: config.clone() }
+    }
+
+    fn apply(&mut self, splices: Splices) -> Result<()> {
+        let text = String::from_utf8(splice(self.after.text.as_bytes(), splices))?;
+        self.after =
+            self.after.with_text(text).context("this entry is laid out in a way that cannot be edited safely")?;
+        Ok(())
+    }
+
+    /// Gives the config's `index`th server this shim, or none.
+    pub fn set(&mut self, index: usize, shim: Option<&Shim>) -> Result<()> {
+        match shim {
+            Some(shim) => self.attach(index, shim),
+            None => self.detach(index),
+        }
+    }
+
+    fn attach(&mut self, index: usize, shim: &Shim) -> Result<()> {
+        let server = &self.after.servers[index];
+        if server.shim_words().is_some() && !shim.has_modes && which::which(&server.words[0]).is_ok() {
+            return Ok(());
+        }
+        self.detach(index)?;
+        let (server, text) = (&self.after.servers[index], &self.after.text);
+        let name = text::quote(&server.name);
+        let Some(command) = server.command() else { bail!("{name} is not a command; for a URL, use `tapline proxy`") };
+        let program = &server.words[0];
+        let is_whole_line = server.words.len() == 1
+            && program.split(['/', '\\']).next().is_some_and(|start| start.contains(' ') && !start.contains("${"));
+        ensure!(!is_whole_line, "the command of {name} has its arguments in it: move them to \"args\" first");
+
+        let quoted = |word: &str| Value::from(word).to_string();
+        let naming = if server.name.starts_with('-') {
+            vec![format!("--name={}", server.name)]
+        } else {
+            vec!["--name".to_owned(), server.name.clone()]
+        };
+        let mut words: Vec<String> =
+            ["wrap".to_owned()].iter().chain(&naming).chain(&shim.flags).map(|word| quoted(word)).collect();
+        words.extend([quoted("--"), text[command.span.clone()].to_owned()]);
+        let insert = |at: usize, new: String| (at..at, new);
+        let arguments = match server.launch.get("args").map(|list| (list, list.list())) {
+            Some((_, Some([first, ..]))) => {
+                let separator = format!(",{}", line_break_before(text, first.span.start).unwrap_or(" "));
+                insert(first.span.start, words.join(&separator) + &separator)
+            }
+            // The space tells `detach` that the list was there before.
+            Some((list, Some([]))) => insert(list.span.start + 1, words.join(", ") + " "),
+            Some((_, None)) => bail!("the \"args\" of {name} are not a list"),
+            None => {
+                let (at, lead) = self.place_for_arguments(server, command);
+                insert(at, format!("{lead}[{}]", words.join(", ")))
+            }
+        };
+        self.apply(vec![(command.span.clone(), quoted(&shim.program)), arguments])
+    }
+
+    /// Where a new `args` goes, and all that stands before its bracket.
+    fn place_for_arguments(&self, server: &Server, command: &Item) -> (usize, String) {
+        let (text, end) = (&self.after.text, command.span.end);
+        if self.after.syntax == Syntax::Json {
+            return (end, format!(",{}\"args\": ", line_break_before(text, command.key_at).unwrap_or(" ")));
+        }
+        if text[server.launch.span.clone()].starts_with('{') {
+            return (end, ", args = ".to_owned());
+        }
+        // The indentation, and the start of a dotted key.
+        let lead = text[..command.key_at].rsplit('\n').next().unwrap_or("");
+        let line_end = text[end..].find(['\r', '\n']).map_or(text.len(), |found| end + found);
+        (line_end, format!("{}{lead}args = ", if text.contains("\r\n") { "\r\n" } else { "\n" }))
+    }
+
+    fn detach(&mut self, index: usize) -> Result<()> {
+        let (server, text) = (&self.after.servers[index], &self.after.text);
+        let (Some(count), Some(command), Some(list)) =
+            (server.shim_words(), server.command(), server.launch.get("args"))
+        else {
+            return Ok(());
+        };
+        let arguments = server.arguments();
+        let (first, original) = (arguments[0].span.start, arguments[count - 1].span.clone());
+        let (at, lead) = self.place_for_arguments(server, command);
+        let rest = &text[original.end..list.span.end];
+        let removed = match arguments.get(count) {
+            Some(next) => first..next.span.start,
+            None if rest == "]" && text.get(at..list.span.start) == Some(&lead) => at..list.span.end,
+            None => first..original.end + rest.find(|c| c != ' ' && c != ',').map_or(0, |length| length.min(1)),
+        };
+        self.apply(vec![(command.span.clone(), text[original].to_owned()), (removed, String::new())])
+    }
+
+    pub fn changes_anything(&self) -> bool {
+        self.before.text != self.after.text
+    }
+
+    /// A unified diff that is safe to print, with secrets masked.
+    pub fn diff(&self) -> Vec<String> {
+        let mut redactor = Redactor::default();
+        let [before, after] = [&self.before.text, &self.after.text].map(|text| {
+            let mut text = text.clone();
+            redactor.mask_text(&mut text);
+            text
+        });
+        let diff = similar::TextDiff::from_lines(&before, &after).unified_diff().context_radius(1).to_string();
+        diff.lines().map(|line| text::clip(line.replace('\t', "    "), 2000)).collect()
+    }
+
+    /// Writes the file, and returns the path of its backup.
+    pub fn save(&self) -> Result<PathBuf> {
+        let (path, original) = (&self.before.path, self.before.bytes());
+        ensure!(std::fs::read(path)? == original, "{} has changed since it was read: try again", path.display());
+        let backup = back_up(path, &original).context("cannot make a backup, so nothing was changed")?;
+        files::replace(path, |out| Ok(out.write_all(&self.after.bytes())?))?;
+        Ok(backup)
+    }
+}
+
+/// Not beside the config: it holds secrets, and a project's folder gets committed.
+fn back_up(path: &Path, bytes: &[u8]) -> Result<PathBuf> {
+    let folder = store::home()?.join("backups");
+    platform::create_private_folder(&folder)?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let prefix = format!("{}.{}-", name.trim_start_matches('.'), chrono::Utc::now().format("%Y%m%d-%H%M%S"));
+    let mut backup = tempfile::Builder::new().prefix(&prefix).suffix(".bak").tempfile_in(folder)?;
+    backup.write_all(bytes)?;
+    Ok(backup.keep()?.1)
+}
+
+/// The newline and indentation before `at`, if only they stand before it on its line.
+fn line_break_before(text: &str, at: usize) -> Option<&str> {
+    let before = text[..at].trim_end_matches([' ', '\t']).strip_suffix('\n')?;
+    Some(&text[before.strip_suffix('\r').unwrap_or(before).len()..at])
+}

@@ -1,0 +1,53 @@
+//! Streamable HTTP: forwards exchanges to one target, and records them. Judges nothing, as the shim does not.
+
+mod admission;
+mod connector;
+mod decode;
+mod proxy;
+mod tap;
+mod upstream;
+
+pub use admission::Admission;
+pub use proxy::serve;
+pub use upstream::Upstream;
+
+use anyhow::{Context, Result, ensure};
+use hyper::header::{HeaderName, HeaderValue};
+use hyper::{HeaderMap, Uri};
+
+use crate::capture::Header;
+use crate::redact::Redactor;
+
+pub fn is_url(word: &str) -> bool {
+    word.starts_with("http://") || word.starts_with("https://")
+}
+
+pub fn parse_url(text: &str) -> Result<Uri> {
+    let url = text.parse::<Uri>().ok().filter(|url| is_url(text) && url.host().is_some_and(|host| !host.is_empty()));
+    let url = url.context("the target must be a URL such as http://localhost:8000/mcp")?;
+    let authority = url.authority().map_or("", |authority| authority.as_str());
+    ensure!(!authority.contains('@'), "a URL with credentials is not supported: send an Authorization header");
+    let has_port = authority.rsplit(']').next().is_some_and(|rest| rest.contains(':'));
+    ensure!(!has_port || url.port().is_some(), "the URL's port is not a number up to 65535");
+    ensure!(cfg!(feature = "tls") || text.starts_with("http:"), "this Tapline was built without https");
+    Ok(url)
+}
+
+pub fn add_header(headers: &mut HeaderMap, name: &str, value: &str) -> Result<()> {
+    let invalid = || format!("the header {} holds a character that HTTP forbids", crate::text::quote(name));
+    headers
+        .append(HeaderName::try_from(name).with_context(invalid)?, HeaderValue::try_from(value).with_context(invalid)?);
+    Ok(())
+}
+
+/// The header of a capture of traffic to `url`.
+pub fn capture_header(url: &Uri, name: Option<String>) -> Header {
+    let (mut shown, mut redactor) = (url.to_string(), Redactor::default());
+    redactor.mask_text(&mut shown);
+    let name = name.or(url.authority().map(ToString::to_string)).unwrap_or_default();
+    Header { url: Some(shown), masked: redactor.count > 0, ..Header::new(name, "http") }
+}
+
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}

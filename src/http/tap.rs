@@ -1,0 +1,141 @@
+//! A body that is recorded before it is passed on.
+
+use std::collections::VecDeque;
+use std::error::Error;
+use std::io::Write;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use base64::prelude::*;
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use http_body_util::combinators::UnsyncBoxBody;
+use hyper::HeaderMap;
+use hyper::body::{Body, Frame, SizeHint};
+
+use super::{connector, decode};
+use crate::capture::{Channel, Failure, Observation, Phase, Recorder, Stream};
+
+pub type AnyError = Box<dyn Error + Send + Sync>;
+pub type AnyBody = UnsyncBoxBody<Bytes, AnyError>;
+
+const READ_AHEAD: usize = 1 << 20;
+const READ_AHEAD_PAUSE: Duration = Duration::from_millis(200);
+
+/// Records how an exchange ended. To drop it unended is what a client's disconnect does.
+pub struct Ending {
+    pub recorder: Arc<Recorder>,
+    pub channel: Channel,
+    pub is_open: bool,
+}
+
+impl Ending {
+    pub fn record(&self, from: Stream, observation: &Observation) {
+        self.recorder.event(Channel { from: Some(from), ..self.channel }, observation);
+    }
+
+    pub fn fail(&mut self, from: Stream, during: Phase, error: String) {
+        if std::mem::take(&mut self.is_open) {
+            self.record(from, &Observation::HttpFailure(Failure { during, error }));
+        }
+    }
+}
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        self.fail(Stream::Client, Phase::Transfer, "the client disconnected".to_owned());
+    }
+}
+
+pub struct Tap {
+    inner: AnyBody,
+    from: Stream,
+    ending: Ending,
+    decoder: Option<Box<dyn Write + Send>>,
+    /// Frames that are recorded and not yet passed on.
+    ahead: VecDeque<Result<Frame<Bytes>, AnyError>>,
+    has_ended: bool,
+}
+
+impl Tap {
+    pub fn new(inner: AnyBody, headers: &HeaderMap, from: Stream, ending: Ending) -> Self {
+        let (recorder, channel) = (ending.recorder.clone(), Channel { from: Some(from), ..ending.channel });
+        let decoder = decode::decoder(headers, move |bytes| recorder.data(channel, bytes));
+        let mut tap = Self { inner, from, ending, decoder, ahead: VecDeque::new(), has_ended: false };
+        if tap.inner.is_end_stream() {
+            tap.end();
+        }
+        tap
+    }
+
+    /// Records the start of a request now, so that the capture has it even if the target never reads it.
+    pub async fn read_ahead(&mut self) {
+        while !self.has_ended && self.bytes_ahead() < READ_AHEAD as u64 {
+            let Ok(frame) = tokio::time::timeout(READ_AHEAD_PAUSE, self.inner.frame()).await else { break };
+            self.record(&frame);
+            self.ahead.extend(frame);
+        }
+    }
+
+    fn bytes_ahead(&self) -> u64 {
+        self.ahead.iter().flatten().filter_map(Frame::data_ref).map(|data| data.len() as u64).sum()
+    }
+
+    fn record(&mut self, frame: &Option<Result<Frame<Bytes>, AnyError>>) {
+        match frame {
+            Some(Ok(frame)) => self.record_data(frame.data_ref().map_or(&[], |data| data)),
+            Some(Err(error)) => {
+                self.has_ended = true;
+                self.ending.fail(self.from, Phase::Transfer, connector::root_cause(&**error));
+            }
+            None => {}
+        }
+        // Nobody polls a body again once its length is reached.
+        if frame.is_none() || self.inner.is_end_stream() {
+            self.end();
+        }
+    }
+
+    fn record_data(&mut self, bytes: &[u8]) {
+        let Some(decoder) = &mut self.decoder else {
+            return self.ending.recorder.data(Channel { from: Some(self.from), ..self.ending.channel }, bytes);
+        };
+        self.ending.record(self.from, &Observation::Encoded { wire: BASE64_STANDARD.encode(bytes) });
+        if decoder.write_all(bytes).and_then(|()| decoder.flush()).is_err() {
+            *decoder = Box::new(std::io::sink());
+        }
+    }
+
+    fn end(&mut self) {
+        if !std::mem::replace(&mut self.has_ended, true) {
+            self.decoder = None;
+            self.ending.is_open = false;
+            self.ending.record(self.from, &Observation::Close);
+        }
+    }
+}
+
+impl Body for Tap {
+    type Data = Bytes;
+    type Error = AnyError;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<Result<Frame<Bytes>, AnyError>>> {
+        if self.has_ended || !self.ahead.is_empty() {
+            return Poll::Ready(self.ahead.pop_front());
+        }
+        let frame = ready!(Pin::new(&mut self.inner).poll_frame(context));
+        self.record(&frame);
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.has_ended && self.ahead.is_empty()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        let exact = self.inner.size_hint().exact();
+        exact.map_or_else(SizeHint::default, |rest| SizeHint::with_exact(rest + self.bytes_ahead()))
+    }
+}

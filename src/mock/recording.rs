@@ -1,0 +1,143 @@
+//! A capture sorted by cue: for each message of the client's, what the server did about it.
+
+use std::collections::{HashMap, VecDeque};
+
+use crate::analysis::Loaded;
+use crate::capture::Stream;
+use crate::compare::request_key;
+use crate::protocol::jsonrpc::{self, Envelope};
+use crate::protocol::{Side, mcp};
+use crate::session::{CallId, Event, EventId, Kind, Session};
+use crate::text;
+
+/// How much of a request, and how many recorded ones, are looked at to find the nearest.
+const COMPARED_BYTES: usize = 300;
+const COMPARED_REQUESTS: usize = 2000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    Send(EventId),
+    AwaitCancel,
+    /// Says that the recording has no answer, where the recorded server hung or died.
+    Apologise,
+}
+
+#[derive(Default)]
+pub struct Recording {
+    /// The recorded messages that ask the same thing, in order.
+    cues: HashMap<String, VecDeque<EventId>>,
+    /// What follows each cue. `None` is the start.
+    steps: HashMap<Option<EventId>, VecDeque<Step>>,
+}
+
+impl Recording {
+    pub fn new(recorded: &Loaded, with_faults: bool) -> Self {
+        let (session, mut messages, mut recording) = (&recorded.session, recorded.messages(), Self::default());
+        let crash =
+            session.process.exit.filter(|_| session.process.server_left_first()).map(|(moment, _)| moment.event);
+        let (mut last_cue, mut last_request) = (None, None);
+        for (number, event) in (0..).zip(&session.events) {
+            let mut add = |cue, step| recording.steps.entry(cue).or_default().push_back(step);
+            match (event.from, event.kind) {
+                (Some(Stream::Client), Kind::Notification) if &session.names[event.method] == mcp::CANCELLED => {
+                    _ = event.call.map(|call| add(Some(session.call(call).request), Step::AwaitCancel));
+                }
+                (Some(Stream::Client), Kind::Request | Kind::Notification) => {
+                    if let Some(json) = messages.json(number) {
+                        recording
+                            .cues
+                            .entry(request_key(&Envelope::of(json.root()), true))
+                            .or_default()
+                            .push_back(number);
+                    }
+                    last_cue = Some(number);
+                    last_request = session.own_call(event).or(last_request);
+                }
+                (Some(Stream::Server), _) if event.is_message() => {
+                    let is_sound = event.kind != Kind::Response
+                        || session.own_call(event).is_some_and(|call| session.call(call).response == Some(number));
+                    if with_faults || is_sound {
+                        add(cue_of(session, number, last_request).or(last_cue), Step::Send(number));
+                    }
+                }
+                _ if with_faults
+                    && (Some(number) == crash
+                        || event.kind == Kind::Stderr
+                        || (event.kind == Kind::Stray && event.side() == Some(Side::Server))) =>
+                {
+                    // Text glued to a message has to go wherever that message goes.
+                    let glued = session.events[number as usize..]
+                        .iter()
+                        .take(2)
+                        .zip(number..)
+                        .find(|(next, _)| next.is_message() && next.damage.hides_message());
+                    let cue = glued
+                        .filter(|_| event.kind == Kind::Stray)
+                        .and_then(|(_, next)| cue_of(session, next, last_request));
+                    add(cue.or(last_cue), Step::Send(number));
+                }
+                _ => {}
+            }
+        }
+        for (id, call) in (0..).zip(&session.calls) {
+            let stays_open =
+                mcp::is_long_lived(session.method(id)) || (call.abandoned.is_some() && !session.is_overdue(id));
+            if !with_faults && call.side == Side::Client && call.response.is_none() && !stays_open {
+                let steps = recording.steps.entry(Some(call.request)).or_default();
+                steps.retain(|&step| step != Step::AwaitCancel);
+                steps.push_back(Step::Apologise);
+            }
+        }
+        recording
+    }
+
+    /// The recorded message that this one stands for. Among equals they are taken in order, and the last repeats.
+    pub fn next_for(&mut self, live: &Envelope) -> Option<EventId> {
+        let equals = self.cues.get_mut(&request_key(live, true))?;
+        if equals.len() > 1 { equals.pop_front() } else { equals.front().copied() }
+    }
+
+    pub fn steps(&self, cue: Option<EventId>) -> VecDeque<Step> {
+        self.steps.get(&cue).cloned().unwrap_or_default()
+    }
+
+    /// An error that names the nearest recorded request.
+    pub fn refusal(&self, live: &Envelope) -> Vec<u8> {
+        let (method, asked) =
+            (live.method_name().unwrap_or_default(), text::clip(request_key(live, true), COMPARED_BYTES));
+        let of_method = |key: &&String| key.split(' ').next() == Some(&method);
+        let is_known = self.cues.keys().any(|key| of_method(&key));
+        let candidates =
+            self.cues.keys().filter(|key| if is_known { of_method(key) } else { !key.starts_with("notifications/") });
+        let clipped = candidates.take(COMPARED_REQUESTS).map(|key| text::clip(key, COMPARED_BYTES));
+        let nearest = clipped.min_by_key(|key| (strsim::levenshtein(key, &asked), key.clone()));
+        let hint = nearest.map(|nearest| format!(" The nearest is {nearest}")).unwrap_or_default();
+        let code = if is_known { jsonrpc::INVALID_PARAMS } else { jsonrpc::METHOD_NOT_FOUND };
+        jsonrpc::error_response(
+            live.id.map_or("null", |id| id.raw()),
+            code,
+            &format!("tapline mock: the recording has no {asked}.{hint}"),
+        )
+    }
+}
+
+/// The client's request that a message of the server's belongs to.
+fn cue_of(session: &Session, number: EventId, last_request: Option<CallId>) -> Option<EventId> {
+    let event: &Event = session.event(number);
+    let is_open = |&call: &CallId| {
+        session.call(call).side == Side::Client && session.call(call).response.is_none_or(|response| response >= number)
+    };
+    let own = event
+        .call
+        .map(|call| if session.call(call).side == Side::Server { session.call(call).operation } else { call });
+    // What a subscription reports was set off by some other call.
+    let is_report = |&call: &CallId| {
+        session.method(call) == mcp::LISTEN
+            && event.kind == Kind::Notification
+            && !session.names[event.method].ends_with("/acknowledged")
+    };
+    let call = own
+        .filter(|call| (is_open(call) || event.kind == Kind::Response) && !is_report(call))
+        .or(last_request.filter(is_open))?;
+    Some(session.call(call).request)
+}
