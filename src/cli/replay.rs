@@ -74,7 +74,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         terminal::say("this capture is redacted: masked values are sent and compared as they stand");
     }
     if !args.yes {
-        get_consent(&replay.target, &script.describe(session))?;
+        get_consent(&replay.target, &replay::describe_calls(session, script.calls(session)))?;
     }
 
     let bar = ProgressBar::new(script.calls(session).count() as u64).with_finish(ProgressFinish::AndClear);

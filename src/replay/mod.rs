@@ -4,7 +4,7 @@ mod player;
 mod script;
 mod tokens;
 
-pub use script::{Script, Selection};
+pub use script::{Script, Selection, describe_calls};
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;

@@ -88,17 +88,23 @@ impl Script {
         (0..session.calls.len() as CallId).filter(|&call| self.plays(call) && session.call(call).side == Side::Client)
     }
 
-    /// Every kind of call that will be made, with how often, for a person who has to agree to them.
-    pub fn describe(&self, session: &Session) -> Vec<String> {
-        let mut counts: BTreeMap<String, (CallId, usize)> = BTreeMap::new();
-        for call in self.calls(session) {
-            counts.entry(session.title(call)).or_insert((call, 0)).1 += 1;
-        }
-        let mut kinds: Vec<_> = counts.into_iter().collect();
-        kinds.sort_by_key(|(_, (first, _))| *first);
-        let line = |(title, (_, count)): (String, (CallId, usize))| {
-            text::printable(title) + &if count > 1 { format!(" ({count} times)") } else { String::new() }
-        };
-        kinds.into_iter().map(line).collect()
+    /// Leaves out what a live capture has gained since a person agreed to its first `calls`.
+    #[cfg(feature = "gui")]
+    pub fn up_to(mut self, calls: usize) -> Self {
+        self.is_whole &= calls >= self.is_played.len();
+        self.is_played.iter_mut().skip(calls).for_each(|is_played| *is_played = false);
+        self
     }
+}
+
+/// Every kind of call among these, with how often it is made, for a person who has to agree to them.
+pub fn describe_calls(session: &Session, calls: impl Iterator<Item = CallId>) -> Vec<String> {
+    let mut counts = BTreeMap::new();
+    for call in calls {
+        counts.entry((session.request(call).method, session.call(call).subject)).or_insert((call, 0)).1 += 1;
+    }
+    let mut kinds: Vec<(CallId, usize)> = counts.into_values().collect();
+    kinds.sort();
+    let times = |count: usize| if count > 1 { format!(" ({count} times)") } else { String::new() };
+    kinds.into_iter().map(|(call, count)| text::printable(session.title(call)) + &times(count)).collect()
 }

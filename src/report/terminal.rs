@@ -108,14 +108,14 @@ fn render<'a>(
     let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group =
         Group::with_title(level.primary_title(format!("{}{}", finding.headline, times(finding))).id(finding.rule.id));
-    if let Some(place) = place(session, finding) {
-        group = group.element(Origin::path(format!("{}, {place}", session.header.title())));
-    }
+    let place = place(session, finding).map(|place| format!("{}, {place}", session.header.title()));
     if let Some(excerpt) = &finding.excerpt {
         let mark = AnnotationKind::Primary
             .span(excerpt.mark.clone())
             .label(Some(&*excerpt.label).filter(|label| !label.is_empty()));
-        group = group.element(Snippet::source(&excerpt.text).line_numbering(false).annotation(mark));
+        group = group.element(Snippet::source(&excerpt.text).path(place).line_numbering(false).annotation(mark));
+    } else if let Some(place) = place {
+        group = group.element(Origin::path(place));
     }
     let mut notes = finding.notes.iter().map(|note| Level::NOTE.no_name().message(note)).collect::<Vec<_>>();
     if let Some((frame, line)) = own_frame(&finding.origin).and_then(|frame| Some((frame, source_line(frame)?))) {
