@@ -14,6 +14,9 @@ mod filter;
 mod gui;
 mod hosts;
 mod http;
+#[cfg(any(test, feature = "internals"))]
+#[doc(hidden)]
+pub mod invariants;
 mod limits;
 mod mock;
 mod platform;
@@ -25,6 +28,11 @@ mod rules;
 mod session;
 mod shim;
 mod text;
+
+/// For the benchmark alone.
+#[cfg(all(feature = "internals", feature = "gui"))]
+#[doc(hidden)]
+pub use gui::App;
 
 /// Runs the command that this process's arguments name.
 pub fn main() -> std::process::ExitCode {

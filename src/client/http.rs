@@ -12,7 +12,7 @@ use hyper::{HeaderMap, Method, Request, Uri};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
-use super::{Received, deliver_frame};
+use super::Received;
 use crate::capture::Recorder;
 use crate::http::{Upstream, add_header};
 use crate::protocol::framing::Frame;
@@ -164,6 +164,8 @@ impl Shared {
         (request.method, request.uri, request.headers) = (method, self.upstream.url.clone(), headers);
         _ = add_header(&mut request.headers, "accept", "application/json, text/event-stream");
         request.headers.extend(self.headers.clone());
+        let id =
+            Json::parse(String::from_utf8_lossy(&body)).and_then(|json| Some(json.root().get("id")?.raw().to_owned()));
         let response = self.upstream.forward(request, Full::from(body).map_err(Into::into).boxed_unsync()).await;
         _ = answered.send(());
         let (head, mut body) = response.into_parts();
@@ -171,10 +173,14 @@ impl Shared {
             head.headers.get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
         let mut framer = BodyFramer::new(is_stream);
         let mut sink = |frame: Frame| {
-            if let Frame::Message(framed) = &frame {
-                self.learned().note(framed.json, session, &head.headers);
+            for json in frame.messages() {
+                self.learned().note(json.root(), session, &head.headers);
+                // A refusal belongs to its exchange, whatever id the server gave it.
+                let refusal = json.root().get("error").filter(|_| !head.status.is_success()).zip(id.as_ref());
+                let readdressed =
+                    refusal.and_then(|(error, id)| Json::parse(format!(r#"{{"id":{id},"error":{}}}"#, error.raw())));
+                _ = self.deliver.send(Received::Message(readdressed.unwrap_or(json), session));
             }
-            deliver_frame(frame, session, &self.deliver);
         };
         while let Some(Ok(frame)) = body.frame().await {
             framer.push(frame.data_ref().map_or(&[], |data| data), &mut sink);

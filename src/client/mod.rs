@@ -13,14 +13,13 @@ pub use stdio::end_servers_on_interrupt;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use hyper::{HeaderMap, Uri};
 
 use crate::capture::{Channel, Destination, Observation, Recorder};
-use crate::protocol::framing::Frame;
 use crate::protocol::json::Json;
 use crate::redact::Redactor;
 use crate::shim::launch::{Environment, Launch};
@@ -188,9 +187,4 @@ impl Drop for Client {
         self.link = Link::NotStarted;
         self.recorder.close();
     }
-}
-
-/// Passes on the messages of a frame.
-fn deliver_frame(frame: Frame, session: u32, deliver: &Sender<Received>) {
-    frame.messages().for_each(|json| _ = deliver.send(Received::Message(json, session)));
 }

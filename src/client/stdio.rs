@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use super::{Received, Setup, deliver_frame};
+use super::{Received, Setup};
 use crate::capture::{Channel, Exit, Observation, Recorder, Stream};
 use crate::platform::{self, Group, Leash, Signals};
 use crate::protocol::Side;
@@ -84,7 +84,9 @@ impl Link {
         thread::spawn(move || {
             let mut framer = Framer::new(Side::Server);
             while let Some(bytes) = stdout.read() {
-                framer.push(bytes, &mut |frame: Frame| deliver_frame(frame, 0, &deliver));
+                framer.push(bytes, &mut |frame: Frame| {
+                    frame.messages().for_each(|json| _ = deliver.send(Received::Message(json, 0)))
+                });
             }
             _ = deliver.send(Received::Closed);
             drop(draining);

@@ -1,8 +1,6 @@
 //! The filter language, for every view.
 
 mod parse;
-#[cfg(test)]
-mod tests;
 
 use std::ops::Range;
 

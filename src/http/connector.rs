@@ -19,6 +19,7 @@ fn tcp() -> HttpConnector {
 pub type Connector = hyper_rustls::HttpsConnector<HttpConnector>;
 
 #[cfg(feature = "tls")]
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with no more than a C compiler")]
 pub fn to(url: &Uri) -> Result<Connector> {
     use anyhow::Context;
     use hyper_rustls::ConfigBuilderExt;

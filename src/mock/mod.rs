@@ -22,12 +22,16 @@ use crate::session::{CallId, EventId, Kind, Session};
 use crate::shim::pump::Pump;
 use recording::{Recording, Step};
 
+/// The TypeScript SDK drops progress that arrives in one read with its result.
+const AFTER_NOTIFICATION: u64 = 25_000;
+
 /// What the server did in answer to one message of the client's.
 struct Play {
     steps: VecDeque<Step>,
     /// The recorded call, and the live request that it stands for.
     call: Option<(CallId, LiveCall)>,
     waits: Wait,
+    has_notified: bool,
     /// When the last step happened, in the recording and now.
     last: (u64, Instant),
 }
@@ -119,6 +123,9 @@ impl Mock<'_> {
                     let progress_token = envelope.meta("progressToken").map(|token| token.raw().to_owned());
                     self.begin(Some(request), Some(LiveCall { id: id.raw().to_owned(), progress_token }));
                 }
+                None if method == mcp::DISCOVER && self.session.opening.server_is_modern => {
+                    self.write_line(self.recording.discovery(self.session, id.raw()))?;
+                }
                 None if method == "ping" => self.write_line(jsonrpc::default_answer(&envelope))?,
                 None => self.write_line(self.recording.refusal(&envelope))?,
             },
@@ -137,7 +144,13 @@ impl Mock<'_> {
         let call = event.and_then(|event| self.session.own_call(event)).zip(live);
         self.live.extend(call.clone());
         let last = (event.map_or(0, |event| event.t), Instant::now());
-        self.plays.push(Play { steps: self.recording.steps(cue), call, waits: Wait::Nothing, last });
+        self.plays.push(Play {
+            steps: self.recording.steps(cue),
+            call,
+            waits: Wait::Nothing,
+            has_notified: false,
+            last,
+        });
     }
 
     /// Skips to what the recorded server did after a cancel, which is mostly nothing.
@@ -156,14 +169,20 @@ impl Mock<'_> {
                 && matches!(play.waits, Wait::Nothing | Wait::Until(_))
                 && let Some(&step) = play.steps.front()
             {
-                if let (Step::Send(event), true) = (step, self.with_faults) {
-                    let t = self.session.event(event).t;
-                    let due = play.last.1 + Duration::from_micros(t.saturating_sub(play.last.0));
+                if let Step::Send(event) = step {
+                    let (t, kind) = (self.session.event(event).t, self.session.event(event).kind);
+                    let longest = match kind {
+                        _ if self.with_faults => u64::MAX,
+                        Kind::Response if play.has_notified => AFTER_NOTIFICATION,
+                        _ => 0,
+                    };
+                    play.has_notified |= kind == Kind::Notification;
+                    let due = play.last.1 + Duration::from_micros(t.saturating_sub(play.last.0).min(longest));
                     if Instant::now() < due {
                         play.waits = Wait::Until(due);
                         break;
                     }
-                    play.last = (t, due);
+                    play.last = (t, Instant::now());
                 }
                 play.steps.pop_front();
                 play.waits = self.perform(step, play.call.as_ref())?;

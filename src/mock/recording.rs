@@ -101,6 +101,22 @@ impl Recording {
         self.steps.get(&cue).cloned().unwrap_or_default()
     }
 
+    /// The answer to a probe that is not in the recording, since some clients probe in a process of its own.
+    pub fn discovery(&self, session: &Session, id: &str) -> Vec<u8> {
+        let is_used = |capability: &&str| self.cues.keys().any(|key| key.split('/').next() == Some(capability));
+        let capabilities = mcp::LISTINGS.map(|(_, capability, _)| capability).into_iter().filter(is_used);
+        let server = &session.opening.server;
+        let result = serde_json::json!({
+            "resultType": "complete",
+            "ttlMs": 0,
+            "cacheScope": "private",
+            "supportedVersions": [session.opening.agreed().unwrap_or(mcp::Revision::NEWEST.name())],
+            "capabilities": capabilities.map(|name| (name, serde_json::json!({}))).collect::<serde_json::Value>(),
+            "_meta": {mcp::META_SERVER: {"name": server.name.as_deref().unwrap_or("mock"), "version": server.version.as_deref().unwrap_or("")}},
+        });
+        format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#).into_bytes()
+    }
+
     /// An error that names the nearest recorded request.
     pub fn refusal(&self, live: &Envelope) -> Vec<u8> {
         let (method, asked) =

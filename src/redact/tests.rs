@@ -1,1 +1,50 @@
+use super::*;
 
+fn masked(text: &str) -> String {
+    let mut text = text.to_owned();
+    Redactor::default().mask_text(&mut text);
+    text
+}
+
+#[test]
+fn secrets_are_found_by_key_by_shape_and_in_urls() {
+    for text in [
+        r#"{"a":[{"clientSecret":"Q7Q7"}]}"#,
+        r#"{"text":"{\"nested\":\"{\\\"X-Api-Key\\\":\\\"Q7Q7\\\"}\"}"}"#,
+        r#"{"env":[{"name":"DB_PASSWORD","value":"Q7Q7"}]}"#,
+        r#"{"args":["--token","Q7Q7"]}"#,
+        "{'password': 'Q7Q7 and more'}",
+        "export OPENAI_API_KEY=Q7Q7Q7",
+        "GET /x?page=2&access_token=Q7Q7Q7 HTTP/1.1",
+        "redis://:Q7Q7@cache:6379",
+        "using sk-ant-Q7Q7aaaaaaaaaaaaaaaaaaaa.",
+        "eyJhbGciOiJub25lIn0.eyJQ7Q7IjoxfQ.c2ln",
+        "-----BEGIN PRIVATE KEY-----\nQ7Q7aaaa\n-----END PRIVATE KEY-----\n",
+    ] {
+        let masked = masked(text);
+        assert!(!masked.contains("Q7Q7") && masked.len() == text.len(), "{masked}");
+    }
+}
+
+#[test]
+fn what_only_talks_about_secrets_is_spared() {
+    for text in [
+        r#"{"progressToken":"abc-123","maxTokens":4096,"nextPageToken":"p2"}"#,
+        r#"{"inputSchema":{"properties":{"password":{"type":"string"}},"required":["password"]}}"#,
+        "SyntaxError: Unexpected token: import",
+        "pip install sk-learn-model-selection-helpers",
+        "https://example.com:8443/a@b",
+    ] {
+        assert_eq!(masked(text), text);
+    }
+}
+
+#[test]
+fn a_secret_that_is_cut_anywhere_is_still_found() {
+    let line = b"{\"password\":\"Q7Q7\"}\n";
+    for cut in 0..line.len() {
+        let (mut redactor, mut stream) = (Redactor::default(), LineRedactor::default());
+        let out = [stream.push(&mut redactor, &line[..cut]), stream.push(&mut redactor, &line[cut..])].concat();
+        assert_eq!(out, b"{\"password\":\"****\"}\n");
+    }
+}

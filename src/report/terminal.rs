@@ -125,5 +125,7 @@ fn render<'a>(
         Level::NOTE.with_name("led to").message(format!("{}{} [{}]", symptom.headline, times(symptom), symptom.rule.id))
     }));
     notes.push(Level::HELP.with_name("fix").message(&finding.fix));
-    Renderer::styled().term_width(400).render(&[group.elements(notes)])
+    let rendered = Renderer::styled().term_width(400).render(&[group.elements(notes)]);
+    // The renderer adds a line and a column to the place, and they would be those of the excerpt.
+    text::pattern!(r"(?m)(, event \d+[a-z, ]*):1:\d+$").replace(&rendered, "$1").into_owned()
 }

@@ -91,7 +91,6 @@ impl Peer {
 /// A handshake, in one HTTP session or on stdio.
 #[derive(Debug)]
 pub struct Agreement {
-    pub initialize: CallId,
     pub revision: Option<Revision>,
     /// `notifications/initialized` has been sent.
     pub confirmed: bool,
@@ -155,8 +154,7 @@ impl Opening {
             attempt(Opener::Initialize, &asked);
             let revision = Revision::parse(&asked).filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE);
             self.client.update(event, envelope.param("clientInfo"), envelope.param("capabilities"));
-            self.agreements
-                .insert(scope, Agreement { initialize: call, revision, confirmed: false, client: self.client.clone() });
+            self.agreements.insert(scope, Agreement { revision, confirmed: false, client: self.client.clone() });
             return revision;
         }
         let asked = envelope.meta(mcp::META_VERSION).and_then(Node::as_str);

@@ -41,10 +41,6 @@ pub struct Message<'a> {
 }
 
 impl<'a> Message<'a> {
-    pub fn is_request(&self, method: &str) -> bool {
-        self.kind == Kind::Request && self.method == method && !self.is_opaque
-    }
-
     pub fn is_notification(&self, method: &str) -> bool {
         self.kind == Kind::Notification && self.method == method && !self.is_opaque
     }

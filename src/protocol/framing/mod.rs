@@ -6,8 +6,6 @@
 mod classify;
 mod encoding;
 mod scanner;
-#[cfg(test)]
-mod tests;
 
 use std::ops::Range;
 
@@ -152,6 +150,12 @@ pub trait Sink: FnMut(Frame<'_>) {}
 impl<F: FnMut(Frame<'_>)> Sink for F {}
 
 impl Framer {
+    /// With a limit that small inputs can reach.
+    #[cfg(any(test, feature = "internals"))]
+    pub fn with_limit(side: Side, limit: usize) -> Self {
+        Self { limit, ..Self::new(side) }
+    }
+
     pub fn new(side: Side) -> Self {
         Self {
             side,
@@ -289,7 +293,7 @@ impl Framer {
 
         let rest = &self.buffer[self.done..][..end];
         match std::mem::replace(&mut self.line, Line::Fresh) {
-            Line::AfterMessage if classify::is_blank(rest) => {
+            Line::AfterMessage if classify::is_blank(rest) && !rest.starts_with(BYTE_ORDER_MARK) => {
                 sink(Frame::LineEnd(ending, rest));
                 self.consume(end);
             }

@@ -1,0 +1,155 @@
+//! `demo`, `ls`, `show`, `check`, `explain` and the housekeeping.
+
+use serde_json::json;
+
+use crate::support::{Home, Ran, project};
+
+const SESSION: &str = r#"open
+    call 5
+    e warming up
+    +2
+    s {~"id":5,"result":{"content":[{"type":"text","text":"Zwölf Gramm"}]}}
+    call "6"
+    s {~"id":"6","error":{"code":-32603,"message":"jammed"}}
+    s \x1b]0;title\x07 <b>
+    end"#;
+
+fn home_with_session() -> Home {
+    let home = Home::new();
+    home.sketch("captures/one.jsonl", SESSION);
+    home
+}
+
+#[test]
+fn the_demo_reports_its_fault() {
+    Home::new().run(&["demo", "--no-window"]).exits(0).says("error[glued-text]").says("^^^^^^^^^^^^");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_display_the_window_points_to_show() {
+    Home::new().run(&[]).exits(2).says("tapline show");
+}
+
+#[test]
+fn show_pairs_and_times_calls() {
+    let events = home_with_session().run(&["show", "--format", "json"]).exits(0).lines();
+    let essence =
+        |n: usize| ["n", "line", "kind", "method", "id", "pair", "latency_us"].map(|key| events[n - 1][key].clone());
+    assert_eq!(json!(essence(6)), json!([6, 8, "response", "tools/call", 5, 4, 2_003_000]));
+    assert_eq!(events[8]["rules"], json!(["stray-text"]));
+}
+
+#[test]
+fn filters_select_events() {
+    let home = home_with_session();
+    for (filter, expected) in [
+        ("tool:weigh status:error", &[7, 8][..]),
+        ("latency>1s kind:response", &[6]),
+        ("ZWÖLF", &[6]),
+        ("\"warming up\"|jammed", &[5, 8]),
+        ("from:server -kind:response|process", &[9]),
+        ("rule:stray-text", &[9]),
+        ("method:init* size>140b", &[1]),
+        ("id:6", &[7, 8]),
+    ] {
+        let numbers: Vec<_> = home
+            .run(&["show", "--format", "json", "--filter", filter])
+            .lines()
+            .iter()
+            .map(|event| event["n"].clone())
+            .collect();
+        assert_eq!(json!(numbers), json!(expected), "{filter}");
+    }
+    home.run(&["show", "--filter", "metod:ping"]).exits(2).says("did you mean method");
+}
+
+#[test]
+fn traffic_stays_text_and_colour_stays_out_of_pipes() {
+    let home = home_with_session();
+    for arguments in
+        [&["show"][..], &["check"], &["ls"], &["check", "--format", "junit"], &["show", "--format", "json"]]
+    {
+        assert!(!home.run(arguments).out.contains(['\x1b', '\x07']), "{arguments:?}");
+    }
+    let forced = Ran::from(home.command(&["show"]).env("CLICOLOR_FORCE", "1").output().unwrap()).says("\x1b[");
+    assert!(!forced.out.contains("\x1b]"));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let home = Home::new();
+    home.sketch("captures/long.jsonl", &"e a line\n".repeat(20_000));
+    let mut child = home.command(&["show"]).spawn().unwrap();
+    child.stdout = None;
+    assert_eq!(Ran::from(child.wait_with_output().unwrap()).exits(0).err, "");
+}
+
+#[test]
+fn the_gate_follows_its_flags() {
+    let home = home_with_session();
+    home.run(&["check"]).exits(1);
+    home.run(&["check", "--allow", "stray-text"]).exits(0);
+    home.run(&["check", "--allow", "stray-txt"]).exits(2).says("did you mean stray-text");
+    home.run(&["check", "--format", "junit"]).exits(1).says(r#"<failure type="stray-text""#).says("&lt;b&gt;");
+    assert_eq!(home.run(&["check", "--format", "sarif"]).json()["runs"][0]["results"][0]["ruleId"], "stray-text");
+    home.sketch("odd.jsonl", "open 2025-01-15\ncall 1\nend");
+    home.run(&["check", "odd.jsonl"]).exits(0);
+    home.run(&["check", "odd.jsonl", "--fail-on", "warning"]).exits(1);
+}
+
+#[test]
+fn a_capture_is_named_by_path_name_server_or_pipe() {
+    let home = home_with_session();
+    let expected = home.check("captures/one.jsonl");
+    assert_eq!([home.check("one"), home.check("scale")], [expected.clone(), expected.clone()]);
+    assert_eq!(
+        Ran::from(home.feed(&["check", "-", "--format", "json"], home.read("captures/one.jsonl"))).json(),
+        expected
+    );
+    home.run(&["check", "two"]).exits(2).says("tapline ls");
+}
+
+#[test]
+fn prune_deletes_only_what_it_is_asked_to() {
+    let home = home_with_session();
+    home.sketch("captures/old.jsonl", "end");
+    home.write("captures/notes.jsonl", "mine");
+    std::fs::File::options()
+        .write(true)
+        .open(home.path("captures/old.jsonl"))
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH)
+        .unwrap();
+    home.run(&["prune"]).exits(2);
+    home.run(&["prune", "--max-size", "0", "--dry-run"]).says("Would delete 2");
+    home.run(&["prune", "--older-than", "30d"]).exits(0).says("old\nDeleted 1");
+    home.run(&["prune", "--max-size", "1kb"]).says("Deleted 1");
+    assert_eq!(home.captures(), [home.path("captures").join("notes.jsonl")]);
+}
+
+#[test]
+fn help_comes_in_every_form() {
+    let home = Home::new();
+    home.run(&["explain", "glued-text"]).exits(0).says("Fix:");
+    home.run(&["completions", "zsh"]).exits(0).says("--fail-on");
+    home.run(&["man"]).exits(0).says(".SH DOCTOR");
+}
+
+/// Every later release must read this capture, and say of it at least what is frozen here.
+#[test]
+fn the_frozen_format_1_capture_keeps_its_report() {
+    let (home, capture) = (Home::new(), project("tests/data/format-1.jsonl"));
+    let frozen: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(capture.with_extension("expected.json")).unwrap()).unwrap();
+    let shown = home.run(&["show", capture.to_str().unwrap(), "--format", "json"]).lines();
+    assert_holds(&frozen, &json!({"check": home.check(&capture), "show": shown}));
+}
+
+fn assert_holds(frozen: &serde_json::Value, now: &serde_json::Value) {
+    match (frozen.as_object(), frozen.as_array()) {
+        (Some(members), _) => members.iter().for_each(|(key, value)| assert_holds(value, &now[key])),
+        (_, Some(items)) => items.iter().enumerate().for_each(|(index, value)| assert_holds(value, &now[index])),
+        _ => assert_eq!(frozen, now),
+    }
+}

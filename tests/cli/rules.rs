@@ -1,0 +1,138 @@
+//! Every rule against labelled captures.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::support::{Home, project, recut};
+
+struct Case {
+    fires: bool,
+    rule: String,
+    quote: String,
+    sketch: String,
+}
+
+fn own_cases() -> Vec<Case> {
+    let all = std::fs::read_to_string(project("tests/data/rules.txt")).unwrap();
+    let case = |text: &str| {
+        let (title, sketch) = text.split_once('\n').unwrap();
+        let (rule, quote) = title[6..].split_once(": ").unwrap_or((&title[6..], ""));
+        Case {
+            fires: title.starts_with("fires"),
+            rule: rule.to_owned(),
+            quote: quote.to_owned(),
+            sketch: sketch.to_owned(),
+        }
+    };
+    all.split("\n== ").skip(1).map(case).collect()
+}
+
+fn findings(report: &Value) -> impl Iterator<Item = &Value> {
+    report["findings"].as_array().unwrap().iter()
+}
+
+fn says(finding: &Value, quote: &str) -> bool {
+    let words = [&finding["message"], &finding["fix"]].map(|text| text.as_str().unwrap().to_lowercase());
+    !words[1].is_empty() && words.join(" ").contains(&quote.to_lowercase())
+}
+
+fn assert_labels_hold(folder: &Path) {
+    let (home, expected): (_, Value) =
+        (Home::new(), serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap());
+    assert!(expected.as_object().unwrap().len() > 10);
+    for (name, label) in expected.as_object().unwrap() {
+        let report = home.check(folder.join(format!("{}.jsonl", name.trim_end_matches(".jsonl"))));
+        assert_eq!(
+            (&report["verdict"]["status"], &report["verdict"]["cause"]),
+            (&label["status"], &label["cause"]),
+            "{name}: {report:#}"
+        );
+        let fits = |finding: &Value| {
+            let mut quotes = label["quotes"].as_array().into_iter().flatten();
+            finding["rule"] == label["cause"]
+                && label.get("side").is_none_or(|side| *side == finding["side"])
+                && quotes.all(|quote| says(finding, quote.as_str().unwrap()))
+        };
+        assert!(label["cause"].is_null() || findings(&report).any(fits), "{name}: {report:#}");
+        let is_rival = |finding: &Value| {
+            finding["severity"] == "error" && finding["rule"] != label["cause"] && finding["caused_by"].is_null()
+        };
+        assert!(!findings(&report).any(is_rival), "{name}: {report:#}");
+    }
+}
+
+#[test]
+fn the_labelled_cases_get_their_verdicts() {
+    assert_labels_hold(&project("tests/data/cases"));
+}
+
+#[test]
+#[ignore = "needs captures of real SDKs, in $TAPLINE_REFERENCE/recorded"]
+fn recorded_sessions_get_their_verdicts() {
+    assert_labels_hold(&Path::new(&std::env::var_os("TAPLINE_REFERENCE").unwrap()).join("recorded"));
+}
+
+#[test]
+fn each_rule_fires_on_its_case_and_not_on_its_near_miss() {
+    let (home, mut wrong) = (Home::new(), String::new());
+    for case in own_cases() {
+        home.sketch("case.jsonl", &case.sketch);
+        let report = home.check("case.jsonl");
+        let found = findings(&report).find(|finding| finding["rule"] == case.rule);
+        let cause =
+            if found.is_some_and(|finding| finding["severity"] != "info") { json!(case.rule) } else { Value::Null };
+        if found.is_some_and(|finding| says(finding, &case.quote)) != case.fires || report["verdict"]["cause"] != cause
+        {
+            wrong += &format!("\n{} (fires: {}): {}\n", case.rule, case.fires, report["findings"]);
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
+#[test]
+fn every_rule_has_both_cases_and_is_in_the_manual() {
+    let manual = Home::new().run(&["explain", "--markdown"]).exits(0).out;
+    let rules: BTreeSet<_> = manual.lines().filter_map(|line| line.strip_prefix("### ")).map(String::from).collect();
+    for fires in [true, false] {
+        assert_eq!(
+            own_cases().into_iter().filter(|case| case.fires == fires).map(|case| case.rule).collect::<BTreeSet<_>>(),
+            rules
+        );
+    }
+    let saved = std::fs::read_to_string(project("docs/rules.md")).unwrap();
+    assert!(saved == manual, "run: cargo run -- explain --markdown > docs/rules.md");
+}
+
+#[test]
+fn where_the_bytes_are_cut_never_changes_the_verdict() {
+    let (home, mut random) = (Home::new(), fastrand::Rng::with_seed(7));
+    let files = std::fs::read_dir(project("tests/data/cases")).unwrap().map(|entry| entry.unwrap().path());
+    let mut captures: Vec<Vec<u8>> =
+        files.filter(|path| !path.ends_with("expected.json")).map(|path| std::fs::read(path).unwrap()).collect();
+    captures.sort();
+    let own = own_cases()
+        .into_iter()
+        .filter(|case| case.fires && !case.sketch.contains("$MIB") && !case.sketch.contains("\nraw "));
+    captures.extend(own.map(|case| crate::sketch::capture(&case.sketch).into_bytes()));
+    let essence = |capture: &[u8]| {
+        home.write("cut.jsonl", capture);
+        let report = home.check("cut.jsonl");
+        let found: Vec<_> = findings(&report)
+            .map(|finding| json!([finding["rule"], finding["severity"], finding["count"], finding["caused_by"]]))
+            .collect();
+        json!([report["verdict"]["cause"], report["verdict"]["stage"], found])
+    };
+    for capture in captures {
+        let whole = essence(&capture);
+        for _ in 0..2 {
+            assert_eq!(
+                essence(recut(&capture, &mut random).as_bytes()),
+                whole,
+                "{}",
+                String::from_utf8_lossy(&capture)
+            );
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! A wrapped server behaves exactly as a bare one.
+
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+
+use crate::sketch::expand;
+use crate::support::{Home, Ran, Running, TAPLINE, eventually, feed, records, stream};
+
+fn start(home: &Home, script: &str) -> Running {
+    Running(home.command(&["wrap", "-o", "c.jsonl", "--", "sh", "-c", script]).spawn().unwrap())
+}
+
+fn first_line(shim: &mut Running) -> String {
+    BufReader::new(shim.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
+}
+
+pub fn signal(pid: impl ToString, name: &str) -> bool {
+    Command::new("sh")
+        .args(["-c", &format!("kill -{name} {} 2>/dev/null", pid.to_string())])
+        .status()
+        .unwrap()
+        .success()
+}
+
+pub fn is_gone(pid: &str) -> bool {
+    !signal(pid, "0") || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "))
+}
+
+#[test]
+fn any_bytes_pass_and_are_recorded() {
+    let (home, mut random) = (Home::new(), fastrand::Rng::with_seed(1));
+    let bytes: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(2 << 20).collect();
+    let output = home.feed(&["wrap", "-o", "c.jsonl", "--", "sh", "-c", "tee copy; cat copy >&2"], &bytes);
+    assert!(output.stdout == bytes && output.stderr == bytes);
+    assert!(["client", "server", "stderr"].iter().all(|from| stream(&home.read("c.jsonl"), from) == bytes));
+}
+
+#[test]
+fn a_burst_loses_nothing() {
+    let (home, burst) = (Home::new(), expand("{~\"method\":\"a\"}\n").repeat(400_000));
+    assert!(home.feed(&["wrap", "-o", "c.jsonl", "--", "cat"], &burst).stdout == burst.as_bytes());
+    assert!(stream(&home.read("c.jsonl"), "server") == burst.as_bytes());
+}
+
+#[test]
+fn arguments_and_environment_are_untouched() {
+    let home = Home::new();
+    let words: [&[u8]; 7] = [b"--", b"printf", b"[%s]", b"", b"\xff", b"--help", b"--"];
+    assert_eq!(home.command(&words.map(OsStr::from_bytes)).output().unwrap().stdout, b"[][\xff][--help][--]");
+    let alone =
+        home.command(&["wrap", "--home", ".", "--", "/usr/bin/env"]).env_clear().env("ONLY", "a value").output();
+    assert_eq!(alone.unwrap().stdout, b"ONLY=a value\n");
+    assert!(
+        home.captures().iter().all(|capture| !std::fs::read_to_string(capture)
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap()
+            .contains("a value"))
+    );
+}
+
+#[test]
+fn a_partial_line_passes_at_once_over_non_blocking_sockets() {
+    let (home, (mut near, far)) = (Home::new(), UnixStream::pair().unwrap());
+    far.set_nonblocking(true).unwrap();
+    let (input, output) = (OwnedFd::from(far.try_clone().unwrap()), OwnedFd::from(far));
+    let _shim = Running(home.command(&["--", "cat"]).stdin(input).stdout(output).spawn().unwrap());
+    let (sent, mut echoed) = (vec![b'x'; 1 << 20], vec![0; 1 << 20]);
+    let mut reader = near.try_clone().unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| near.write_all(&sent).unwrap());
+        reader.read_exact(&mut echoed).unwrap();
+    });
+    assert!(sent == echoed);
+}
+
+#[test]
+fn the_server_may_answer_after_its_input_ends_and_its_code_is_kept() {
+    assert_eq!(Home::new().run(&["--", "sh", "-c", "cat; echo late; exit 7"]).exits(7).out, "late\n");
+}
+
+#[test]
+fn a_closed_stdout_is_seen_while_the_server_runs() {
+    let home = Home::new();
+    let mut shim = start(&home, "exec >&-; read line");
+    assert_eq!(shim.0.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap(), 0);
+    assert!(shim.0.try_wait().unwrap().is_none());
+}
+
+#[test]
+fn signals_arrive_as_themselves_and_the_shim_dies_as_the_server_did() {
+    for (name, number) in [("TERM", 15), ("HUP", 1)] {
+        let home = Home::new();
+        let mut shim = start(&home, "echo ready; exec sleep 600");
+        let _open = shim.0.stdin.take();
+        first_line(&mut shim);
+        signal(shim.0.id(), name);
+        assert_eq!(shim.0.wait().unwrap().signal(), Some(number));
+        assert_eq!(records(&home.read("c.jsonl")).pop().unwrap()["signal"], number);
+    }
+}
+
+#[test]
+fn a_grandchild_that_keeps_the_pipes_is_not_waited_for() {
+    let home = Home::new();
+    let mut shim = start(&home, "sleep 600 & echo $!");
+    let (_open, grandchild) = (shim.0.stdin.take(), first_line(&mut shim));
+    assert!(shim.0.wait().unwrap().success());
+    assert!(signal(grandchild, "KILL"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_killed_shim_has_recorded_all_and_takes_the_server_with_it() {
+    let home = Home::new();
+    let mut shim = start(&home, "echo $$; exec sleep 600");
+    let server = first_line(&mut shim);
+    drop(shim);
+    assert_eq!(stream(&home.read("c.jsonl"), "server"), format!("{server}\n").as_bytes());
+    eventually(|| is_gone(&server));
+}
+
+#[test]
+fn a_command_that_cannot_start_says_why() {
+    let home = Home::new();
+    home.write("plain", "");
+    for (command, status) in [("no-such-command", 127), ("./plain", 126)] {
+        assert_eq!(home.run(&["--", command]).exits(status).says(command).out, "");
+        home.run(&["check"]).exits(1).says("spawn-failed").says(command);
+    }
+}
+
+#[test]
+fn traffic_flows_when_it_cannot_be_recorded() {
+    let (home, input) = (Home::new(), "a line\n".repeat(50_000));
+    home.write("file", "");
+    for script in ["exec \"$0\" wrap -o file/c.jsonl -- cat", "ulimit -f 4; exec \"$0\" -- cat"] {
+        let ran =
+            Ran::from(home.feed(&["wrap", "-o", "/dev/null", "--", "sh", "-c", script, TAPLINE], &input)).exits(0);
+        assert!(ran.out == input);
+        assert_eq!(ran.err.matches("not recording").count(), 1, "{}", ran.err);
+    }
+}
+
+#[test]
+fn twenty_shims_get_twenty_private_captures() {
+    let home = Home::new();
+    let shims: Vec<_> = (0..20).map(|_| home.command(&["--", "cat"]).spawn().unwrap()).collect();
+    shims.into_iter().for_each(|shim| assert_eq!(feed(shim, b"x").stdout, b"x"));
+    let modes: Vec<u32> =
+        home.captures().iter().map(|capture| capture.metadata().unwrap().permissions().mode() & 0o777).collect();
+    assert_eq!(modes, [0o600; 20]);
+}
+
+#[test]
+fn a_live_capture_is_listed_followed_and_never_pruned() {
+    let home = Home::new();
+    let mut shim = Running(home.command(&["--", "cat"]).spawn().unwrap());
+    eventually(|| home.run(&["ls", "--format", "json"]).json()[0]["live"] == true);
+    home.run(&["prune", "--max-size", "0"]).exits(0).says("Deleted 0");
+    let mut follower = Running(home.command(&["show", "--follow", "--format", "json"]).spawn().unwrap());
+    shim.0.stdin.as_mut().unwrap().write_all(b"hello\n").unwrap();
+    let mut lines = BufReader::new(follower.0.stdout.take().unwrap()).lines();
+    assert!(lines.next().unwrap().unwrap().contains("hello"));
+    shim.0.wait().unwrap();
+    assert!(lines.last().unwrap().unwrap().contains("exited with code 0"));
+}
+
+#[test]
+fn repair_gives_each_message_one_clean_line_and_records_the_original() {
+    let (home, message) = (Home::new(), |id: u8| expand(&format!("{{~\"id\":{id},\"result\":{{}}}}")));
+    let pretty = message(4).replace(',', ",\n  ");
+    let framed = format!("Content-Length: {}\r\n\r\n{}", message(5).len(), message(5));
+    let noisy = format!(
+        "hi\n{{\"level\":1}}\n{}\nx{}\n{}y\n{pretty}\n{framed}\u{feff}{}\n",
+        message(1),
+        message(2),
+        message(3),
+        message(6)
+    );
+    home.write("noisy", &noisy);
+    let ran = home.run(&["wrap", "--repair", "-o", "c.jsonl", "--", "cat", "noisy"]).exits(0);
+    assert_eq!(ran.out, (1..=6).map(|id| message(id) + "\n").collect::<String>());
+    assert!(ran.err.starts_with("hi\n{\"level\":1}\nx\ny\n"), "{}", ran.err);
+    assert_eq!(stream(&home.read("c.jsonl"), "server"), noisy.as_bytes());
+}
+
+#[test]
+fn redaction_changes_the_capture_and_not_the_traffic() {
+    let (home, script) = (Home::new(), r#"printf '{"password":"hunt'; sleep 0.1; printf 'er-22"}\n'"#);
+    home.write("server.sh", script);
+    assert_eq!(
+        home.run(&["wrap", "--redact", "-o", "c.jsonl", "--", "sh", "server.sh"]).out,
+        "{\"password\":\"hunter-22\"}\n"
+    );
+    assert_eq!(stream(&home.read("c.jsonl"), "server"), b"{\"password\":\"*********\"}\n");
+}
