@@ -42,7 +42,7 @@ impl Session {
         match contender {
             0 => command.args(["-c", "cat | \"$0\" \"$1\" | cat"]),
             1 => command.args(["wrap", "-o"]).arg(capture).arg("--"),
-            _ => command.arg("record").arg(capture).arg("--"),
+            _ => command.args(["record", "-o"]).arg(capture).arg("--"),
         };
         command.arg(server).arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn().unwrap();

@@ -94,6 +94,7 @@ pub fn run(folder: &Path) {
         delta: vec2(0.0, -900.0),
         modifiers: Modifiers::NONE,
         phase: egui::TouchPhase::Move,
+        source: egui::MouseWheelSource::Unknown,
     };
     let frames = (0..300).map(|_| window.frame(vec![Event::PointerMoved(pos2(700.0, 500.0)), wheel.clone()])).collect();
     println!("  a frame while scrolling      {:.1} ms", median(frames) * 1e3);

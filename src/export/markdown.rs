@@ -36,7 +36,9 @@ pub fn write(Loaded { source, session, report }: &Loaded, masked: Option<usize>,
     }
     let (mut timeline, mut payloads, mut next) = (Vec::new(), Payloads::new(source), 0);
     for &event in &shown {
-        timeline.extend((event > next).then_some("    …\n".as_bytes()).unwrap_or_default());
+        if event > next {
+            writeln!(timeline, "    …")?;
+        }
         events::write_text(&mut timeline, session, report, event, &mut payloads)?;
         next = event + 1;
     }

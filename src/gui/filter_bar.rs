@@ -110,6 +110,7 @@ impl FilterBar {
         }
         let popup =
             egui::Popup::from_response(&response).open(!offers.is_empty()).accessible_name("Completions").show(|ui| {
+                ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
                 for (index, offer) in offers.iter().enumerate() {
                     if ui.selectable_label(index == self.choice, widgets::mono(crate::text::printable(offer))).clicked()
                     {

@@ -226,8 +226,10 @@ fn content_is_rendered_and_stderr_folds() {
 fn servers_share_a_clock_a_clash_is_named_and_a_probe_folds() {
     let mut window = Window::on(Vec::new());
     let probe = window.record("left");
-    probe.data(Stream::Client, b"{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"server/discover\"}\n");
-    probe.data(Stream::Server, b"{\"jsonrpc\":\"2.0\",\"id\":0,\"error\":{\"code\":-32601,\"message\":\"no\"}}\n");
+    let demo = std::fs::read_to_string(example("glued-reply.jsonl")).unwrap();
+    let discover: serde_json::Value = serde_json::from_str(demo.lines().nth(1).unwrap()).unwrap();
+    probe.data(Stream::Client, discover["text"].as_str().unwrap().as_bytes());
+    probe.data(Stream::Server, b"{\"jsonrpc\":\"2.0\",\"id\":1,\"error\":{\"code\":-32601,\"message\":\"no\"}}\n");
     drop(probe);
     for name in ["left", "right"] {
         exchange(
@@ -337,5 +339,5 @@ fn a_capture_may_be_cut_short_or_deleted_under_the_window() {
     window.see("3 events");
     std::fs::remove_file(&path).unwrap();
     window.click("Event 1:");
-    window.see("method: \"server/discover\"");
+    window.see("\"method\":\"server/discover\"");
 }

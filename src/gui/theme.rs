@@ -135,6 +135,7 @@ fn coloured(mut visuals: Visuals, palette: &Palette) -> Visuals {
     visuals.text_cursor.blink = false;
     let widgets = &mut visuals.widgets;
     (widgets.noninteractive.bg_stroke, widgets.noninteractive.fg_stroke.color) = (line, palette.text);
+    widgets.inactive.bg_stroke = line;
     for (widget, fill, text) in [
         (&mut widgets.inactive, palette.control, palette.text),
         (&mut widgets.hovered, palette.line, palette.strong),

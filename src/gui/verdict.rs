@@ -6,7 +6,7 @@ use egui::{Color32, FontId, Label, RichText, Ui};
 use super::actions::Action;
 use super::scene::{Open, Scene, Spot};
 use super::theme::{BODY, palette};
-use crate::rules::{Finding, Reached};
+use crate::rules::{Finding, Reached, own_frame};
 use crate::session::Stage;
 use crate::text;
 
@@ -40,7 +40,14 @@ pub fn show(ui: &mut Ui, scene: &Scene, actions: &mut Vec<Action>) {
                     if scene.is_merged() { format!("{}: ", open.session.header.title()) } else { String::new() };
                 two_lines(ui, &format!("{whose}{}", report.summary), FontId::proportional(15.5), palette.strong);
                 if let Some(cause) = report.cause() {
-                    two_lines(ui, &format!("Fix, for {}: {}", cause.side.describe(), cause.fix), BODY, palette.text);
+                    let place = own_frame(&cause.origin)
+                        .map(|frame| text::printable(format!("It comes from {}:{}. ", frame.file, frame.line)));
+                    two_lines(
+                        ui,
+                        &format!("{}Fix, for {}: {}", place.unwrap_or_default(), cause.side.describe(), cause.fix),
+                        BODY,
+                        palette.text,
+                    );
                 }
                 ui.horizontal(|ui| {
                     for (stage, reached) in Stage::ALL.iter().zip(report.stages) {

@@ -57,7 +57,11 @@ impl Session {
         if conn != 0 {
             return self.exchanges.get(&conn)?.calls.first().copied();
         }
-        let mut working = self.open_calls(Side::Client).rev().take(16).filter(|&call| self.method(call) != mcp::LISTEN);
+        let mut working = self
+            .open_calls(Side::Client)
+            .rev()
+            .take(16)
+            .filter(|&call| ![mcp::LISTEN, "ping"].contains(&self.method(call)));
         working.next().filter(|_| working.next().is_none())
     }
 

@@ -8,7 +8,7 @@ use crate::gui::scene::{Open, Scene};
 use crate::gui::theme::palette;
 use crate::gui::{verdict, widgets};
 use crate::report::terminal;
-use crate::rules::{Finding, own_frame};
+use crate::rules::{Finding, Severity, own_frame};
 
 pub fn show(ui: &mut Ui, scene: &Scene, actions: &mut Vec<Action>) {
     widgets::page(ui, "findings", |ui| {
@@ -74,7 +74,10 @@ fn card(ui: &mut Ui, open: &Open, index: usize, finding: &Finding, actions: &mut
         actions
             .extend(verdict::evidence(open, symptom).filter(|_| link.clicked()).map(|spot| Action::Reveal(spot, true)));
     }
-    ui.colored_label(palette.good, format!("Fix, for {}: {}", finding.side.describe(), finding.fix));
+    match finding.severity {
+        Severity::Info => ui.weak(&finding.fix),
+        _ => ui.colored_label(palette.good, format!("Fix, for {}: {}", finding.side.describe(), finding.fix)),
+    };
     ui.collapsing("About this rule", |ui| {
         ui.label(format!("{} {}", finding.rule.summary, finding.rule.explanation));
         _ = finding.rule.spec_url().map(|url| ui.hyperlink_to("The specification", url));

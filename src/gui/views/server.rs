@@ -37,6 +37,10 @@ fn cost(bytes: usize) -> String {
     format!("{:>9}  about {:>5} tokens", text::size(bytes as u64), bytes.div_ceil(BYTES_PER_TOKEN))
 }
 
+fn cost_in_words(bytes: usize) -> String {
+    format!("{}, about {} tokens", text::size(bytes as u64), bytes.div_ceil(BYTES_PER_TOKEN))
+}
+
 impl Server {
     pub fn show(&mut self, ui: &mut Ui, scene: &Scene, mut offers: Offers, actions: &mut Vec<Action>) {
         self.uses.refresh(ui.ctx(), scene.generation, scene.version, |uses| {
@@ -62,7 +66,12 @@ impl Server {
                 ui.push_id(open.index, |ui| {
                     ui.heading(open.session.header.title());
                     widgets::card(ui).show(ui, |ui| facts(ui, open));
-                    if open.session.catalog.items.len() > 20 {
+                    if let Some(instructions) = &open.session.opening.instructions {
+                        ui.collapsing(format!("Instructions, {}", cost_in_words(instructions.len())), |ui| {
+                            ui.label(widgets::readable(instructions))
+                        });
+                    }
+                    if open.session.catalog.items.len() > 30 {
                         widgets::field(ui, "Find by name", "", &mut self.wanted);
                     }
                     GROUPS.into_iter().for_each(|group| self.group(ui, open, group, &offers, actions));
@@ -90,8 +99,9 @@ impl Server {
         ui.add_space(6.0);
         ui.horizontal(|ui| {
             ui.strong(format!("{title} ({})", items.len()));
-            ui.weak(cost(items.iter().map(|item| bytes(item)).sum()).split_whitespace().collect::<Vec<_>>().join(" "));
+            ui.weak(cost_in_words(items.iter().map(|item| bytes(item)).sum()));
         });
+        ui.spacing_mut().item_spacing.y = 2.0;
         let mut found = items.iter().filter(|item| item.name.to_lowercase().contains(&self.wanted.to_lowercase()));
         for item in found.by_ref().take(MOST_SHOWN) {
             let uses = self.uses.value.get(&(open.index, method.to_owned(), item.name.clone())).copied().unwrap_or(0);
@@ -154,7 +164,6 @@ fn facts(ui: &mut Ui, open: &Open) {
             Some(crate::report::terminal::revisions_spoken(open.session).join(", ")).filter(|all| !all.is_empty()),
         ),
         ("Folder", open.session.header.cwd.as_ref().map(|folder| text::clip(folder, 1000))),
-        ("Instructions", opening.instructions.as_ref().map(|instructions| text::clip(instructions, 600))),
     ];
     ui.take_available_width();
     Grid::new("facts").num_columns(2).spacing([20.0, 2.0]).min_row_height(18.0).show(ui, |ui| {
