@@ -1,5 +1,6 @@
 //! Capture format 1: its records, and the files that hold them. Knows nothing of MCP.
 
+mod encode;
 mod payload;
 mod reader;
 mod record;
@@ -7,8 +8,9 @@ mod source;
 pub mod store;
 mod writer;
 
+pub use encode::encode_data;
 pub use payload::{Payloads, Place};
 pub use reader::{Located, Reader};
 pub use record::*;
 pub use source::Source;
-pub use writer::{Destination, Recorder, encode_data};
+pub use writer::{Destination, Recorder};

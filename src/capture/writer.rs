@@ -1,5 +1,6 @@
 //! Appends records. A failure ends the recording with one warning and is never the caller's problem.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
@@ -11,8 +12,11 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
+use super::encode::Lines;
 use super::{Channel, Header, Observation, store};
 use crate::redact::{LineRedactor, Redactor};
+
+const BURST: usize = 4 << 10;
 
 /// Where a new capture goes: the file if one is named, else the store.
 #[derive(Clone, Debug, Default)]
@@ -24,13 +28,14 @@ pub struct Destination {
 pub struct Recorder {
     path: Option<PathBuf>,
     started: Instant,
+    redacts: bool,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
     file: Option<File>,
-    buffer: Vec<u8>,
+
     /// Set once the clock has been stopped.
     frozen_at: Option<u64>,
     redactor: Option<Redactor>,
@@ -56,6 +61,7 @@ impl Recorder {
         Ok(Self {
             path: Some(path),
             started,
+            redacts: redactor.is_some(),
             state: Mutex::new(State { file: Some(file), redactor, ..State::default() }),
         })
     }
@@ -70,7 +76,7 @@ impl Recorder {
 
     /// A recorder that keeps nothing.
     pub fn off() -> Self {
-        Self { path: None, started: Instant::now(), state: Mutex::default() }
+        Self { path: None, started: Instant::now(), redacts: false, state: Mutex::default() }
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -96,19 +102,25 @@ impl Recorder {
     }
 
     pub fn data(&self, channel: impl Into<Channel>, bytes: &[u8]) {
-        let (mut state, t) = self.begin();
-        let (state, channel) = (&mut *state, channel.into());
-        if state.file.is_none() {
-            return;
-        }
-        match &mut state.redactor {
-            Some(redactor) => {
-                let lines = state.unfinished.entry(channel).or_default().push(redactor, bytes);
-                encode_lines(&mut state.buffer, t, channel, &lines);
+        thread_local!(static LINES: RefCell<Lines> = RefCell::default());
+        let channel = channel.into();
+        LINES.with_borrow_mut(|lines| {
+            // A burst is encoded outside the lock, while the other direction writes.
+            let is_early = bytes.len() > BURST && !self.redacts;
+            if is_early {
+                lines.encode(self.started.elapsed().as_micros() as u64, channel, bytes);
             }
-            None => encode_lines(&mut state.buffer, t, channel, bytes),
-        }
-        state.flush();
+            let (mut state, t) = self.begin();
+            let State { file: Some(_), redactor, unfinished, .. } = &mut *state else { return };
+            match redactor {
+                Some(redactor) => {
+                    lines.encode(t, channel, &unfinished.entry(channel).or_default().push(redactor, bytes))
+                }
+                None if is_early && lines.restamp(t) => {}
+                None => lines.encode(t, channel, bytes),
+            }
+            state.write(&lines.bytes);
+        });
     }
 
     pub fn event(&self, channel: impl Into<Channel>, observation: &Observation) {
@@ -116,19 +128,20 @@ impl Recorder {
         let (state, channel) = (&mut *state, channel.into());
         let is_last = matches!(observation, Observation::Exit(_) | Observation::SpawnFailed { .. });
         let mut line = serde_json::to_vec(&EventLine { t, channel, observation }).unwrap_or_default();
+        let mut out = Vec::new();
         if let Some(redactor) = &mut state.redactor {
             if matches!(observation, Observation::Encoded { .. }) {
                 return;
             }
             let closes = matches!(observation, Observation::Close | Observation::HttpFailure(_));
             for (ended, mut held) in state.unfinished.extract_if(|held, _| is_last || (closes && *held == channel)) {
-                encode_lines(&mut state.buffer, t, ended, &held.finish(redactor));
+                let mut lines = Lines::default();
+                lines.encode(t, ended, &held.finish(redactor));
+                out.append(&mut lines.bytes);
             }
             redactor.mask(&mut line);
         }
-        state.buffer.extend(line);
-        state.buffer.push(b'\n');
-        state.flush();
+        state.write(&[out, line, b"\n".to_vec()].concat());
         if is_last {
             state.file = None;
         }
@@ -136,60 +149,14 @@ impl Recorder {
 }
 
 impl State {
-    fn flush(&mut self) {
-        if let Some(Err(error)) = self.file.as_mut().map(|file| file.write_all(&self.buffer)) {
+    fn write(&mut self, records: &[u8]) {
+        if let Some(Err(error)) = self.file.as_mut().map(|file| file.write_all(records)) {
             self.file = None;
             warn(format_args!("cannot write to the capture: {error}"));
         }
-        self.buffer.clear();
     }
 }
 
 fn warn(reason: std::fmt::Arguments) {
     _ = io::stderr().write_all(format!("tapline: not recording ({reason}); traffic is still forwarded\n").as_bytes());
-}
-
-fn encode_lines(out: &mut Vec<u8>, t: u64, channel: Channel, bytes: &[u8]) {
-    let mut start = 0;
-    let mut prefix = 0..0;
-    for end in memchr::memchr_iter(b'\n', bytes).map(|newline| newline + 1).chain([bytes.len()]) {
-        if start == end {
-            break;
-        }
-        if prefix.is_empty() {
-            prefix.start = out.len();
-            encode_prefix(out, t, channel);
-            prefix.end = out.len();
-        } else {
-            out.extend_from_within(prefix.clone());
-        }
-        encode_bytes(out, &bytes[start..end]);
-        start = end;
-    }
-}
-
-/// Appends one data record.
-pub fn encode_data(out: &mut Vec<u8>, t: u64, channel: Channel, bytes: &[u8]) {
-    encode_prefix(out, t, channel);
-    encode_bytes(out, bytes);
-}
-
-fn encode_prefix(out: &mut Vec<u8>, t: u64, channel: Channel) {
-    _ = write!(out, "{{\"t\":{t},\"from\":\"{}\"", channel.from.map_or("", |from| from.name()));
-    for (key, number) in [("conn", channel.conn), ("session", channel.session)] {
-        if let Some(number) = number {
-            _ = write!(out, ",\"{key}\":{number}");
-        }
-    }
-}
-
-fn encode_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
-    match std::str::from_utf8(bytes) {
-        Ok(text) => {
-            out.extend_from_slice(b",\"text\":");
-            _ = serde_json::to_writer(&mut *out, text);
-        }
-        Err(_) => _ = write!(out, ",\"base64\":\"{}\"", BASE64_STANDARD.encode(bytes)),
-    }
-    out.extend_from_slice(b"}\n");
 }

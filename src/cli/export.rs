@@ -1,5 +1,6 @@
 //! `tapline export`.
 
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -37,6 +38,12 @@ pub fn run(args: Args) -> Result<Outcome> {
     let mut masked = None;
     match args.output.filter(|file| file.as_os_str() != "-") {
         Some(file) => masked = Some(export::save(source, format, redactor, &file)?),
+        None if std::io::stdout().is_terminal() => {
+            let mut bytes = Vec::new();
+            masked = Some(export::write(source, format, redactor, &mut bytes)?);
+            let mut lines = bytes.trim_ascii_end().split(|&byte| byte == b'\n').map(crate::text::printable);
+            terminal::print_plain(Outcome::Fine, |out| Ok(lines.try_for_each(|line| writeln!(out, "{line}"))?))?;
+        }
         None => {
             terminal::print_plain(Outcome::Fine, |out| {
                 export::write(source, format, redactor, out).map(|count| masked = Some(count))

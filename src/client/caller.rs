@@ -46,7 +46,6 @@ impl Caller {
 
     /// Probes, and falls back to the handshake, as a client of both eras does. The error is the last reply.
     pub fn open(&mut self) -> Result<Opened, Reply> {
-        let deadline = Instant::now() + self.timeout;
         self.is_modern = true;
         let probe = self.ask(mcp::DISCOVER, json!({}));
         let reply = self.wait(probe, Instant::now() + PROBE_PATIENCE.min(self.timeout / 2));
@@ -56,7 +55,7 @@ impl Caller {
         if let Some(opened) = self.discovered(reply) {
             return Ok(opened);
         }
-        let mut opened = self.initialize_by(Revision::NEWEST_WITH_HANDSHAKE, deadline);
+        let mut opened = self.initialize(Revision::NEWEST_WITH_HANDSHAKE);
         if let Err(Reply::Error(refusal)) = &opened {
             // A slow server answers the probe after all, and then refuses the handshake.
             let late = self.wait(probe, Instant::now());
@@ -83,10 +82,6 @@ impl Caller {
         opened
     }
 
-    pub fn initialize(&mut self, revision: Revision) -> Result<Opened, Reply> {
-        self.initialize_by(revision, Instant::now() + self.timeout)
-    }
-
     pub fn ask_to_initialize(&mut self, revision: Revision) -> u64 {
         self.ask(
             mcp::INITIALIZE,
@@ -94,9 +89,9 @@ impl Caller {
         )
     }
 
-    fn initialize_by(&mut self, revision: Revision, deadline: Instant) -> Result<Opened, Reply> {
+    pub fn initialize(&mut self, revision: Revision) -> Result<Opened, Reply> {
         let id = self.ask_to_initialize(revision);
-        match self.wait(id, deadline) {
+        match self.wait(id, Instant::now() + self.timeout) {
             Reply::Result(result) => {
                 self.send(&json!({"jsonrpc": "2.0", "method": mcp::INITIALIZED}));
                 Ok(Opened {

@@ -142,6 +142,7 @@ impl Reading {
         let mut state = document.lock_in_turn();
         feed.until = until;
         let progress = *self.progress.insert(feed.step(&mut state.analysis, BATCH)?);
+        self.size = self.size.max(feed.position());
         let session = &state.analysis.session;
         // The passing of time matters only while somebody waits.
         let is_waiting = session.open_calls(Side::Client).next().is_some()

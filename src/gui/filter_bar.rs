@@ -25,6 +25,8 @@ pub struct FilterBar {
     applied: (String, Filter),
     error: Option<FilterError>,
     searches: Vec<Search>,
+    /// The reading of the captures that the searches are of.
+    generation: u64,
     /// The completion that the arrow keys are on.
     choice: usize,
     shows_completions: bool,
@@ -53,22 +55,19 @@ impl FilterBar {
     }
 
     /// Takes up the text as it now stands. While it is wrong, the last good filter stays.
-    pub fn apply(&mut self, ctx: &Context, documents: &[Arc<Document>]) {
+    pub fn apply(&mut self, ctx: &Context, documents: &[Arc<Document>], generation: u64) {
         self.error = None;
-        if self.text == self.applied.0 {
-            return;
-        }
-        match self.text.parse::<Filter>() {
-            Err(error) => self.error = Some(error),
-            Ok(filter) => {
-                if !filter.searches().map(Regex::as_str).eq(self.patterns.iter().map(Regex::as_str)) {
-                    self.patterns = filter.searches().cloned().collect();
-                    let searched = documents.iter().filter(|_| !self.patterns.is_empty());
-                    self.searches =
-                        searched.map(|document| Search::start(ctx, document, self.patterns.clone())).collect();
-                }
-                self.applied = (self.text.clone(), filter);
+        if self.text != self.applied.0 {
+            match self.text.parse() {
+                Ok(filter) => self.applied = (self.text.clone(), filter),
+                Err(error) => self.error = Some(error),
             }
+        }
+        let is_same = self.applied.1.searches().map(Regex::as_str).eq(self.patterns.iter().map(Regex::as_str));
+        if std::mem::replace(&mut self.generation, generation) != generation || !is_same {
+            self.patterns = self.applied.1.searches().cloned().collect();
+            let searched = documents.iter().filter(|_| !self.patterns.is_empty());
+            self.searches = searched.map(|document| Search::start(ctx, document, self.patterns.clone())).collect();
         }
     }
 

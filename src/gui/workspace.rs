@@ -78,7 +78,7 @@ impl Workspace {
         for action in pending {
             self.perform(ui.ctx(), &scene, action, &mut around);
         }
-        self.filter.apply(ui.ctx(), &documents);
+        self.filter.apply(ui.ctx(), &documents, scene.generation);
 
         verdict::show(ui, &scene, around.actions);
         Panel::top("tabs").frame(Frame::new().fill(palette(ui).panel).inner_margin(Margin::symmetric(8, 6))).show(

@@ -41,8 +41,10 @@ impl Detect for Detector {
                         call.side,
                         session.describe_call(id)
                     )),
-                    Some(_) => finding.by(side).says(format!(
-                        "the {side} answered {} too late, after {}",
+                    Some(response) if session.process.first_reply.is_some_and(|first| first.event <= response) && session.request(id).stage == Stage::Handshake => finding
+.says(format!("the server started too slowly: it answered {} only after {}", session.describe_call(id), text::duration(session.latency(id).unwrap_or(0))))
+.fix("Do slow work after the server has begun to serve, install its packages beforehand, or raise the host's timeout."),
+Some(_) => finding.by(side).says(format!("the {side} answered {} too late, after {}",
                         session.describe_call(id),
                         text::duration(session.latency(id).unwrap_or(0))
                     )),

@@ -35,6 +35,9 @@ impl Detect for Detector {
         self.last[side as usize] = reason;
         self.interrupted[side as usize] = (reason == INTERLEAVED).then_some(stray.event);
         out.add(&RULE, (side, reason), stray.event, |finding| {
+            let there =
+                Some(&stray.bytes[at..stray.bytes.len().min(at + 24)]).filter(|rest| !rest.trim_ascii().is_empty());
+            let there = there.map(|rest| format!(", {}", quote(rest))).unwrap_or_default();
             let method = salvage(stray.bytes, stray.bytes).method.unwrap_or("message".to_owned());
             let what = call.map_or(format!("the {side}'s {method}"), |call| {
                 format!("the reply to {}", session.describe_call(call))
@@ -42,10 +45,7 @@ impl Detect for Detector {
             finding
                 .by(side)
                 .says(format!("{what} is not valid JSON: {reason}"))
-                .note(format!(
-                    "It goes wrong at byte {at}, {}. Strict parsers drop the whole message.",
-                    quote(&stray.bytes[at..stray.bytes.len().min(at + 24)])
-                ))
+                .note(format!("It goes wrong at byte {at}{there}. Strict parsers drop the whole message."))
                 .shows(Excerpt::new(stray.event, stray.bytes, at..at + marked, "not JSON from here"))
                 .fix(fix)
         })

@@ -57,6 +57,7 @@ impl Detect for Detector {
             }
             None if attempt.opener == Opener::Initialize
                 && attempt.agreed().is_some_and(|agreed| agreed != asked)
+                && session.call(attempt.call).abandoned.is_none_or(|(_, gave_up)| gave_up > answer.event)
                 && client_left(session, answer) =>
             {
                 format!(
