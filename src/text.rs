@@ -50,6 +50,12 @@ pub fn clip(bytes: impl AsRef<[u8]>, limit: usize) -> String {
     printable(&bytes[..end]) + if end < bytes.len() { "…" } else { "" }
 }
 
+/// The bytes as text in which every position still holds: each byte that is not UTF-8 becomes a question mark.
+pub fn same_length_text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    let mend = |chunk: std::str::Utf8Chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len());
+    std::str::from_utf8(bytes).map_or_else(|_| bytes.utf8_chunks().map(mend).collect(), Into::into)
+}
+
 /// Text without the sequences that colour it.
 pub fn uncoloured(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()

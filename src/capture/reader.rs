@@ -108,8 +108,14 @@ impl Reader {
                 None => return Err(not_a_capture()),
             }
         };
-        let value: serde_json::Value = serde_json::from_slice(&self.buffer[line]).map_err(|_| not_a_capture())?;
-        let format = value["tapline"].as_u64().filter(|&format| format > 0).ok_or_else(not_a_capture)?;
+        let line = &self.buffer[line];
+        let is_ours = line.starts_with(b"{\"tapline\"");
+        let unusable = |problem: String| {
+            if is_ours { anyhow!("its header, line 1, is damaged: {problem}") } else { not_a_capture() }
+        };
+        let value: serde_json::Value = serde_json::from_slice(line).map_err(|error| unusable(error.to_string()))?;
+        let format = value["tapline"].as_u64().filter(|&format| format > 0);
+        let format = format.ok_or_else(|| unusable("\"tapline\" is no format's number".to_owned()))?;
         ensure!(
             format <= FORMAT,
             "it is in capture format {format}, and this Tapline reads format {FORMAT}: upgrade Tapline"

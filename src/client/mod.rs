@@ -6,7 +6,6 @@ mod http;
 mod stdio;
 
 pub use caller::{Caller, Opened, Reply};
-#[cfg(feature = "gui")]
 pub use stdio::end_all_servers;
 pub use stdio::end_servers_on_interrupt;
 

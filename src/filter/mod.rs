@@ -5,7 +5,6 @@ mod parse;
 use std::ops::Range;
 
 pub use parse::FilterError;
-#[cfg(feature = "gui")]
 pub use parse::{completions, quoted};
 use regex::bytes::Regex;
 

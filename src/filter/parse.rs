@@ -176,7 +176,6 @@ fn search(text: &str) -> Result<Test, String> {
 }
 
 /// A value as a filter has to spell it.
-#[cfg(feature = "gui")]
 pub fn quoted(value: &str) -> String {
     if value.contains([' ', '|', '"', '\\']) {
         format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
@@ -186,7 +185,6 @@ pub fn quoted(value: &str) -> String {
 }
 
 /// Where the last word of `text` starts, and what could stand there.
-#[cfg(feature = "gui")]
 pub fn completions(
     text: &str,
     session: &crate::session::Session,

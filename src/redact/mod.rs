@@ -184,8 +184,8 @@ impl Redactor {
         let end = text.iter().rposition(|byte| b"}]".contains(byte));
         let mut tape = Tape::default();
         if let Some((start, end)) = start.zip(end)
-            && let Some(Ok(inner)) = text.get(start..=end).map(std::str::from_utf8)
-            && let Ok(json) = tape.parse(inner)
+            && let Some(inner) = text.get(start..=end).map(crate::text::same_length_text)
+            && let Ok(json) = tape.parse(&inner)
             && json.extent() > 2
         {
             let shifted = |found: Vec<Range<usize>>, by: usize| {

@@ -37,7 +37,6 @@ pub struct Replayed {
     pub outcome: Outcome,
     pub latency: Option<Duration>,
     /// The live message.
-    #[cfg_attr(not(feature = "gui"), expect(dead_code))]
     pub answer: Option<String>,
 }
 

@@ -89,7 +89,6 @@ impl Script {
     }
 
     /// Leaves out what a live capture has gained since a person agreed to its first `calls`.
-    #[cfg(feature = "gui")]
     pub fn up_to(mut self, calls: usize) -> Self {
         self.is_whole &= calls >= self.is_played.len();
         self.is_played.iter_mut().skip(calls).for_each(|is_played| *is_played = false);

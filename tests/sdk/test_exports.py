@@ -38,8 +38,20 @@ def test_traffic_stays_text_in_a_browser(tmp_path):
     markup = "</pre></summary><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">"
     run(TAPLINE, "wrap", "--name", markup, "--", "echo", markup, input="")
     run(TAPLINE, "export", "-o", tmp_path / "page.html")
-    offline = ["--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    browser = [shutil.which("chromium"), "--headless", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}", *offline]
+    offline = [
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+    ]
+    browser = [
+        shutil.which("chromium"),
+        "--headless",
+        "--disable-gpu",
+        f"--user-data-dir={tmp_path / 'profile'}",
+        *offline,
+    ]
     page = run(*browser, *["--no-sandbox"] * (os.geteuid() == 0), "--dump-dom", (tmp_path / "page.html").as_uri())
     assert "&lt;script&gt;" in page
     assert "<script" not in page

@@ -30,11 +30,16 @@ from conftest import (
 @pytest.fixture(scope="module")
 def urls():
     old, new = free_port(), free_port()
-    with listening(old, *SERVERS["py1"], "http", str(old)) as py1, listening(new, *SERVERS["py2"], "http", str(new)) as py2:
+    with (
+        listening(old, *SERVERS["py1"], "http", str(old)) as py1,
+        listening(new, *SERVERS["py2"], "http", str(new)) as py2,
+    ):
         yield {"py1": f"{py1}/mcp", "py2": f"{py2}/mcp"}
 
 
-@pytest.mark.parametrize(("client", "server"), [("py1", "py1"), ("py2", "py2"), ("py2", "py1"), ("ts1", "py1"), ("ts2", "py2")])
+@pytest.mark.parametrize(
+    ("client", "server"), [("py1", "py1"), ("py2", "py2"), ("py2", "py1"), ("ts1", "py1"), ("ts2", "py2")]
+)
 def test_a_session_is_the_same_through_the_proxy_and_replayed(urls, tmp_path, client, server):
     capture = tmp_path / "http.jsonl"
     with proxy(urls[server], capture) as address:
@@ -96,7 +101,14 @@ def test_oauth_works_only_if_the_resource_is_the_proxy(tmp_path, names_the_proxy
 
 def test_https_is_verified(tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=critical,CA:FALSE"]
+    names = [
+        "-subj",
+        "/CN=test",
+        "-addext",
+        "subjectAltName=IP:127.0.0.1",
+        "-addext",
+        "basicConstraints=critical,CA:FALSE",
+    ]
     run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate, *names)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
@@ -106,7 +118,10 @@ def test_https_is_verified(tmp_path):
         url = f"https://127.0.0.1:{server.server_port}/mcp"
         assert tapline_json("doctor", url, status=1)["verdict"]["cause"] == "tls-failure"
         trusting = os.environ | {"SSL_CERT_FILE": str(certificate)}
-        with proxy(url, tmp_path / "tls.jsonl", env=trusting) as address, pytest.raises(urllib.error.HTTPError) as answer:
+        with (
+            proxy(url, tmp_path / "tls.jsonl", env=trusting) as address,
+            pytest.raises(urllib.error.HTTPError) as answer,
+        ):
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address)
         assert answer.value.code == 501
         server.shutdown()

@@ -135,7 +135,6 @@ pub fn parent() -> Option<Parent> {
     Some(Parent { pid, name })
 }
 
-#[cfg(feature = "gui")]
 pub fn has_display() -> bool {
     true
 }

@@ -16,7 +16,9 @@ seen = {"progress": [], "progress_times": []}
 
 
 async def sample(context, params):
-    return types.CreateMessageResult(role="assistant", content=types.TextContent(type="text", text="Boil on"), model="m")
+    return types.CreateMessageResult(
+        role="assistant", content=types.TextContent(type="text", text="Boil on"), model="m"
+    )
 
 
 async def elicit(context, params):
