@@ -78,7 +78,7 @@ impl Choice {
             }
         }
         for (config, edit) in configs.iter().zip(&edits).filter(|(_, edit)| edit.changes_anything()) {
-            let backup = (!self.dry_run).then(|| edit.save()).transpose()?;
+            let backup = (!self.dry_run).then(|| edit.save(&crate::capture::store::home()?)).transpose()?;
             terminal::print(Outcome::Fine, |out| write_change(out, config, edit, backup.as_deref()))?;
         }
         if !edits.iter().any(Edit::changes_anything) {

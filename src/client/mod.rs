@@ -18,7 +18,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use hyper::{HeaderMap, Uri};
 
-use crate::capture::{Channel, Destination, Observation, Recorder};
+use crate::capture::{Channel, Destination, Header, Observation, Parent, Recorder};
 use crate::protocol::json::Json;
 use crate::redact::Redactor;
 use crate::shim::launch::{Environment, Launch};
@@ -109,6 +109,8 @@ impl Client {
     pub fn connect(target: &Target, setup: Setup) -> Result<Self> {
         let (deliver, inbox) = mpsc::channel();
         let record = |header| -> Result<_> {
+            let header =
+                Header { parent: Some(Parent { pid: std::process::id(), name: Some("tapline".to_owned()) }), ..header };
             let recorder = setup.destination.as_ref().map(|destination| Recorder::create(destination, &header, None));
             Ok(Arc::new(recorder.transpose()?.unwrap_or_else(Recorder::off)))
         };

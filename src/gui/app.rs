@@ -24,7 +24,7 @@ pub struct App {
     sidebar: Sidebar,
     workspace: Workspace,
     page: Page,
-    hosts: Hosts,
+    hosts: Option<Hosts>,
     doctor: Doctor,
     dialog: Option<Dialog>,
     notice: Option<String>,
@@ -51,7 +51,7 @@ impl App {
             sidebar: Sidebar::default(),
             workspace: Workspace::default(),
             page: Page::Captures,
-            hosts: Hosts::default(),
+            hosts: None,
             doctor: Doctor::default(),
             dialog: None,
             notice,
@@ -117,7 +117,9 @@ impl App {
     fn central(&mut self, ui: &mut Ui, for_workspace: Vec<Action>) {
         let destination = Destination { file: None, home: Some(self.home.clone()) };
         match self.page {
-            Page::Hosts => self.hosts.show(ui),
+            Page::Hosts => {
+                self.hosts.get_or_insert_with(|| Hosts::new(ui.ctx(), self.home.clone(), crate::hosts::find)).show(ui)
+            }
             Page::Doctor => self.doctor.show(ui, &destination, &mut self.pending),
             Page::Captures if !self.workspace.documents.is_empty() => {
                 let around = Surroundings {
@@ -135,6 +137,7 @@ impl App {
 
     /// Goes to the newest capture, unless the open one is still live.
     fn drift(&mut self, ctx: &Context) {
+        self.is_drifting &= !self.workspace.is_in_use();
         let (entries, open) = (self.library.entries(), self.workspace.paths());
         let newest = entries
             .iter()
@@ -212,7 +215,7 @@ impl App {
                     None => self.notice = Some("Open a capture first.".to_owned()),
                 }
             }
-            Action::Do(Command::Page(page)) => (self.page, self.hosts) = (page, Hosts::default()),
+            Action::Do(Command::Page(page)) => (self.page, self.hosts) = (page, None),
             Action::Do(Command::Quit) => ctx.send_viewport_cmd(egui::ViewportCommand::Close),
             Action::Do(Command::Clock) => self.settings.shows_clock ^= true,
             Action::Do(Command::Sidebar) => self.settings.shows_sidebar ^= true,

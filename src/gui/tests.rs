@@ -341,3 +341,32 @@ fn a_capture_may_be_cut_short_or_deleted_under_the_window() {
     window.click("Event 1:");
     window.see("\"method\":\"server/discover\"");
 }
+
+#[test]
+fn a_switch_attaches_and_detaches_a_server() {
+    use crate::hosts::{Config, Found, HOSTS};
+    let (home, original) = (tempfile::tempdir().unwrap(), r#"{"mcpServers": {"shop": {"command": "node"}}}"#);
+    let path = home.path().join("mcp.json");
+    std::fs::write(&path, original).unwrap();
+    let found = Found { host: &HOSTS[0], config: Config::read(&path, Some(&HOSTS[0]), None), path: path.clone() };
+    let mut page = super::pages::hosts::Hosts::new(&egui::Context::default(), home.path().into(), || vec![found]);
+    let harness = Harness::builder().build_ui_state(move |ui, _| page.show(ui), None);
+    let mut window = Window { harness, home };
+    window.click("Repair stray output");
+    window.click("shop");
+    window.see("Restart Claude Desktop");
+    assert!(std::fs::read_to_string(&path).unwrap().contains("\"--repair\""));
+    window.click("shop");
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), original);
+}
+
+#[test]
+fn a_new_capture_does_not_take_the_window_from_a_replay() {
+    let mut window = Window::on(Vec::new());
+    exchange(&window.record("first"), 1, "weigh", json!(1));
+    window.see("first · 2 events");
+    window.click("Replay");
+    let _second = window.record("second");
+    window.see("Capture second");
+    window.see("Replay the whole capture");
+}

@@ -51,6 +51,11 @@ impl Workspace {
         self.documents.iter().map(|document| document.path.clone()).collect()
     }
 
+    /// Whether something would be lost if other captures were opened.
+    pub fn is_in_use(&self) -> bool {
+        matches!(self.tab, Tab::Replay | Tab::Compare) || !self.filter.text.is_empty() || self.filter.range.is_some()
+    }
+
     pub fn open(&mut self, ctx: &Context, paths: &[PathBuf]) {
         self.documents.iter().for_each(|document| document.limit(None));
         let known = |path: &PathBuf| self.documents.iter().find(|document| document.path == *path).cloned();

@@ -156,18 +156,18 @@ impl<'a> Edit<'a> {
     }
 
     /// Writes the file, and returns the path of its backup.
-    pub fn save(&self) -> Result<PathBuf> {
+    pub fn save(&self, home: &Path) -> Result<PathBuf> {
         let (path, original) = (&self.before.path, self.before.bytes());
         ensure!(std::fs::read(path)? == original, "{} has changed since it was read: try again", path.display());
-        let backup = back_up(path, &original).context("cannot make a backup, so nothing was changed")?;
+        let backup = back_up(home, path, &original).context("cannot make a backup, so nothing was changed")?;
         files::replace(path, |out| Ok(out.write_all(&self.after.bytes())?))?;
         Ok(backup)
     }
 }
 
 /// Not beside the config: it holds secrets, and a project's folder gets committed.
-fn back_up(path: &Path, bytes: &[u8]) -> Result<PathBuf> {
-    let folder = store::home()?.join("backups");
+fn back_up(home: &Path, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
+    let folder = home.join("backups");
     platform::create_private_folder(&folder)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let prefix = format!("{}.{}-", name.trim_start_matches('.'), chrono::Utc::now().format("%Y%m%d-%H%M%S"));

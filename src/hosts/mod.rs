@@ -8,7 +8,7 @@ mod tree;
 
 pub use config::{Config, Server};
 pub use edit::{Edit, Shim};
-pub use known::Host;
+pub use known::{HOSTS, Host};
 pub use launch::{missing_program, target};
 
 use std::path::{Path, PathBuf};
@@ -23,7 +23,7 @@ pub struct Found {
 }
 
 pub fn host_ids() -> clap::builder::PossibleValuesParser {
-    known::HOSTS.iter().map(|host| host.id).into()
+    HOSTS.iter().map(|host| host.id).into()
 }
 
 /// The configs of this user and of the project that the current folder is in.

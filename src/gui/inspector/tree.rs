@@ -125,6 +125,9 @@ fn show_row(
     );
     let (value, colour) = match node.kind() {
         _ if is_open == Some(true) => (String::new(), palette.faint),
+        Type::String if node.raw().len() < 4096 => {
+            (format!("\"{}\"", text::clip(&*node.as_str().unwrap_or_default(), 300)), palette.good)
+        }
         Type::String => (text::clip(node.raw(), 300), palette.good),
         Type::Object | Type::Array => (text::clip(node.raw(), 200), palette.faint),
         Type::Number | Type::Bool | Type::Null => (text::clip(node.raw(), 100), palette.server),

@@ -1,5 +1,7 @@
 //! Every host's servers, with a switch for each.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use egui::{Label, RichText, Ui};
 
@@ -18,8 +20,9 @@ const MODES: [(&str, &str); 3] = [
 /// A config, with the program that cannot be found for each of its servers.
 type Listed = (Found, Vec<Option<String>>);
 
-#[derive(Default)]
 pub struct Hosts {
+    /// Where backups go.
+    home: PathBuf,
     found: Option<Task<Vec<Listed>>>,
     modes: [bool; 3],
     /// What the last switch did, and its diff.
@@ -36,9 +39,13 @@ fn with_missing(found: Found) -> Listed {
 }
 
 impl Hosts {
+    pub fn new(ctx: &egui::Context, home: PathBuf, find: impl FnOnce() -> Vec<Found> + Send + 'static) -> Self {
+        let found = Task::spawn(ctx, || find().into_iter().map(with_missing).collect()).hurry();
+        Self { home, found: Some(found), modes: [false; 3], outcome: None }
+    }
+
     pub fn show(&mut self, ui: &mut Ui) {
-        let find = || hosts::find().into_iter().map(with_missing).collect();
-        let mut task = self.found.take().unwrap_or_else(|| Task::spawn(ui.ctx(), find).hurry());
+        let Some(mut task) = self.found.take() else { return };
         if let Some(outcome) = &self.outcome {
             egui::Panel::bottom("switched").frame(widgets::card(ui).corner_radius(0)).show(ui, |ui| match outcome {
                 Err(error) => widgets::problem(ui, error),
@@ -118,7 +125,7 @@ impl Hosts {
             is_on.then(|| Shim::this(std::array::from_fn(|mode| (MODES[mode].0, self.modes[mode])))).transpose()?;
         let mut edit = Edit::of(config);
         edit.set(index, shim.as_ref())?;
-        let backup = edit.save()?;
+        let backup = edit.save(&self.home)?;
         Ok((
             format!("Restart {} for this to take effect. The backup is {}", config.host_title(), backup.display()),
             edit.diff(),
