@@ -219,6 +219,10 @@ impl Findings {
         self.culprit(call).or(self.blocker)
     }
 
+    pub fn has_error(&self) -> bool {
+        self.list.iter().any(|finding| finding.severity == Severity::Error)
+    }
+
     pub fn rule(&self, index: usize) -> &'static Rule {
         self.list[index].rule
     }

@@ -180,6 +180,7 @@ registry! {
         server_crash,
         server_silent,
         unanswered_request,
+        handshake_refused,
         ignores_eof,
     }
     "The capture" in capture {

@@ -121,15 +121,27 @@ impl Session {
         self.is_overdue(call) || (left && self.call(call).response.is_none())
     }
 
+    /// Whether the sender was still waiting when the server closed its output or exited.
+    pub fn is_open_at_death(&self, call: CallId) -> bool {
+        let left = self.process.server_left();
+        left.is_some_and(|left| self.call(call).abandoned.is_none_or(|(_, cancel)| cancel > left.event))
+    }
+
     /// Such as "The client waited 60 s, then gave up."
     pub fn describe_wait(&self, id: CallId) -> String {
         let (call, waited) = (self.call(id), text::duration(self.waited(id)));
         match call.abandoned {
+            _ if self.process.server_left_first() && self.is_open_at_death(id) => {
+                format!("The server was gone {waited} after the request.")
+            }
             Some((Abandoned::TimedOut, _)) => format!("The {} waited {waited}, then timed it out.", call.side),
             None if !self.ended && self.process.client_left().is_none() => {
                 format!("The {} has waited {waited} so far.", call.side)
             }
-            None if self.process.server_left_first() => format!("The server was gone {waited} after the request."),
+            Some((Abandoned::Dropped, _)) => format!(
+                "The {} waited {waited}, then gave up with no reason given, so a person may have stopped it.",
+                call.side
+            ),
             _ => format!("The {} waited {waited}, then gave up.", call.side),
         }
     }

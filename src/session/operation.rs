@@ -153,6 +153,7 @@ impl Session {
                     || self.find_call(scope, Side::Client, id).filter(|&call| self.method(call) == mcp::LISTEN);
                 let call = self.find_call_anywhere(scope, side, id).or_else(subscription)?;
                 let why = match envelope.param("reason").and_then(Node::as_str) {
+                    Some(reason) if pattern!(r"(?i-u)\buser\b").is_match(&reason) => Abandoned::Cancelled,
                     Some(reason)
                         if pattern!(r"(?i-u)time[ds]?[ _-]?out|deadline|-32001|too long|expired").is_match(&reason) =>
                     {

@@ -43,9 +43,14 @@ impl Process {
         self.closed(Side::Client).into_iter().chain(self.signalled.map(|(at, _)| at)).min()
     }
 
+    /// When the server closed its output or exited.
+    pub fn server_left(&self) -> Option<Moment> {
+        self.closed(Side::Server).into_iter().chain(self.exit.map(|(at, _)| at)).min()
+    }
+
     /// Whether the server closed its output or exited before the client asked it to.
     pub fn server_left_first(&self) -> bool {
-        let Some(left) = self.closed(Side::Server).into_iter().chain(self.exit.map(|(at, _)| at)).min() else {
+        let Some(left) = self.server_left() else {
             return false;
         };
         let by_request =
@@ -112,6 +117,12 @@ impl Session {
     pub fn describe_exit(&self, exit: Exit) -> String {
         match (exit.code, exit.signal) {
             (_, Some(signal)) => format!("was ended by {}", signal_name(signal, self.header.os.as_deref())),
+            // A shell or a launcher passes a signal on as such a code.
+            (Some(code @ 129..=143), _) => {
+                format!("exited with code {code} ({})", signal_name(code as i32 - 128, self.header.os.as_deref()))
+            }
+            // Windows' own failures are known by their hex.
+            (Some(code), _) if code as u32 >> 28 == 0xc => format!("exited with code {code} ({:#010X})", code as u32),
             (Some(code), _) => format!("exited with code {code}"),
             (None, None) => "exited".to_owned(),
         }

@@ -38,6 +38,10 @@ fn says(finding: &Value, quote: &str) -> bool {
     !words[1].is_empty() && words.join(" ").contains(&quote.to_lowercase())
 }
 
+fn is_uncaused_error(finding: &Value) -> bool {
+    finding["severity"] == "error" && finding["caused_by"].is_null()
+}
+
 fn assert_labels_hold(folder: &Path) {
     let (home, expected): (_, Value) =
         (Home::new(), serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap());
@@ -56,9 +60,7 @@ fn assert_labels_hold(folder: &Path) {
                 && quotes.all(|quote| says(finding, quote.as_str().unwrap()))
         };
         assert!(label["cause"].is_null() || findings(&report).any(fits), "{name}: {report:#}");
-        let is_rival = |finding: &Value| {
-            finding["severity"] == "error" && finding["rule"] != label["cause"] && finding["caused_by"].is_null()
-        };
+        let is_rival = |finding: &Value| is_uncaused_error(finding) && finding["rule"] != label["cause"];
         assert!(!findings(&report).any(is_rival), "{name}: {report:#}");
     }
 }
@@ -83,7 +85,10 @@ fn each_rule_fires_on_its_case_and_not_on_its_near_miss() {
         let found = findings(&report).find(|finding| finding["rule"] == case.rule);
         let cause =
             if found.is_some_and(|finding| finding["severity"] != "info") { json!(case.rule) } else { Value::Null };
-        if found.is_some_and(|finding| says(finding, &case.quote)) != case.fires || report["verdict"]["cause"] != cause
+        let has_rival = findings(&report).any(|finding| is_uncaused_error(finding) && finding["rule"] != cause);
+        if found.is_some_and(|finding| says(finding, &case.quote)) != case.fires
+            || report["verdict"]["cause"] != cause
+            || has_rival
         {
             wrong += &format!("\n{} (fires: {}): {}\n", case.rule, case.fires, report["findings"]);
         }

@@ -30,7 +30,7 @@ pub fn meant_as_message(bytes: &[u8]) -> bool {
     let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).trim_ascii();
     let (head, tail) = (&bytes[..bytes.len().min(256)], &bytes[bytes.len().saturating_sub(128)..]);
     let opening = pattern!(bytes r#"(?-u)^\[?\s*\{\s*(?:"id"\s*:\s*[^,{]+,\s*)?"(?:(?:result|error|params)"\s*:\s*\{|method"\s*:\s*"[a-z])"#);
-    let version = pattern!(bytes r#"(?-u)[{,]\s*["']?jsonrpc["']?\s*[:=]"#);
+    let version = pattern!(bytes r#"(?-u)[{,]\s*[:"']?jsonrpc["']?\s*[:=]"#);
     pattern!(bytes r"(?-u)^(?:b?['\x22]|\[\s*)?\{").is_match(head)
         && (opening.is_match(head) || version.is_match(head) || version.is_match(tail))
 }

@@ -17,12 +17,12 @@ pub struct LastWords {
 /// How strongly a line looks like the reason for a crash.
 fn weight(line: &str) -> u8 {
     let is_noise = pattern!(
-        r#"^(at |File "|raise |throw |Traceback|During handling|The above exception|note: |npm (error|ERR!) +(A complete log|code |path |errno |command|$)|Node\.js v|[\^~+-]+|exit status|goroutine |For further|code: |errno: )|ExceptionGroup|Warning: "#
+        r#"^(at |File "|raise |throw |Traceback|During handling|The above exception|note: |npm (error|ERR!) +(A complete log|code |path |errno |command|\d*$)|Node\.js v|[\^~+-]+|exit status|goroutine |For further|code: |errno: )|ExceptionGroup|Warning: "#
     );
     match line {
         _ if line.is_empty() || is_noise.is_match(line) => 0,
         _ if pattern!(r"^(Uncaught |Caused by: |Unhandled exception\. |Exception in thread \S+ )?[\w.$]*(Error|Exception|Interrupt|Exit)( \[\w+\])?(:|$)|^(panic|fatal error|FATAL ERROR):|panicked at|Segmentation fault").is_match(line) => 3,
-        _ if pattern!(r"(?i)\b(error|fatal|critical|failed|cannot|can't|could not|unable|denied|refused|invalid|missing|required|not (found|set|a TTY)|no such|no module|usage|killed)\b").is_match(line) => 2,
+        _ if pattern!(r"(?i)\b(error|fatal|critical|failed|cannot|can't|could not|unable|denied|refused|invalid|missing|required|not (found|set|defined|a TTY)|no such|no module|usage|killed)\b").is_match(line) => 2,
         _ => 1,
     }
 }
@@ -42,17 +42,33 @@ pub fn find(session: &Session, since: Option<EventId>) -> Option<LastWords> {
     let (stderr, stdout) = (on(Kind::Stderr), on(Kind::Stray));
     let is_error = |lines: &[(EventId, &str)]| heaviest(lines).is_some_and(|(weight, _)| weight > 1);
     let lines = if !is_error(&stderr) && is_error(&stdout) { stdout } else { stderr };
-    let (weight, index) = heaviest(&lines).filter(|(weight, _)| *weight > 0)?;
+    // A program that complains and then prints its usage has given the reason first.
+    let usage = lines
+        .iter()
+        .position(|(_, line)| line.starts_with("Usage"))
+        .filter(|&at| at > 0 && weight(lines[at - 1].1) > 1);
+    let lines = &lines[..usage.unwrap_or(lines.len())];
+    let (weight, index) = heaviest(lines).filter(|(weight, _)| *weight > 0)?;
     let (event, line) = lines[index];
     // These put the reason on the line after the place.
     let goes_on = line.ends_with(':') || line.contains("validation error");
-    let line = match lines.get(index + 1).filter(|_| goes_on) {
+    let cause = lines[index..].iter().take(4).position(|(_, line)| *line == "Caused by:").map(|at| index + at + 1);
+    let line = match cause.or(goes_on.then_some(index + 1)).and_then(|next| lines.get(next)) {
         Some((_, next)) => format!("{line} {next}"),
         None => line.to_owned(),
     };
     let known =
         usual_reason(session, &line).or_else(|| lines.iter().rev().find_map(|(_, line)| environment_reason(line)));
     Some(LastWords { event, line, is_error: weight > 1, known })
+}
+
+/// The last words of a server that died before any reply, if they say that it wanted `initialize` first.
+pub fn wanted_handshake(session: &Session) -> Option<LastWords> {
+    let says_so = pattern!(
+        r"(?i)(before|expect\w*|want\w*|until) \W*(an? |the )?initiali[sz]|(server|session) (is )?not initiali[sz]ed|initiali[sz]e\W* first"
+    );
+    let has_died = session.process.server_left_first() && session.process.last_reply.is_none();
+    has_died.then(|| find(session, None))?.filter(|words| says_so.is_match(&words.line))
 }
 
 fn usual_reason(session: &Session, line: &str) -> Option<(String, String)> {

@@ -41,3 +41,11 @@ pub fn ignored_opening(session: &Session) -> Option<CallId> {
 pub fn listed_tools<'a>(message: &Message<'a>) -> impl Iterator<Item = Node<'a>> {
     message.result_of(mcp::LIST_TOOLS).and_then(|result| result.get("tools")).into_iter().flat_map(Node::items)
 }
+
+/// The `jsonrpc` key of a message that was not recognised as one, because a serialiser changed its letter case.
+pub fn miscased_key(stray: &Stray) -> Option<String> {
+    let json = (stray.kind == crate::protocol::framing::StrayKind::Json)
+        .then(|| Json::parse(String::from_utf8_lossy(stray.bytes)))??;
+    let key = json.root().members().filter_map(|(key, _)| key.as_str()).find(|key| key.eq_ignore_ascii_case("jsonrpc"));
+    key.filter(|key| key != "jsonrpc").map(String::from)
+}

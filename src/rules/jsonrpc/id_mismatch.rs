@@ -18,6 +18,13 @@ impl Detect for Detector {
         for (event, misfit) in session.misfits() {
             let Misfit::WrongId(call, change) = misfit else { continue };
             let side = session.call(call).side.other();
+            // A probe that is refused in any way has done its job.
+            let is_harmless = session.method(call) == mcp::DISCOVER
+                && session.event(event).failed
+                && session.opening.last_served > Some(call);
+            if is_harmless && session.id(session.event(event)).is_none_or(|id| id == "null") {
+                continue;
+            }
             out.add(&RULE, (side, change), None, |finding| {
                 let carried = session.id(session.event(event));
                 let how = match (change, carried) {

@@ -16,6 +16,15 @@ pub static RULE: Rule = Rule {
 pub struct Detector;
 
 impl Detect for Detector {
+    fn stray(&mut self, session: &Session, stray: &Stray, out: &mut Findings) {
+        let Some(key) = miscased_key(stray) else { return };
+        out.add(&RULE, (stray.side, "case"), stray.event, |finding| {
+        finding.by(stray.side).says(format!("the {} spells the key \"jsonrpc\" as {}, and keys are case-sensitive", stray.side, quote(&key)))
+            .shows(Excerpt::line(stray.event, stray.bytes, "not recognised as a message"))
+            .fix("Write jsonrpc, id, method, params, result and error in lower case: use json tags in Go, and a naming policy in .NET.")
+    }).breaks(intended_call(session, stray));
+    }
+
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
         if message.is_echo || message.frame.damage.has(Damage::UNREAD) {
             return;
@@ -80,6 +89,9 @@ fn problem<'a>(session: &Session, message: &Message<'a>) -> Option<(String, &'st
                     "Give a request a string or an integer as its id, and a notification no id at all.",
                     id,
                 )
+            }
+            (Some(id), _) if is_mcp && message.method.starts_with("notifications/") => {
+                found("is a notification with an id", "Leave the id out of a notification.", id)
             }
             (_, Some(params)) if params.kind() != Type::Object && (is_mcp || params.kind() != Type::Array) => found(
                 &format!("has {} as its params", params.describe()),

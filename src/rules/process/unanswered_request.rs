@@ -16,7 +16,9 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let last_attempt = session.opening.attempts.last().map(|attempt| attempt.call);
-        for (id, call) in (0..).zip(&session.calls) {
+        // The server's own requests come first: one that hangs explains the call that it was made for.
+        let of = |side| (0..).zip(&session.calls).filter(move |(_, call)| call.side == side);
+        for (id, call) in of(Side::Server).chain(of(Side::Client)) {
             if !session.is_overdue(id)
                 || (session.method(id) == mcp::DISCOVER && last_attempt > Some(id))
                 || session.has_gap(Some(call.request), None)
@@ -57,7 +59,7 @@ Some(_) => finding.by(side).says(format!("the {side} answered {} too late, after
                 .note(session.describe_wait(id))
                 .caused_by(cause)
             })
-            .fatal();
+            .breaks(Some(call.operation).filter(|&operation| call.side == Side::Server && operation != id)).fatal();
         }
     }
 }

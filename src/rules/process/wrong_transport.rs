@@ -49,7 +49,7 @@ impl Detect for Detector {
 /// The line in which the server says that it listens on a port.
 pub fn announcement(session: &Session) -> Option<(EventId, &str)> {
     let says_so = pattern!(
-        r"(?i)\b(listen\w*|running|serving|started|starting|available|ready|bound|binding)\b.*(\bport\W{0,3}(\(s\): )?\d{2,5}|(https?://[\w.\[\]:-]+|localhost|\d+\.\d+\.\d+\.\d+|\[::1?\]|\s):\d{2,5}\b)"
+        r"(?i)\b(listen\w*|running|serving|started|starting|available|ready|bound|binding)\b.*(\bport\W{0,3}(\(s\): )?\d{2,5}|(https?://[\w.\[\]:-]+|localhost|\d+\.\d+\.\d+\.\d+|\[::1?\]|\s):\d{2,5}\b)|https?://[\w.]+:\d{2,5}\W* started"
     );
     let is_aside = pattern!(r"(?i)debugger|inspector|stdio|dashboard|metrics|callback");
     let mut lines = session.process.last_words.iter().rev();

@@ -103,7 +103,15 @@ impl Glue {
                         .map(|writer| format!("That looks like {}.", writer.name))
                         .unwrap_or_default(),
                 )
-                .advise_on_stray(session, side, &self.origin, writer.and_then(|writer| writer.remedy))
+                .advise_on_stray(session, side, &self.origin, writer.and_then(|writer| writer.remedy));
+            // A quote, a prefix of server-sent events or a spelled-out newline is no log, but bad framing.
+            if pattern!(bytes r#"^(b?['"]|data:|(\\r)?\\n['"]?)\s*$"#).is_match(&self.text) {
+                finding.fix(format!(
+                    "Write the message alone, with a real newline after it. {}",
+                    advice::Language::of(session, side).write_message()
+                ));
+            }
+            finding
         })
         .spoils(session, message);
     }

@@ -87,6 +87,9 @@ fn diagnose(bytes: &[u8], at: usize, unfinished: bool) -> (&'static str, &'stati
             "it is written as a Python repr, with single quotes, True or None",
             "Serialise it with json.dumps, not with print or str.",
         ),
+        [b':' | b'=', ..] if bytes.windows(2).any(|pair| pair == b"=>") => {
+            ("it is written as a Ruby hash", "Serialise it with JSON.generate.")
+        }
         _ if unfinished => (
             "its line ends before the message does",
             "Escape newlines inside strings, as a JSON library does, and let nothing else write while a message is going out.",

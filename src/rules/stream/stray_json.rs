@@ -17,7 +17,7 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn stray(&mut self, session: &Session, stray: &Stray, out: &mut Findings) {
-        if stray.kind != StrayKind::Json {
+        if stray.kind != StrayKind::Json || miscased_key(stray).is_some() {
             return;
         }
         let (side, origin) = (stray.side, stray.origins.first().map_or(&[][..], |(_, origin)| origin));

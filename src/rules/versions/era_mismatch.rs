@@ -10,11 +10,30 @@ pub static RULE: Rule = Rule {
     spec: "2026-07-28/basic/versioning#compatibility-matrix",
 };
 
+const OLD_SERVER_FIX: &str = "Upgrade the server's SDK to one that speaks 2026-07-28, or let the client probe with \
+                              server/discover and fall back to initialize.";
+
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
+        if let Some(attempt) = session.opening.attempts.first().filter(|attempt| attempt.opener == Opener::Request)
+            && let Some(words) = last_words::wanted_handshake(session)
+        {
+            out.add(&RULE, (), words.event, |finding| {
+                finding
+                    .by(Party::Both)
+                    .at_stage(Stage::Handshake)
+                    .quote_last_words(session, Some(&words))
+                    .fix(OLD_SERVER_FIX)
+                    .says(format!(
+                        "the client speaks {}, which has no handshake, and the server died for lack of initialize",
+                        attempt.asked
+                    ))
+            })
+            .blocks();
+        }
         let Some((attempt, (answer, code, said))) =
             session.opening.attempts.iter().rev().find_map(|attempt| Some((attempt, attempt.refused()?)))
         else {
@@ -35,7 +54,7 @@ impl Detect for Detector {
             .fix("Let the server accept initialize too, as the official SDKs can, or upgrade the host to one that speaks 2026-07-28.")
     } else {
         finding.says(format!("the client speaks {asked}, which has no handshake, and the server needs initialize first{}", if theirs.is_empty() { String::new() } else { format!(" ({theirs})") }))
-            .fix("Upgrade the server's SDK to one that speaks 2026-07-28, or let the client probe with server/discover and fall back to initialize.")
+            .fix(OLD_SERVER_FIX)
     }.note(format!("The server refused {} with error {code}, {}, and the session never recovered.", session.describe_call(attempt.call), quote(said)))
 }).breaks([attempt.call]).blocks();
     }

@@ -33,7 +33,7 @@ impl Detect for Detector {
         });
         if is_judged
             && !is_modern
-            && !matches!(message.method, "ping" | mcp::INITIALIZE | mcp::DISCOVER)
+            && !matches!(message.method, "ping" | mcp::INITIALIZE | mcp::INITIALIZED | mcp::DISCOVER)
             && mcp::is_method(message.method)
         {
             self.early.extend(message.call.map(|call| (call, agreement.is_some())));
@@ -41,9 +41,10 @@ impl Detect for Detector {
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
+        let has_died_of_it = !self.early.is_empty() && last_words::wanted_handshake(session).is_some();
         for &(id, was_opened) in &self.early {
             let call = session.call(id);
-            let failed = call.response.map_or(session.is_overdue(id), |_| call.is_refused);
+            let failed = call.response.map_or(has_died_of_it || session.is_overdue(id), |_| call.is_refused);
             if session.has_gap(None, Some(call.request)) {
                 continue;
             }
@@ -59,6 +60,8 @@ impl Detect for Detector {
                     .says(format!("the client sent {} {missing}", session.describe_call(id)))
                     .note(if failed {
                         "The server did not serve it."
+                    } else if call.response.is_none() {
+                        "Some servers refuse such a request."
                     } else {
                         "This server did not mind; others refuse such a request."
                     })

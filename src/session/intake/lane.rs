@@ -183,6 +183,7 @@ impl Track {
     fn damage_line(&self, damage: Damage, session: &mut Session) {
         for &event in &self.line {
             session.events[event as usize].damage.add(damage);
+            session.note_garbage(self.side, event);
         }
     }
 

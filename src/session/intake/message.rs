@@ -47,6 +47,12 @@ impl Session {
             }
         }
 
+        let is_unsound = frame.damage.hides_message()
+            || frame.json.extent() > json.extent()
+            || envelope.jsonrpc.is_none_or(|version| !version.is("2.0"));
+        if is_unsound || envelope.unknown_key.is_some() {
+            self.note_garbage(side, number);
+        }
         let (mut retry_of, mut is_sound) = (None, !is_echo);
         let call = match (event.kind, envelope.usable_id()) {
             _ if is_echo => None,
@@ -126,6 +132,9 @@ impl Session {
             exchange.calls.push(number);
             let announced = exchange.request.headers.get("mcp-protocol-version").and_then(Revision::parse);
             revision = revision.or(announced.filter(|&announced| announced <= Revision::NEWEST_WITH_HANDSHAKE));
+        }
+        if method == mcp::INITIALIZED {
+            self.opening.confirm(scope);
         }
         let subject = mcp::subject_key(method).and_then(|key| envelope.param(key)?.as_str());
         let call = Call {
