@@ -1,12 +1,13 @@
 //! The window's own work on a million messages: layout and tessellation, with no screen to draw on.
 
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use egui::{Context, Event, Key, Modifiers, RawInput, Rect, Shape, pos2, vec2};
 use tapline::App;
 
-use crate::measure::{median, memory, seconds};
+use crate::measure::{TAPLINE, median, memory, seconds};
 
 struct Window {
     ctx: Context,
@@ -107,6 +108,25 @@ pub fn run(folder: &Path) {
     println!("  a search of all payloads     {:.1} s", seconds(|| window.until(|text| text.contains("Order 499990"))));
     println!("  memory above a tiny capture  {:.0} MiB", memory("self", "VmHWM").unwrap() - before);
     drop(window);
+
+    let mut window = Window::open(&home, Vec::new());
+    window.until(|text| text.contains("No captures yet"));
+    let burst = r#"sleep 1; yes '{"jsonrpc":"2.0","method":"tick"}' | head -n 400000"#;
+    let mut shim = Command::new(TAPLINE)
+        .args(["wrap", "--home"])
+        .arg(&home)
+        .args(["--", "sh", "-c", burst])
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    window.until(|text| text.contains("live"));
+    window.slowest_frame = 0.0;
+    window.until(|text| text.contains("400003 events"));
+    println!("  slowest frame in a live burst {:.0} ms", window.slowest_frame * 1e3);
+    shim.wait().unwrap();
+    drop(window);
+    std::fs::remove_dir_all(home.join("captures")).unwrap();
 
     std::fs::create_dir_all(home.join("captures")).unwrap();
     (0..2000).for_each(|number| _ = std::fs::copy(&tiny, home.join(format!("captures/{number}.jsonl"))).unwrap());

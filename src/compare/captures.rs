@@ -123,7 +123,7 @@ fn answers(loaded: &Loaded, comparer: &Comparer) -> BTreeMap<String, Answers> {
         let (method, status, stage) = (session.method(id), session.status(id), session.request(id).stage);
         let is_covered = call.side == Side::Client
             && (stage == Stage::Handshake || (stage == Stage::Listing && status == Status::Ok));
-        if is_covered || method == "ping" || method == mcp::LISTEN {
+        if is_covered || session.was_resent(id) || method == "ping" || method == mcp::LISTEN {
             continue;
         }
         let Some(request) = messages.json(call.request) else { continue };

@@ -12,7 +12,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::analysis::Loaded;
-use crate::capture::Source;
+use crate::capture::{Reader, Source};
 use crate::redact::Redactor;
 use crate::session::Session;
 use crate::text;
@@ -61,9 +61,12 @@ pub fn write(source: Source, format: Format, redactor: Option<Redactor>, out: &m
 
 /// Like [`write`], to a file that is replaced only if all goes well.
 pub fn save(source: Source, format: Format, redactor: Option<Redactor>, file: &Path) -> Result<Option<usize>> {
-    let is_live = file.is_file() && Source::open(file).is_ok_and(|existing| existing.is_live());
+    let existing = file.is_file().then(|| Source::open(file).ok()).flatten();
+    let is_original = existing.is_some_and(|source| {
+        source.is_live() || Reader::open(&source).is_ok_and(|(_, header)| !header.has_option("redact"))
+    });
     let is_the_source = file.canonicalize().is_ok_and(|file| source.path.canonicalize().is_ok_and(|own| own == file));
-    ensure!(!is_the_source && !is_live, "{} is a capture in use, and is never overwritten", file.display());
+    ensure!(!is_original && !is_the_source, "{} is a capture, and is never overwritten", file.display());
     let mut masked = None;
     crate::files::replace(file, |out| write(source, format, redactor, out).map(|count| masked = count))?;
     Ok(masked)

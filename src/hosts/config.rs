@@ -58,11 +58,24 @@ impl Config {
         let projects =
             root.get("projects").map_or(&[][..], Item::members).iter().map(|(path, item)| (Some(path), item));
         let mut servers = Vec::new();
-        for (project, holder) in
-            [(None, &root)].into_iter().chain(root.get("mcp").map(|item| (None, item))).chain(projects)
+        for (project, holder) in [(None, &root)]
+            .into_iter()
+            .chain(root.get("settings").unwrap_or(&root).get("mcp").map(|item| (None, item)))
+            .chain(projects)
         {
             let entries = SERVER_TABLES.iter().filter_map(|key| holder.get(key)).flat_map(Item::members);
             servers.extend(entries.map(|(name, entry)| Server::new(name, project, entry, &text)));
+        }
+        if servers.is_empty() {
+            // Some files are nothing but the table of servers.
+            let entries = root.members().iter().filter(|(_, entry)| {
+                self.host.is_none_or(|host| host.id == "claude-code") && entry.get("command").is_some()
+            });
+            servers.extend(
+                entries
+                    .filter(|_| root.get("projects").is_none())
+                    .map(|(name, entry)| Server::new(name, None, entry, &text)),
+            );
         }
         Ok(Self { text, servers, path: self.path.clone(), project: self.project.clone(), ..*self })
     }

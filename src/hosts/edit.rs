@@ -16,24 +16,39 @@ use crate::{files, platform, text};
 
 pub struct Shim {
     program: String,
-    flags: Vec<String>,
-    has_modes: bool,
+    modes: Vec<String>,
+    home: Option<String>,
 }
 
 impl Shim {
     /// This program, with the flags of these modes.
     pub fn this(modes: [(&str, bool); 3]) -> Result<Self> {
         let as_text = |path: PathBuf| {
-            path.into_os_string().into_string().ok().context("a config cannot hold a path that is not UTF-8")
+            std::path::absolute(path)?
+                .into_os_string()
+                .into_string()
+                .ok()
+                .context("a config cannot hold a path that is not UTF-8")
         };
-        let mut flags: Vec<String> =
-            modes.iter().filter(|(_, is_on)| *is_on).map(|(mode, _)| format!("--{mode}")).collect();
-        let has_modes = !flags.is_empty();
-        // Hosts strip the variable.
-        if let Some(home) = store::chosen_home() {
-            flags.extend(["--home".to_owned(), as_text(std::path::absolute(home)?)?]);
+        Ok(Self {
+            program: as_text(std::env::current_exe()?)?,
+            modes: modes.iter().filter(|(_, is_on)| *is_on).map(|(mode, _)| format!("--{mode}")).collect(),
+            // Hosts strip the variable.
+            home: store::chosen_home().map(as_text).transpose()?,
+        })
+    }
+
+    /// The options that an entry already has, which may keep secrets out of its captures, and what they lack.
+    fn options(&self, name: &str, mut options: Vec<String>) -> Vec<String> {
+        for (flag, value) in [("--name", Some(name)), ("--home", self.home.as_deref())] {
+            match value.filter(|_| !options.iter().any(|option| option.starts_with(flag))) {
+                Some(value) if value.starts_with('-') => options.push(format!("{flag}={value}")),
+                Some(value) => options.extend([flag, value].map(String::from)),
+                None => {}
+            }
         }
-        Ok(Self { program: as_text(std::env::current_exe()?)?, flags, has_modes })
+        options.extend(self.modes.iter().filter(|mode| !options.contains(mode)).cloned().collect::<Vec<_>>());
+        options
     }
 }
 
@@ -67,7 +82,9 @@ impl<'a> Edit<'a> {
 
     fn attach(&mut self, index: usize, shim: &Shim) -> Result<()> {
         let server = &self.after.servers[index];
-        if server.shim_words().is_some() && !shim.has_modes && which::which(&server.words[0]).is_ok() {
+        let present = server.shim_words().and_then(|count| server.words.get(2..count - 1)).unwrap_or_default().to_vec();
+        let has_modes = shim.modes.iter().all(|mode| present.contains(mode));
+        if server.shim_words().is_some() && has_modes && which::which(&server.words[0]).is_ok() {
             return Ok(());
         }
         self.detach(index)?;
@@ -80,13 +97,8 @@ impl<'a> Edit<'a> {
         ensure!(!is_whole_line, "the command of {name} has its arguments in it: move them to \"args\" first");
 
         let quoted = |word: &str| Value::from(word).to_string();
-        let naming = if server.name.starts_with('-') {
-            vec![format!("--name={}", server.name)]
-        } else {
-            vec!["--name".to_owned(), server.name.clone()]
-        };
         let mut words: Vec<String> =
-            ["wrap".to_owned()].iter().chain(&naming).chain(&shim.flags).map(|word| quoted(word)).collect();
+            ["wrap".to_owned()].iter().chain(&shim.options(&server.name, present)).map(|word| quoted(word)).collect();
         words.extend([quoted("--"), text[command.span.clone()].to_owned()]);
         let insert = |at: usize, new: String| (at..at, new);
         let arguments = match server.launch.get("args").map(|list| (list, list.list())) {

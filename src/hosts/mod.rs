@@ -42,7 +42,9 @@ pub fn find() -> Vec<Found> {
 pub fn chosen(host: Option<&str>, file: Option<&Path>) -> Result<(Vec<Config>, Vec<anyhow::Error>)> {
     if let Some(file) = file {
         let (host, project) = known::owner_of(&std::path::absolute(file)?);
-        return Ok((vec![Config::read(file, host, project)?], Vec::new()));
+        let config = Config::read(file, host, project)?;
+        ensure!(!config.servers.is_empty(), "found no servers in {}", file.display());
+        return Ok((vec![config], Vec::new()));
     }
     let (mut configs, mut errors) = (Vec::new(), Vec::new());
     for found in find().into_iter().filter(|found| host.is_none_or(|id| found.host.id == id)) {

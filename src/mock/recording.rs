@@ -35,10 +35,11 @@ impl Recording {
         let (session, mut messages, mut recording) = (&recorded.session, recorded.messages(), Self::default());
         let crash =
             session.process.exit.filter(|_| session.process.server_left_first()).map(|(moment, _)| moment.event);
-        let (mut last_cue, mut last_request) = (None, None);
+        let (mut last_cue, mut last_request, mut have_asked) = (None, None, HashMap::new());
         for (number, event) in (0..).zip(&session.events) {
             let mut add = |cue, step| recording.steps.entry(cue).or_default().push_back(step);
             match (event.from, event.kind) {
+                _ if event.call.is_some_and(|call| session.was_resent(call)) => {}
                 (Some(Stream::Client), Kind::Notification) if &session.names[event.method] == mcp::CANCELLED => {
                     _ = event.call.map(|call| add(Some(session.call(call).request), Step::AwaitCancel));
                 }
@@ -57,7 +58,8 @@ impl Recording {
                     let is_sound = event.kind != Kind::Response
                         || session.own_call(event).is_some_and(|call| session.call(call).response == Some(number));
                     if with_faults || is_sound {
-                        add(cue_of(session, number, last_request).or(last_cue), Step::Send(number));
+                        let asker = asker_of(session, event, &mut have_asked);
+                        add(asker.or_else(|| cue_of(session, number, last_request)).or(last_cue), Step::Send(number));
                     }
                 }
                 _ if with_faults
@@ -156,4 +158,25 @@ fn cue_of(session: &Session, number: EventId, last_request: Option<CallId>) -> O
         .filter(|call| (is_open(call) || event.kind == Kind::Response) && !is_report(call))
         .or(last_request.filter(is_open))?;
     Some(session.call(call).request)
+}
+
+/// Which of several open calls a question was asked for: the first to be answered after it was, unless that one was
+/// still waiting on another. `have_asked` has the answer that each call last waited for.
+fn asker_of(session: &Session, event: &Event, have_asked: &mut HashMap<CallId, EventId>) -> Option<EventId> {
+    let id = session
+        .own_call(event)
+        .filter(|&id| event.kind == Kind::Request && mcp::waits_on_person(session.method(id)))?;
+    let (question, answer) =
+        (session.call(id), session.call(id).response.filter(|_| session.call(id).operation == id)?);
+    let later = session.events[answer as usize..]
+        .iter()
+        .take(1000)
+        .filter(|event| event.kind == Kind::Response && event.side() == Some(Side::Server));
+    let is_free = |call: &CallId| {
+        session.call(*call).request < question.request
+            && have_asked.get(call).is_none_or(|&last| last < question.request)
+    };
+    let asker = later.filter_map(|response| response.call).find(is_free)?;
+    have_asked.insert(asker, answer);
+    Some(session.call(asker).request)
 }

@@ -200,6 +200,11 @@ impl Redactor {
     }
 
     fn find_in_text(&self, text: &[u8], strictness: Strictness) -> Vec<Range<usize>> {
+        if text.contains(&0x1b) {
+            let (plain, places) = recognise::without_colour(text);
+            let found = self.find_in_text(&plain, strictness).into_iter().filter(|secret| !secret.is_empty());
+            return found.map(|secret| places[secret.start]..places[secret.end - 1] + 1).collect();
+        }
         let mut found = recognise::secrets(text, strictness, &self.keys, &self.known);
         found.extend(self.patterns.iter().flat_map(|pattern| pattern.find_iter(text)).map(|hit| hit.range()));
         found
@@ -221,6 +226,12 @@ impl Redactor {
                         Within::Secret | Within::Schema => context,
                         _ if SCHEMA_KEYS.contains(&&*name) => Within::Schema,
                         _ if self.is_secret_key(name.as_bytes()) => Within::Secret,
+                        _ if name == "tokens"
+                            && value.items().all(|item| item.kind() == Type::String)
+                            && value.kind() == Type::Array =>
+                        {
+                            Within::Secret
+                        }
                         _ if name == "headers" => Within::Headers,
                         // As in {"name":"API_KEY","value":"…"}.
                         _ if name == "value"

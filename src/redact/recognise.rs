@@ -15,7 +15,7 @@ pub enum Strictness {
 
 const KEY_ENDINGS: &str = "password passwd passphrase secret secrets token apikey apikeys accesskey secretkey privatekey signingkey \
     encryptionkey accountkey subscriptionkey licensekey functionskey credential credentials authorization cookie cookies sessionid jwt";
-const WHOLE_KEYS: &str = "auth pass bearer";
+const WHOLE_KEYS: &str = "auth pass pwd bearer";
 const HARMLESS_ENDINGS: &str = "progresstoken pagetoken nexttoken continuationtoken maxtoken";
 const HARMLESS_VALUES: &str = "null none true false undefined missing required unset string";
 /// The starts of well-known tokens, with the least length of each.
@@ -70,11 +70,15 @@ pub fn is_secret_key(key: &[u8], custom: &[String]) -> bool {
         return false;
     }
     let name = normalise(key);
-    let ends_in = |list: &str| list.split(' ').any(|ending| name.ends_with(ending));
+    // As in password2 or SecretString.
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let stem = ["value", "string", "text", "hash"].iter().find_map(|ending| stem.strip_suffix(ending)).unwrap_or(stem);
+    let ends_in = |list: &str| list.split(' ').any(|ending| stem.ends_with(ending));
     let is_variable = [&b"_KEY"[..], b"_PASS", b"_PAT", b"_PWD", b"_AUTH"].iter().any(|ending| key.ends_with(ending));
     custom.contains(&name)
         || is_variable
-        || is_in(WHOLE_KEYS, &name)
+        || matches!(key, b"--key" | b"--pat")
+        || (is_in(WHOLE_KEYS, &name) && key != b"PWD")
         || (ends_in(KEY_ENDINGS) && !ends_in(HARMLESS_ENDINGS))
 }
 
@@ -83,6 +87,20 @@ pub fn scheme_length(value: &[u8]) -> usize {
     let starts =
         |scheme: &&str| value.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme.as_bytes()));
     ["bearer ", "basic ", "token "].into_iter().find(starts).map_or(0, str::len)
+}
+
+/// The text without its colour codes, and where each of its bytes stood.
+pub fn without_colour(text: &[u8]) -> (Vec<u8>, Vec<usize>) {
+    let (mut kept, mut at) = ((Vec::new(), Vec::new()), 0);
+    while let Some(&byte) = text.get(at) {
+        match (byte, text.get(at + 1)) {
+            (0x1b, Some(b'[')) => at = run(text, at + 2, |byte| byte.is_ascii_digit() || *byte == b';'),
+            (0x1b, _) => {}
+            _ => kept.extend([(byte, at)]),
+        }
+        at += 1;
+    }
+    kept
 }
 
 fn is_word(byte: &u8) -> bool {
@@ -114,6 +132,9 @@ pub fn secrets(text: &[u8], strictness: Strictness, custom: &[String], known: &H
         let mut start = run(text, at, |byte| !is_word(byte));
         // The letter of an escape such as \n, in text that is not valid JSON, is no part of the word.
         start += usize::from(text[..start].ends_with(b"\\") && matches!(text.get(start), Some(b'n' | b'r' | b't')));
+        let is_percent_encoded = text[..start].ends_with(b"%")
+            && text.get(start..start + 2).is_some_and(|code| code.iter().all(u8::is_ascii_hexdigit));
+        start += 2 * usize::from(is_percent_encoded);
         at = run(text, start, is_word);
         let end = at - text[start..at].iter().rev().take_while(|&&byte| byte == b'.').count();
         let word = &text[start..end];
@@ -124,6 +145,13 @@ pub fn secrets(text: &[u8], strictness: Strictness, custom: &[String], known: &H
             Some(token).filter(|token| {
                 token.len() >= 20 || (token.len() >= 6 && text[token.clone()].iter().any(u8::is_ascii_digit))
             })
+        } else if word == b"hooks.slack.com" && text[at..].starts_with(b"/services/") {
+            Some(at + 10..run(text, at + 10, |byte| byte.is_ascii_alphanumeric() || *byte == b'/'))
+        } else if matches!(word, b"-u" | b"--user") && text.get(at) == Some(&b' ') {
+            let colon = run(text, at + 1, |byte| is_word(byte) || *byte == b'@');
+            (text.get(colon) == Some(&b':'))
+                .then(|| colon + 1..run(text, colon, |byte| byte.is_ascii_graphic() && !b"\"'\\".contains(byte)))
+                .filter(|password| password.len() >= 6 && !text[password.clone()].starts_with(b"//"))
         } else if strictness == Strictness::Everything && word.len() > 2 {
             value_after(text, start..at, custom)
         } else {
@@ -164,19 +192,23 @@ fn url_password(text: &[u8], start: usize) -> Option<Range<usize>> {
 /// The value in `key=value`, `"key": "value"`, `Key: value` or `--key value`, if the key is a secret's.
 fn value_after(text: &[u8], key: Range<usize>, custom: &[String]) -> Option<Range<usize>> {
     let name = &text[key.clone()];
-    let after_key = run(text, key.end, |byte| b"\\\"'".contains(byte));
+    let after_key = run(text, key.end, |byte| b"\\\"']".contains(byte));
     let separator = run(text, after_key, |&byte| byte == b' ');
     let after_separator = match text.get(separator)? {
+        b':' if text[separator..].starts_with(b": str =") => separator + 7,
+        b'>' if text[..key.start].ends_with(b"<") => separator + 1,
+        b',' if text[..key.start].ends_with(b"('") || text[..key.start].ends_with(b"(b'") => separator + 1,
         b':' | b'=' => separator + 1 + usize::from(text.get(separator + 1) == Some(&b'>')),
         _ if name.starts_with(b"--") && separator > key.end => separator,
         _ => return None,
     };
     let in_query = matches!(text[..key.start].last(), Some(b'?' | b'&'))
-        && is_in("key sig signature xamzsignature", &normalise(name));
+        && is_in("key code sig signature xamzsignature", &normalise(name));
     if !in_query && !is_secret_key(name, custom) {
         return None;
     }
     let opening = run(text, after_separator, |&byte| byte == b' ');
+    let opening = opening + usize::from(matches!(text[opening..], [b'b', b'\'' | b'"', ..]));
     let after_backslashes = run(text, opening, |&byte| byte == b'\\');
     if let Some(b'"' | b'\'') = text.get(after_backslashes) {
         let (quote, start) = (&text[opening..=after_backslashes], after_backslashes + 1);
@@ -195,6 +227,9 @@ fn value_after(text: &[u8], key: Range<usize>, custom: &[String]) -> Option<Rang
             !byte.is_ascii_whitespace() && !b"&,;\"'\\(){}[]<>".contains(byte)
         }
     });
+    // An ampersand ends a value only where another parameter follows.
+    let tail = run(text, end, |byte| byte.is_ascii_graphic() && !b"=,;\"'\\(){}[]<>".contains(byte));
+    let end = if text.get(end) == Some(&b'&') && text.get(tail) != Some(&b'=') { tail } else { end };
     let value = &text[start..end];
     // "Unexpected token: foo" is prose.
     let is_prose = text[separator] == b':'

@@ -128,13 +128,12 @@ impl<'a> Player<'a> {
     /// Why a call's outcome says nothing, if that is so.
     fn exemption(&self, id: CallId) -> Option<&'static str> {
         let (session, call) = (self.session, self.session.call(id));
+        let has_hung =
+            if session.process.last_reply.is_some() { session.is_overdue(id) } else { session.is_overdue_at_start(id) };
         match session.method(id) {
             _ if session.status(id) == Status::Cancelled => Some("it was cancelled"),
             mcp::LISTEN if !call.is_refused => Some("a subscription"),
-            _ if call.response.is_none()
-                && !session.is_overdue_at_start(id)
-                && !session.process.server_left_first() =>
-            {
+            _ if call.response.is_none() && !has_hung && !session.process.server_left_first() => {
                 Some("the recording has no answer")
             }
             mcp::DISCOVER if call.response.is_none() && session.opening.last_served.is_some() => {
@@ -176,7 +175,9 @@ impl<'a> Player<'a> {
             self.open.entry(call).or_insert(Open { id: String::new(), sent: now, active: now, heard: 0, due: 0 }).id =
                 live;
         }
-        self.client.send(splice(json.root().document().as_bytes(), edits), self.scope_of(number));
+        if !self.is_closed {
+            self.client.send(splice(json.root().document().as_bytes(), edits), self.scope_of(number));
+        }
         Ok(())
     }
 

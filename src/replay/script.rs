@@ -69,6 +69,7 @@ impl Script {
                 paged.insert(request.method, has_cursor);
             }
         }
+        (0..).zip(&mut is_played).for_each(|(call, is_played)| *is_played &= !session.was_resent(call));
         Ok(Self { is_played, is_whole, arguments: selection.arguments })
     }
 
@@ -81,7 +82,7 @@ impl Script {
         let is_needed = || event.call.map_or(&session.names[event.method] == mcp::INITIALIZED, |call| self.plays(call));
         event.side() == Some(Side::Client)
             && matches!(event.kind, Kind::Request | Kind::Notification)
-            && (self.is_whole || is_needed())
+            && (is_needed() || (self.is_whole && event.call.is_none()))
     }
 
     pub fn calls<'a>(&'a self, session: &'a Session) -> impl Iterator<Item = CallId> + 'a {

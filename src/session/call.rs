@@ -77,6 +77,15 @@ impl Session {
         }
     }
 
+    /// Whether HTTP turned the request away, as with a 401 or a redirect, and the client sent it again.
+    pub fn was_resent(&self, id: CallId) -> bool {
+        let call = self.call(id);
+        let is_again =
+            |later: &Call| (self.event(later.request).method, later.subject) == (self.request(id).method, call.subject);
+        matches!((call.response, call.abandoned), (None, Some((Abandoned::Refused, _))))
+            && self.calls[id as usize + 1..].iter().take(256).any(is_again)
+    }
+
     pub fn latency(&self, call: CallId) -> Option<u64> {
         Some(self.event(self.call(call).response?).t.saturating_sub(self.request(call).t))
     }

@@ -79,6 +79,8 @@ fn every_hosts_config_makes_the_round_trip() {
             home.run(&["attach", "--all"]).exits(0).says("Nothing to change");
             assert_eq!(home.read(file), attached);
             home.run(&["attach", "shop", "--repair"]).exits(0).says("--repair");
+            home.run(&["attach", "shop", "--blame"]).exits(0);
+            assert!(String::from_utf8_lossy(&home.read(file)).contains("--repair"));
             home.run(&["detach", "shop"]).exits(0);
             assert_eq!(String::from_utf8(home.read(file)).unwrap(), saved, "{host}");
         }

@@ -150,3 +150,29 @@ fn diff_names_each_kind_of_change() {
         );
     }
 }
+
+#[test]
+fn a_request_that_was_turned_away_and_sent_again_counts_once() {
+    let home = Home::new();
+    home.sketch("old.jsonl", "post 1\n< 1 401 |\npost 2\nserved 2");
+    home.sketch("new.jsonl", "post 1\nserved 1");
+    home.run(&["diff", "old.jsonl", "new.jsonl"]).exits(0);
+    home.run(&["replay", "old.jsonl", "--yes", "--", TAPLINE, "mock", "old.jsonl"]).exits(0).says("in 1 call");
+}
+
+#[test]
+fn overlapping_calls_each_get_their_own_question() {
+    let home = Home::new();
+    let steps = [
+        "c {~\"id\":N,\"method\":\"buyN\"}",
+        "s {~\"id\":N,\"method\":\"elicitation/create\",\"params\":{\"message\":\"askN\"}}",
+        "c {~\"id\":N,\"result\":{}}",
+        "s {~\"id\":N,\"result\":{}}",
+    ];
+    home.sketch(
+        "c.jsonl",
+        &steps.map(|step| format!("{}\n{}\n", step.replace('N', "1"), step.replace('N', "2"))).concat(),
+    );
+    Ran::from(home.feed(&["mock", "c.jsonl"], expand("{~\"id\":9,\"method\":\"buy2\"}\n"))).says("ask2");
+    Ran::from(home.feed(&["mock", "c.jsonl"], expand("{~\"id\":9,\"method\":\"buy1\"}\n"))).says("ask1");
+}

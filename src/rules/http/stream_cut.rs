@@ -25,6 +25,19 @@ impl Detect for Detector {
             Some((_, Some(Stream::Server), failure)) if failure.during == Phase::Transfer => {
                 format!("the connection broke ({})", failure.error)
             }
+            None if exchange.carries_messages() && exchange.body.contains("data:") => {
+                "the stream ended inside an event, before its blank line,".to_owned()
+            }
+            None if exchange.carries_messages()
+                && exchange.body.is_empty()
+                && exchange.media_type() == "application/json"
+                && exchange
+                    .response
+                    .as_ref()
+                    .is_some_and(|(_, head)| head.headers.get("content-encoding").is_some()) =>
+            {
+                "the body could not be decoded as its Content-Encoding says, and ended".to_owned()
+            }
             None if exchange.carries_messages() => "the server ended the response".to_owned(),
             _ => return,
         };

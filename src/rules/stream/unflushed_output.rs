@@ -25,7 +25,7 @@ impl Detect for Detector {
         let gave_up = session.call(call).abandoned.map(|(why, _)| why);
         // A server that has been heard from before does flush, at least sometimes.
         let was_silent = session.process.first_reply.is_none_or(|first| first > closed);
-        let is_overdue = gave_up == Some(Abandoned::TimedOut)
+        let is_overdue = (gave_up == Some(Abandoned::TimedOut) && waited >= SECOND / 5)
             || (gave_up.is_none() && waited >= if was_silent { 5 * SECOND } else { PATIENCE });
         let is_farewell =
             !was_silent && (message.envelope.failure().is_some() || session.call(call).last_activity > request.t);
