@@ -103,6 +103,10 @@ pub fn main() -> ExitCode {
         Some([dashes, command @ ..]) if dashes == "--" && !command.is_empty() => {
             Command::Wrap(wrap::Args::plain(command.to_vec()))
         }
+        // An empty entry in a host's config must not open the window.
+        Some([dashes]) if dashes == "--" => {
+            Cli::command().error(clap::error::ErrorKind::TooFewValues, "the server's command must follow `--`").exit()
+        }
         _ => Cli::parse_from(arguments).command.unwrap_or(Command::Open(open::Args::default())),
     };
     match run(command) {
