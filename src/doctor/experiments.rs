@@ -76,7 +76,7 @@ impl Lab<'_> {
         }
         if tried[cure].0.change == Change::FullEnvironment {
             (self.progress)("looking for the variables that it needs");
-            let quick = Lab { timeout: self.timeout.min(tried[cure].1 * 3 + Duration::from_millis(500)), ..*self };
+            let quick = Lab { timeout: self.timeout.min(tried[cure].1 * 3 + Duration::from_millis(1500)), ..*self };
             tried[cure].0.with = quick.needed_variables(extra);
         }
         // The first cure makes the later trials beside the point.

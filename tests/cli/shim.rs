@@ -6,14 +6,24 @@ use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 
 use crate::sketch::expand;
 use crate::support::{Home, Ran, Running, TAPLINE, eventually, feed, records, stream};
 
 fn start(home: &Home, script: &str) -> Running {
-    Running(home.command(&["wrap", "-o", "c.jsonl", "--", "sh", "-c", script]).spawn().unwrap())
+    let mut command = home.command(&["wrap", "-o", "c.jsonl", "--", "sh", "-c", script]);
+    // Under nohup or in a background job these are ignored, and the server would inherit that.
+    // SAFETY: signal is async-signal-safe.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGHUP, libc::SIG_DFL);
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        })
+    };
+    Running(command.spawn().unwrap())
 }
 
 fn first_line(shim: &mut Running) -> String {
@@ -96,7 +106,7 @@ fn a_closed_stdout_is_seen_while_the_server_runs() {
 
 #[test]
 fn signals_arrive_as_themselves_and_the_shim_dies_as_the_server_did() {
-    for (name, number) in [("TERM", 15), ("HUP", 1)] {
+    for (name, number) in [("TERM", 15), ("INT", 2), ("HUP", 1)] {
         let home = Home::new();
         let mut shim = start(&home, "echo ready; exec sleep 600");
         let _open = shim.0.stdin.take();
