@@ -164,6 +164,8 @@ impl Mock<'_> {
 
     fn advance(&mut self) -> Result<()> {
         let mut plays = std::mem::take(&mut self.plays);
+        // A pause of our own making must not let a later answer overtake the one that waits.
+        let mut paused_until = None;
         for play in &mut plays {
             while self.exit.is_none()
                 && matches!(play.waits, Wait::Nothing | Wait::Until(_))
@@ -178,8 +180,9 @@ impl Mock<'_> {
                     };
                     play.has_notified |= kind == Kind::Notification;
                     let due = play.last.1 + Duration::from_micros(t.saturating_sub(play.last.0).min(longest));
-                    if Instant::now() < due {
-                        play.waits = Wait::Until(due);
+                    let turn = paused_until.filter(|_| kind == Kind::Response && !self.with_faults);
+                    if let Some(due) = turn.or((Instant::now() < due).then_some(due)) {
+                        (play.waits, paused_until) = (Wait::Until(due), Some(due));
                         break;
                     }
                     play.last = (t, Instant::now());

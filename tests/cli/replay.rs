@@ -176,3 +176,14 @@ fn overlapping_calls_each_get_their_own_question() {
     Ran::from(home.feed(&["mock", "c.jsonl"], expand("{~\"id\":9,\"method\":\"buy2\"}\n"))).says("ask2");
     Ran::from(home.feed(&["mock", "c.jsonl"], expand("{~\"id\":9,\"method\":\"buy1\"}\n"))).says("ask1");
 }
+
+#[test]
+fn the_mock_keeps_the_order_of_answers_while_it_pauses_after_progress() {
+    let home = Home::new();
+    let requests = r#"{~"id":1,"method":"slow","params":{"_meta":{"progressToken":1}}}⏎{~"id":2,"method":"quick"}"#;
+    let progress = r#"{~"method":"notifications/progress","params":{"progressToken":1,"progress":1}}"#;
+    let answers = r#"{~"id":1,"result":{}}⏎{~"id":2,"result":{}}"#;
+    home.sketch("c.jsonl", &format!("c {requests}\ns {progress}\n+1\ns {answers}"));
+    let played = Ran::from(home.feed(&["mock", "c.jsonl"], expand(requests) + "\n")).exits(0).out;
+    assert_eq!(played, expand(&format!("{progress}\n{answers}\n")));
+}

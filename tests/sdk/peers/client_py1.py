@@ -70,7 +70,11 @@ async def main(target):
             seen["echo"] = (await session.call_tool("echo", {"message": "é\u2028"})).model_dump(mode="json")
         else:
             await shop(session, updated)
-    print(json.dumps(seen))
+        print(json.dumps(seen))
 
 
-anyio.run(main, sys.argv[1:])
+# This SDK raises if a message arrives while it closes. What was printed by then is what counts.
+try:
+    anyio.run(main, sys.argv[1:])
+except* anyio.BrokenResourceError:
+    pass
