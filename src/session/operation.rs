@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use nohash_hasher::IntMap;
 use rustc_hash::FxHashMap;
 
 use super::pairing::key;
@@ -24,7 +25,7 @@ pub struct Round {
 
 #[derive(Default)]
 pub(super) struct Operations {
-    progress_tokens: FxHashMap<u64, CallId>,
+    progress_tokens: IntMap<u64, CallId>,
     tasks: FxHashMap<String, CallId>,
     rounds: VecDeque<Round>,
     /// The server's open requests that a person answers.

@@ -1,9 +1,9 @@
 //! Pairs responses with requests by session, direction and id, and says what the ones that fit nothing are.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::{DefaultHasher, Hasher};
 
-use rustc_hash::FxHashMap;
+use nohash_hasher::IntMap;
 
 use super::{Abandoned, Call, CallId, EventId, Session};
 use crate::protocol::json::{Node, Type};
@@ -15,16 +15,24 @@ use crate::protocol::{Side, shape};
 const SUSPECTS: usize = 64;
 
 /// Stands for an id or token of one side in one session, in less room than its text.
+///
+/// Ids count up, so those that differ only in their last digit get neighbouring keys, which spares a long session most
+/// of its cache misses. The digit also goes into the top bits, by which a table tells neighbours apart.
 pub(super) fn key(scope: u32, side: Side, id: Node) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one((scope << 1 | side as u32, jsonrpc::canonical_id(id)))
+    let id = jsonrpc::canonical_id(id);
+    let (&last, stem) = id.strip_suffix('"').unwrap_or(&id).as_bytes().split_last().unwrap_or((&0, b""));
+    let mut hasher = DefaultHasher::new();
+    hasher.write_u32(scope << 1 | side as u32);
+    hasher.write(stem);
+    hasher.finish().wrapping_add(u64::from(last).wrapping_mul(1 << 57 | 1))
 }
 
 #[derive(Default)]
 pub(super) struct Pairing {
     /// The call that a response with this key goes to.
-    by_key: FxHashMap<u64, CallId>,
+    by_key: IntMap<u64, CallId>,
     /// Later calls that took the key while it was in use.
-    queued: FxHashMap<u64, VecDeque<CallId>>,
+    queued: IntMap<u64, VecDeque<CallId>>,
     sides: [Sender; 2],
     misfits: Vec<Unmatched>,
     /// Each call that reused an open id, with the call that had it.
