@@ -203,6 +203,17 @@ fn repair_gives_each_message_one_clean_line_and_records_the_original() {
 }
 
 #[test]
+fn repair_finds_a_pretty_printed_message_behind_an_open_bracket() {
+    let (home, message) = (Home::new(), expand(r#"{~"id":1,"result":{"content":[{"a":1}]}}"#));
+    let pretty = message.replace('{', "{\n").replace('[', "[\n");
+    for stray in ["[\n", "[1, 2,\n"] {
+        home.write("noisy", format!("{stray}{pretty}\n"));
+        let ran = home.run(&["wrap", "--repair", "--", "cat", "noisy"]).exits(0);
+        assert_eq!((&*ran.out, &*ran.err), (&*format!("{message}\n"), stray));
+    }
+}
+
+#[test]
 fn redaction_changes_the_capture_and_not_the_traffic() {
     let (home, script) = (Home::new(), r#"printf '{"password":"hunt'; sleep 0.1; printf 'er-22"}\n'"#);
     home.write("server.sh", script);

@@ -36,6 +36,12 @@ impl Scanner {
         self.in_string
     }
 
+    /// Whether a brace that is not indented can be part of the open value. Directly in an outer array it is not taken
+    /// to be: a stray `[` must not swallow the messages after it.
+    fn may_nest(&self, bytes: &[u8], previous: u8) -> bool {
+        b"[,:".contains(&previous) && (self.depth, bytes[self.value_start]) != (1, b'[')
+    }
+
     /// Goes on from where the last call stopped. `bytes` must only have grown since.
     pub fn advance(&mut self, bytes: &[u8]) -> Option<Stop> {
         loop {
@@ -66,7 +72,7 @@ impl Scanner {
                 (b'{', 0) => (self.value_start, self.depth) = (index, 1),
                 (b'[', 0) if starts_line => (self.value_start, self.depth) = (index, 1),
                 (_, 0) => {}
-                (b'{', _) if index == self.line_start && !b"[,:".contains(&previous) => {
+                (b'{', _) if index == self.line_start && !self.may_nest(bytes, previous) => {
                     return Some(Stop::Restart(index));
                 }
                 (b'{' | b'[', _) => self.depth += 1,
