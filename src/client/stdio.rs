@@ -31,7 +31,7 @@ pub fn end_all_servers() {
 pub fn end_servers_on_interrupt() {
     let signals = Signals::hold();
     thread::spawn(move || {
-        let signal = signals.wait();
+        let signal = signals.wait().signal;
         end_all_servers();
         platform::exit_as(Exit { code: None, signal: Some(signal) });
     });

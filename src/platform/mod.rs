@@ -18,3 +18,9 @@ pub enum Group {
     /// Its own, so that it can be ended together with its children.
     Own,
 }
+
+pub struct Received {
+    pub signal: i32,
+    /// Known to come from a key such as Ctrl+C, which the terminal gives to our children as well.
+    pub is_typed: bool,
+}

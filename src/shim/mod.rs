@@ -21,7 +21,7 @@ use self::pump::{Activity, Pump};
 use self::repair::Repair;
 use self::watch::Watch;
 use crate::capture::{Channel, Destination, Exit, Observation, Recorder, Stream};
-use crate::platform::{self, Group, Signals};
+use crate::platform::{self, Group, Received, Signals};
 use crate::redact::Redactor;
 use crate::text;
 
@@ -92,9 +92,11 @@ pub fn run(options: Options) -> Result<Exit> {
     let (relay, relay_recorder, leash) = (tell.clone(), recorder.clone(), server.leash);
     thread::spawn(move || {
         loop {
-            let signal = signals.wait();
+            let Received { signal, is_typed } = signals.wait();
             relay_recorder.event(Channel::PROCESS, &Observation::Signal { signal });
-            leash.signal(signal);
+            if !is_typed {
+                leash.signal(signal);
+            }
             _ = relay.send(News::Signal);
         }
     });

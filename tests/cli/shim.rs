@@ -118,6 +118,36 @@ fn signals_arrive_as_themselves_and_the_shim_dies_as_the_server_did() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_key_that_the_terminal_delivers_is_not_relayed_as_well() {
+    use std::os::fd::FromRawFd;
+    use std::ptr::{null, null_mut};
+
+    let (home, mut keyboard, mut terminal) = (Home::new(), 0, 0);
+    // SAFETY: openpty fills in two descriptors that nothing else owns.
+    let (mut keyboard, terminal) = unsafe {
+        assert_eq!(libc::openpty(&mut keyboard, &mut terminal, null_mut(), null(), null()), 0);
+        (std::fs::File::from_raw_fd(keyboard), OwnedFd::from_raw_fd(terminal))
+    };
+    // In a session of its own, the server can only get the signal from the shim.
+    let mut command = home.command(&["wrap", "-o", "c.jsonl", "--", "setsid", "sh", "-c", "echo ready; exec cat"]);
+    // SAFETY: all three calls are async-signal-safe.
+    unsafe {
+        command.stderr(terminal).pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            libc::setsid();
+            libc::ioctl(libc::STDERR_FILENO, libc::TIOCSCTTY, 0);
+            Ok(())
+        })
+    };
+    let mut shim = Running(command.spawn().unwrap());
+    first_line(&mut shim);
+    keyboard.write_all(b"\x03").unwrap();
+    eventually(|| String::from_utf8_lossy(&home.read("c.jsonl")).contains(r#""signal":2"#));
+    assert!(shim.0.wait().unwrap().success());
+}
+
+#[test]
 fn a_grandchild_that_keeps_the_pipes_is_not_waited_for() {
     let home = Home::new();
     let mut shim = start(&home, "sleep 600 & echo $!");

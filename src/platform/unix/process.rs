@@ -7,7 +7,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::sync::OnceLock;
 
 use crate::capture::{Exit, Parent};
-use crate::platform::Group;
+use crate::platform::{Group, Received};
 
 pub const TERMINATE: i32 = libc::SIGTERM;
 /// The variables that the official SDKs pass on to a server.
@@ -48,11 +48,24 @@ impl Signals {
         Self(signal_set(&RELAYED))
     }
 
-    pub fn wait(&self) -> i32 {
+    #[cfg(target_os = "linux")]
+    pub fn wait(&self) -> Received {
+        // SAFETY: all zeroes is a valid siginfo_t, and both pointers are valid.
+        let info = unsafe {
+            let mut info = std::mem::zeroed();
+            while libc::sigwaitinfo(&self.0, &mut info) < 0 {}
+            info
+        };
+        let is_key = matches!(info.si_signo, libc::SIGINT | libc::SIGQUIT);
+        Received { signal: info.si_signo, is_typed: is_key && info.si_code == libc::SI_KERNEL }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn wait(&self) -> Received {
         let mut signal = 0;
         // SAFETY: both pointers are valid.
         while unsafe { libc::sigwait(&self.0, &mut signal) } != 0 {}
-        signal
+        Received { signal, is_typed: false }
     }
 }
 

@@ -19,7 +19,7 @@ use windows_sys::Win32::System::JobObjects::{
 };
 
 use crate::capture::{Exit, Parent};
-use crate::platform::Group;
+use crate::platform::{Group, Received};
 
 pub const TERMINATE: i32 = 15;
 const INTERRUPT: i32 = 2;
@@ -58,8 +58,8 @@ impl Signals {
         Self(receiver)
     }
 
-    pub fn wait(&self) -> i32 {
-        self.0.recv().unwrap_or(INTERRUPT)
+    pub fn wait(&self) -> Received {
+        Received { signal: self.0.recv().unwrap_or(INTERRUPT), is_typed: true }
     }
 }
 
