@@ -118,12 +118,16 @@ pub struct Names {
 
 impl Default for Names {
     fn default() -> Self {
-        Self { texts: vec!["".into()], known: [("".into(), Name(0))].into_iter().collect() }
+        Self { texts: vec!["".into()], known: FxHashMap::default() }
     }
 }
 
 impl Names {
     pub fn intern(&mut self, text: &str) -> Name {
+        // Every response comes here with no method, and memcmp is slow on an empty string's dangling pointer.
+        if text.is_empty() {
+            return Name::default();
+        }
         let text = &text[..text.floor_char_boundary(400)];
         if let Some(&name) = self.known.get(text) {
             return name;
