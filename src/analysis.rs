@@ -110,6 +110,9 @@ impl Loaded {
 
     pub fn read(source: Source) -> Result<Self> {
         let (mut feed, mut analysis) = Feed::open(source)?;
+        if !feed.source.is_live() {
+            feed.reader.read_ahead(|located| analysis.record(located))?;
+        }
         loop {
             // A writer that is faster than we are must not keep us reading for ever.
             let is_filling = feed.source.is_filling();

@@ -1,5 +1,6 @@
 //! Capture format 1: its records, and the files that hold them. Knows nothing of MCP.
 
+mod ahead;
 mod encode;
 mod payload;
 mod reader;

@@ -19,7 +19,6 @@ pub struct Located<'a> {
     pub record: Record<'a>,
     pub offset: u64,
     pub line: u32,
-    pub raw: &'a [u8],
 }
 
 pub struct Reader {
@@ -125,6 +124,11 @@ impl Reader {
 
     /// The next record, or `None` at what is for now the end.
     pub fn next(&mut self) -> Result<Option<Located<'_>>> {
+        Ok(self.next_with_line()?.map(|(located, _)| located))
+    }
+
+    /// The next record, and its line as the file has it.
+    pub fn next_with_line(&mut self) -> Result<Option<(Located<'_>, &[u8])>> {
         loop {
             let line = self.line;
             let Some(range) = self.next_line()? else { return Ok(None) };
@@ -138,12 +142,10 @@ impl Reader {
                     self.last = (range.start, line);
                     let body = event.map_or(Body::Data(&self.data), Body::Event);
                     let offset = self.base + range.start as u64;
-                    return Ok(Some(Located {
-                        record: Record { t, channel, body },
-                        offset,
-                        line,
-                        raw: &self.buffer[range],
-                    }));
+                    return Ok(Some((
+                        Located { record: Record { t, channel, body }, offset, line },
+                        &self.buffer[range],
+                    )));
                 }
                 None if raw.is_empty() => {}
                 None => self.doubtful.push(line),

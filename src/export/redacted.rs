@@ -63,7 +63,9 @@ pub fn write(source: &Source, mut redactor: Redactor, out: &mut impl Write) -> R
     write_masked(out, serde_json::to_vec(&header)?, &mut redactor)?;
 
     let (mut damaged, mut plain) = (VecDeque::from(damaged), Vec::new());
-    while let Some(Located { record, raw, line, .. }) = reader.next()?.filter(|located| located.offset < end) {
+    while let Some((Located { record, line, .. }, raw)) =
+        reader.next_with_line()?.filter(|(located, _)| located.offset < end)
+    {
         while damaged.pop_front_if(|damaged| *damaged < line).is_some() {
             out.write_all(b"(a damaged line)\n")?;
         }
@@ -91,7 +93,7 @@ pub fn write(source: &Source, mut redactor: Redactor, out: &mut impl Write) -> R
 /// Finds what changes in each stream, and the damaged lines.
 fn scan(source: &Source, end: u64, redactor: &mut Redactor, with_events: bool) -> Result<(Lanes, Vec<u32>)> {
     let (mut reader, mut lanes) = (Reader::open(source)?.0, Lanes::new());
-    while let Some(located) = reader.next()?.filter(|located| located.offset < end) {
+    while let Some((located, raw)) = reader.next_with_line()?.filter(|(located, _)| located.offset < end) {
         match located.record.body {
             Body::Data(bytes) => {
                 let lane = lanes.entry(located.record.channel.lane()).or_default();
@@ -99,7 +101,7 @@ fn scan(source: &Source, end: u64, redactor: &mut Redactor, with_events: bool) -
                 let masked = lane.redactor.push(redactor, bytes);
                 lane.note(&masked);
             }
-            Body::Event(_) if with_events => redactor.mask(&mut located.raw.to_vec()),
+            Body::Event(_) if with_events => redactor.mask(&mut raw.to_vec()),
             Body::Event(_) => {}
         }
     }

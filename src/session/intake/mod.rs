@@ -23,7 +23,7 @@ pub struct Intake {
 
 impl Intake {
     pub fn record(&mut self, located: Located, session: &mut Session, observer: &mut impl Observer) {
-        let Located { record, offset, line, .. } = located;
+        let Located { record, offset, line } = located;
         let Channel { from, conn, .. } = record.channel;
         session.now = session.now.max(record.t);
         let place = Place { offset, ..Place::default() };
