@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use egui::{Context, Event, Key, Modifiers, RawInput, Rect, Shape, pos2, vec2};
 use tapline::App;
 
-use crate::measure::{TAPLINE, median, memory, seconds};
+use crate::measure::{TAPLINE, in_turn, median, memory, seconds};
 
 struct Window {
     ctx: Context,
@@ -68,21 +68,23 @@ fn cpu_seconds() -> f64 {
     threads.filter_map(|figures| figures.split(' ').next()?.parse::<f64>().ok()).sum::<f64>() / 1e9
 }
 
+/// A new window, and the seconds until it shows rows. Frames follow closely, or the pause between them is all we time.
+fn first_rows(home: &Path, capture: &Path) -> (f64, Window) {
+    let began = Instant::now();
+    let mut window = Window::open(home, vec![capture.to_owned()]);
+    while window.frame(Vec::new()) > 0.0 && !window.text.contains("tools/list") {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    (began.elapsed().as_secs_f64(), window)
+}
+
 pub fn run(folder: &Path) {
     let (tiny, large, home) =
         (crate::check::capture(folder, 20), crate::check::capture(folder, 1_000_000), folder.join("home"));
-    let first_rows = |captures| {
-        let mut window = None;
-        (
-            seconds(|| window.insert(Window::open(&home, captures)).until(|text| text.contains("tools/list"))),
-            window.unwrap(),
-        )
-    };
-    let (alone, small_window) = first_rows(vec![tiny.clone()]);
-    drop(small_window);
+    drop(first_rows(&home, &tiny));
     let before = memory("self", "VmRSS").unwrap();
 
-    let (waited, mut window) = first_rows(vec![large]);
+    let (waited, mut window) = first_rows(&home, &large);
     window.slowest_frame = 0.0;
     let loading = waited + seconds(|| window.until(|text| text.contains("1000001 events")));
     println!(
@@ -130,8 +132,14 @@ pub fn run(folder: &Path) {
 
     std::fs::create_dir_all(home.join("captures")).unwrap();
     (0..2000).for_each(|number| _ = std::fs::copy(&tiny, home.join(format!("captures/{number}.jsonl"))).unwrap());
-    let (crowded, mut window) = first_rows(vec![tiny]);
+    let homes = [folder.join("empty-home"), home.clone()];
+    let [alone, crowded] = in_turn(15, |contender| {
+        // The threads of the window before need a moment to end.
+        std::thread::sleep(Duration::from_millis(500));
+        first_rows(&homes[contender], &tiny).0
+    });
     println!("  start with 2,000 captures    {:.1}× that with none", crowded / alone);
+    let (_, mut window) = first_rows(&home, &tiny);
     window.until(|text| text.contains("2000 captures"));
     std::thread::sleep(Duration::from_secs(4));
     let before = cpu_seconds();
