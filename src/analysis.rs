@@ -10,6 +10,9 @@ use crate::protocol::json::Json;
 use crate::rules::{Report, Rules};
 use crate::session::{EventId, Intake, Session};
 
+/// In bytes. A smaller capture gains too little from a second thread, and a listing reads thousands of them.
+const READ_AHEAD_FROM: u64 = 256 << 10;
+
 /// Pure and incremental: records and a time go in, a report comes out.
 pub struct Analysis {
     pub session: Session,
@@ -110,7 +113,7 @@ impl Loaded {
 
     pub fn read(source: Source) -> Result<Self> {
         let (mut feed, mut analysis) = Feed::open(source)?;
-        if !feed.source.is_live() {
+        if feed.source.size() > READ_AHEAD_FROM && !feed.source.is_live() {
             feed.reader.read_ahead(|located| analysis.record(located))?;
         }
         loop {
