@@ -43,8 +43,12 @@ impl Window {
     }
 
     fn until(&mut self, holds: impl Fn(&str) -> bool) {
+        self.until_with_pause(Duration::from_millis(16), holds);
+    }
+
+    fn until_with_pause(&mut self, pause: Duration, holds: impl Fn(&str) -> bool) {
         while self.frame(Vec::new()) > 0.0 && !holds(&self.text) {
-            std::thread::sleep(Duration::from_millis(16));
+            std::thread::sleep(pause);
         }
     }
 
@@ -72,9 +76,7 @@ fn cpu_seconds() -> f64 {
 fn first_rows(home: &Path, capture: &Path) -> (f64, Window) {
     let began = Instant::now();
     let mut window = Window::open(home, vec![capture.to_owned()]);
-    while window.frame(Vec::new()) > 0.0 && !window.text.contains("tools/list") {
-        std::thread::sleep(Duration::from_millis(1));
-    }
+    window.until_with_pause(Duration::from_millis(1), |text| text.contains("tools/list"));
     (began.elapsed().as_secs_f64(), window)
 }
 
