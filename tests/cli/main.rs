@@ -1,11 +1,18 @@
 //! Tests of the built binary. They need nothing but Rust and, on Unix, `sh`.
 
 mod commands;
+mod content_rules;
 #[cfg(unix)]
 mod doctor;
+mod doctor_http;
 mod export;
+mod formats;
 mod hosts;
+mod http_rules;
+mod labels;
+mod partial;
 mod proxy;
+mod redaction;
 mod replay;
 mod rules;
 #[cfg(unix)]

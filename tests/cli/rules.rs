@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::labels::{assert_labels_hold, findings, is_uncaused_error, says};
 use crate::support::{Home, project, recut};
 
 struct Case {
@@ -15,7 +16,10 @@ struct Case {
 }
 
 fn own_cases() -> Vec<Case> {
-    let all = std::fs::read_to_string(project("tests/data/rules.txt")).unwrap();
+    let mut files: Vec<_> =
+        std::fs::read_dir(project("tests/data/rules")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    let groups: Vec<String> = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
     let case = |text: &str| {
         let (title, sketch) = text.split_once('\n').unwrap();
         let (rule, quote) = title[6..].split_once(": ").unwrap_or((&title[6..], ""));
@@ -26,43 +30,7 @@ fn own_cases() -> Vec<Case> {
             sketch: sketch.to_owned(),
         }
     };
-    all.split("\n== ").skip(1).map(case).collect()
-}
-
-fn findings(report: &Value) -> impl Iterator<Item = &Value> {
-    report["findings"].as_array().unwrap().iter()
-}
-
-fn says(finding: &Value, quote: &str) -> bool {
-    let words = [&finding["message"], &finding["fix"]].map(|text| text.as_str().unwrap().to_lowercase());
-    !words[1].is_empty() && words.join(" ").contains(&quote.to_lowercase())
-}
-
-fn is_uncaused_error(finding: &Value) -> bool {
-    finding["severity"] == "error" && finding["caused_by"].is_null()
-}
-
-fn assert_labels_hold(folder: &Path) {
-    let (home, expected): (_, Value) =
-        (Home::new(), serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap());
-    assert!(expected.as_object().unwrap().len() > 10);
-    for (name, label) in expected.as_object().unwrap() {
-        let report = home.check(folder.join(format!("{}.jsonl", name.trim_end_matches(".jsonl"))));
-        assert_eq!(
-            (&report["verdict"]["status"], &report["verdict"]["cause"]),
-            (&label["status"], &label["cause"]),
-            "{name}: {report:#}"
-        );
-        let fits = |finding: &Value| {
-            let mut quotes = label["quotes"].as_array().into_iter().flatten();
-            finding["rule"] == label["cause"]
-                && label.get("side").is_none_or(|side| *side == finding["side"])
-                && quotes.all(|quote| says(finding, quote.as_str().unwrap()))
-        };
-        assert!(label["cause"].is_null() || findings(&report).any(fits), "{name}: {report:#}");
-        let is_rival = |finding: &Value| is_uncaused_error(finding) && finding["rule"] != label["cause"];
-        assert!(!findings(&report).any(is_rival), "{name}: {report:#}");
-    }
+    groups.iter().flat_map(|group| group.split("\n== ").skip(1)).map(case).collect()
 }
 
 #[test]

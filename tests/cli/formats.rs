@@ -1,0 +1,1 @@
+//! What HAR, OTLP and SARIF readers get.

@@ -1,0 +1,1 @@
+//! The rules about HTTP, beyond their one case and near miss.

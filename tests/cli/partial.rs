@@ -1,0 +1,1 @@
+//! A capture that is not whole never passes as healthy.

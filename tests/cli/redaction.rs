@@ -1,0 +1,1 @@
+//! No secret survives an export or a redacted recording.
