@@ -1,11 +1,16 @@
 //! Finds messages in HTTP bodies: one JSON text, or a stream of server-sent events.
 //! Unlike a general reader it keeps each event's position, so that its bytes can be read again.
 
-use super::framing::{Damage, Frame, Framed, Piece, Sink, StrayKind, decode, meant_as_message, salvage};
+use std::time::Duration;
+
+use super::framing::{
+    BYTE_ORDER_MARK, Damage, Frame, Framed, Piece, Sink, StrayKind, decode, meant_as_message, salvage,
+};
 use super::json::Tape;
 use super::jsonrpc;
 use crate::limits;
 
+/// Cuts one HTTP body into frames, wherever the network cut it.
 pub struct BodyFramer {
     is_event_stream: bool,
     /// The whole body, or the event that is being read.
@@ -14,10 +19,14 @@ pub struct BodyFramer {
     tail: Vec<u8>,
     len: u64,
     position: u64,
+    /// Where the current line begins in `buffer`.
+    line_start: usize,
     line_is_empty: bool,
     after_cr: bool,
-    /// An event had an `id`, so the client may resume the stream.
-    pub resumable: bool,
+    /// What a client would send as `Last-Event-ID` to resume the stream. An empty `id` clears it.
+    pub last_event_id: Option<String>,
+    /// How long the server asked a client to wait before it reconnects.
+    pub retry: Option<Duration>,
     /// An `endpoint` event came, as only the old HTTP+SSE transport sends it.
     pub endpoint: Option<String>,
 }
@@ -30,9 +39,11 @@ impl BodyFramer {
             tail: Vec::new(),
             len: 0,
             position: 0,
+            line_start: 0,
             line_is_empty: true,
             after_cr: false,
-            resumable: false,
+            last_event_id: None,
+            retry: None,
             endpoint: None,
         }
     }
@@ -42,18 +53,30 @@ impl BodyFramer {
         self.position
     }
 
+    /// Reads the next bytes of the body.
     pub fn push(&mut self, bytes: &[u8], sink: &mut impl Sink) {
+        self.push_with_ids(bytes, &mut |frame, _| sink(frame));
+    }
+
+    /// Like [`Self::push`], but each frame comes with its event's own `id`, if that has one.
+    pub fn push_with_ids(&mut self, bytes: &[u8], sink: &mut impl FnMut(Frame, Option<&str>)) {
         if !self.is_event_stream {
             return self.keep(bytes);
         }
         for part in bytes.split_inclusive(|&byte| byte == b'\n' || byte == b'\r') {
             self.keep(part);
-            let completes_crlf = std::mem::replace(&mut self.after_cr, part.ends_with(b"\r")) && part == b"\n";
-            if !completes_crlf {
-                let ends_line = self.after_cr || part.ends_with(b"\n");
-                if std::mem::replace(&mut self.line_is_empty, ends_line) && ends_line && part.len() == 1 {
-                    self.dispatch(sink);
-                }
+            let completes_crlf = self.after_cr && part == b"\n";
+            self.after_cr = part.ends_with(b"\r");
+            if completes_crlf {
+                continue;
+            }
+            let ends_line = self.after_cr || part.ends_with(b"\n");
+            let is_blank_line = self.line_is_empty && ends_line && part.len() == 1;
+            self.line_is_empty = ends_line;
+            if is_blank_line {
+                self.dispatch(sink);
+            } else if ends_line {
+                self.end_line();
             }
         }
     }
@@ -61,9 +84,32 @@ impl BodyFramer {
     /// The body has ended. Like a client, this drops an event that never got its blank line.
     pub fn finish(&mut self, sink: &mut impl Sink) {
         if !self.is_event_stream {
-            self.dispatch(sink);
-        } else if fields(&self.buffer, "data").next().is_some() {
+            return self.dispatch(&mut |frame, _| sink(frame));
+        }
+        self.drop_byte_order_mark();
+        if fields(&self.buffer, "data").next().is_some() {
             sink(Frame::Stray(Piece { at: self.position, len: self.len, bytes: &self.buffer }, StrayKind::Truncated));
+        }
+    }
+
+    /// A `retry` field counts as soon as its line ends, even if its event never does.
+    fn end_line(&mut self) {
+        self.drop_byte_order_mark();
+        if let Some(value) = fields(&self.buffer[self.line_start..], "retry").next()
+            && value.iter().all(u8::is_ascii_digit)
+            && let Ok(milliseconds) = String::from_utf8_lossy(value).parse()
+        {
+            self.retry = Some(Duration::from_millis(milliseconds));
+        }
+        self.line_start = self.buffer.len();
+    }
+
+    /// One mark may stand at the very start of an event stream, and is no part of its first event.
+    fn drop_byte_order_mark(&mut self) {
+        if self.position == 0 && self.line_start == 0 && self.buffer.starts_with(BYTE_ORDER_MARK) {
+            self.buffer.drain(..BYTE_ORDER_MARK.len());
+            self.position = BYTE_ORDER_MARK.len() as u64;
+            self.len -= self.position;
         }
     }
 
@@ -75,47 +121,59 @@ impl BodyFramer {
         self.len += bytes.len() as u64;
     }
 
-    fn dispatch(&mut self, sink: &mut impl Sink) {
-        let (bytes, tail) = (std::mem::take(&mut self.buffer), std::mem::take(&mut self.tail));
+    fn dispatch(&mut self, sink: &mut impl FnMut(Frame, Option<&str>)) {
+        let bytes = std::mem::take(&mut self.buffer);
+        let tail = std::mem::take(&mut self.tail);
         let piece = Piece { at: self.position, len: std::mem::take(&mut self.len), bytes: &bytes };
         self.position += piece.len;
-        let data = if self.is_event_stream { data(&bytes) } else { bytes.clone() };
-        if self.is_event_stream {
-            self.resumable |= fields(&bytes, "id").next().is_some();
-            match fields(&bytes, "event").last() {
-                None | Some(b"message" | b"") => {}
-                Some(b"endpoint") => return self.endpoint = Some(decode(&data).into_owned()),
-                Some(_) => return,
-            }
+        self.line_start = 0;
+        if !self.is_event_stream {
+            return read_payload(piece, &bytes, &tail, &mut |frame: Frame| sink(frame, None));
         }
-        let mut damage = if tail.is_empty() { Damage::NONE } else { Damage::UNREAD };
-        let text = if tail.is_empty() { decode(&data) } else { salvage(&data, &tail).stand_in().into() };
-        if tail.is_empty() && std::str::from_utf8(&data).is_err() {
-            damage.add(Damage::NOT_UTF8);
+
+        let mut own_id = None;
+        if let Some(id) = fields(&bytes, "id").filter(|id| !id.contains(&0)).last() {
+            self.last_event_id = if id.is_empty() { None } else { Some(String::from_utf8_lossy(id).into_owned()) };
+            own_id = self.last_event_id.as_deref();
         }
-        let mut tape = Tape::default();
-        match tape.read(&text) {
-            Ok(()) if jsonrpc::is_message(tape.root(&text)) => {
-                sink(Frame::Message(Framed {
-                    piece,
-                    json: tape.root(&text),
-                    damage,
-                    lone_surrogate: tape.lone_surrogate,
-                }));
-            }
-            Ok(()) => sink(Frame::Stray(Piece { bytes: &data, ..piece }, StrayKind::Json)),
-            Err(_) if text.trim().is_empty() => {}
-            Err(error) if meant_as_message(&data) => {
-                sink(Frame::Stray(Piece { bytes: &data, ..piece }, StrayKind::Broken(error)))
-            }
-            Err(_) => sink(Frame::Stray(Piece { bytes: &data, ..piece }, StrayKind::Text)),
+        let data = data(&bytes);
+        match fields(&bytes, "event").last() {
+            None | Some(b"message" | b"") => read_payload(piece, &data, &tail, &mut |frame: Frame| sink(frame, own_id)),
+            Some(b"endpoint") => self.endpoint = Some(decode(&data).into_owned()),
+            Some(_) => {}
         }
     }
 }
 
+/// Gives out what a body or an event carries. `tail` is empty unless that is past the size limit.
+fn read_payload(piece: Piece, data: &[u8], tail: &[u8], sink: &mut impl Sink) {
+    let mut damage = if tail.is_empty() { Damage::NONE } else { Damage::UNREAD };
+    let text = if tail.is_empty() { decode(data) } else { salvage(data, tail).stand_in().into() };
+    if tail.is_empty() && std::str::from_utf8(data).is_err() {
+        damage.add(Damage::NOT_UTF8);
+    }
+    let mut tape = Tape::default();
+    let kind = match tape.read(&text) {
+        Ok(()) if jsonrpc::is_message(tape.root(&text)) => {
+            let json = tape.root(&text);
+            return sink(Frame::Message(Framed { piece, json, damage, lone_surrogate: tape.lone_surrogate }));
+        }
+        Ok(()) => StrayKind::Json,
+        Err(_) if text.trim().is_empty() => return,
+        Err(error) if meant_as_message(data) => StrayKind::Broken(error),
+        Err(_) => StrayKind::Text,
+    };
+    sink(Frame::Stray(Piece { bytes: data, ..piece }, kind));
+}
+
+/// The values of an event's fields of one name. A name with no colon after it has an empty value.
 fn fields<'a>(event: &'a [u8], name: &'a str) -> impl Iterator<Item = &'a [u8]> {
     event.split(|&byte| byte == b'\n' || byte == b'\r').filter_map(move |line| {
-        let value = line.strip_prefix(name.as_bytes())?.strip_prefix(b":")?;
+        let rest = line.strip_prefix(name.as_bytes())?;
+        if rest.is_empty() {
+            return Some(rest);
+        }
+        let value = rest.strip_prefix(b":")?;
         Some(value.strip_prefix(b" ").unwrap_or(value))
     })
 }
@@ -143,7 +201,30 @@ mod tests {
                 stream.as_bytes().chunks(step).for_each(|chunk| framer.push(chunk, &mut sink));
                 framer.finish(&mut sink);
                 assert_eq!(seen, ["a", "true"]);
-                assert!(framer.resumable);
+                assert_eq!(framer.last_event_id.as_deref(), Some("1"));
+            }
+        }
+    }
+
+    #[test]
+    fn the_last_id_and_the_retry_time_follow_the_standard() {
+        let cases = [
+            ("id: a\nretry: 250\n\ndata:\n\n", Some("a"), Some(250)),
+            ("\u{feff}id: a\n\n", Some("a"), None),
+            ("\u{feff}\u{feff}id: a\n\n", None, None),
+            ("id: a\n\nid\n\n", None, None),
+            ("id: a\n\nid: b\0\n\n", Some("a"), None),
+            ("id: a\r\n\r\nid: b\r\nretry: 7\r\nretry: 8", Some("a"), Some(7)),
+            ("retry: 5\nretry: +6\nretry: 1.5\nretry:\n\n", None, Some(5)),
+        ];
+        for (stream, id, retry) in cases {
+            for step in [1, 2, 500] {
+                let mut framer = BodyFramer::new(true);
+                for chunk in stream.as_bytes().chunks(step) {
+                    framer.push(chunk, &mut |_: Frame| {});
+                }
+                assert_eq!(framer.last_event_id.as_deref(), id, "{stream:?}");
+                assert_eq!(framer.retry, retry.map(Duration::from_millis), "{stream:?}");
             }
         }
     }

@@ -86,7 +86,7 @@ impl Lane {
             Cutter::Body(framer) => {
                 framer.push(bytes, &mut sink);
                 if let Some(exchange) = session.exchanges.get_mut(&record.conn) {
-                    exchange.resumable = framer.resumable;
+                    exchange.resumable = framer.last_event_id.is_some();
                     exchange.endpoint.clone_from(&framer.endpoint);
                 }
                 framer.position()
