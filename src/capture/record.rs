@@ -69,6 +69,11 @@ impl Header {
         self.transport.as_deref() == Some("http")
     }
 
+    /// Whether the client was Tapline itself, as for the doctor and replay.
+    pub fn is_of_own_client(&self) -> bool {
+        self.parent.as_ref().is_some_and(|parent| parent.name.as_deref() == Some("tapline"))
+    }
+
     pub fn has_option(&self, option: &str) -> bool {
         self.options.iter().any(|on| on == option)
     }
@@ -152,6 +157,15 @@ pub enum Observation {
         wall: DateTime<Utc>,
     },
     Stall,
+    /// The stream that had stalled moves again.
+    Resumed,
+    /// The process whose `exit` came before was a launcher, and a process that it left behind writes to stdout.
+    Outlived,
+    /// The capture could not be written any further. The session went on without it.
+    RecordingFailed {
+        #[serde(default)]
+        error: String,
+    },
     /// A hook inside the server saw this text on its way to stdout.
     Write {
         written: String,
@@ -188,6 +202,9 @@ pub struct SourceFrame {
     /// It is in the server's own code, even if that is an installed package.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub own: bool,
+    /// The text of that line, as it was when the write happened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
 }
 
 /// What the doctor saw when it started the server again with one thing changed.

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use super::encode::Lines;
 use super::{Channel, Header, Observation, store};
+use crate::platform;
 use crate::redact::{LineRedactor, Redactor};
 
 const BURST: usize = 4 << 10;
@@ -34,7 +35,10 @@ pub struct Recorder {
 #[derive(Default)]
 struct State {
     file: Option<File>,
-
+    /// Why the recording ended early, if it did.
+    failure: Option<String>,
+    /// Nobody will ask for the failure, so it is told on stderr.
+    warns: bool,
     /// Set once the clock has been stopped.
     frozen_at: Option<u64>,
     redactor: Option<Redactor>,
@@ -67,10 +71,30 @@ impl Recorder {
 
     /// Like [`Self::create`], for traffic that must flow whether or not it can be recorded.
     pub fn create_or_warn(destination: &Destination, header: &Header, redactor: Option<Redactor>) -> Self {
-        Self::create(destination, header, redactor).unwrap_or_else(|error| {
-            warn(format_args!("{error:#}"));
-            Self::off()
-        })
+        match Self::create(destination, header, redactor) {
+            Ok(recorder) => {
+                recorder.begin().0.warns = true;
+                recorder
+            }
+            Err(error) => Self::off_with_warning(&error),
+        }
+    }
+
+    /// A recorder that keeps nothing, and says why on stderr.
+    pub fn off_with_warning(error: &anyhow::Error) -> Self {
+        warn(&format!("{error:#}"));
+        Self::off()
+    }
+
+    /// Why the capture is not whole, if it is not.
+    pub fn failure(&self) -> Option<String> {
+        self.notice_deletion();
+        self.begin().0.failure.clone()
+    }
+
+    /// Ends the recording if its file has been deleted, which no write would notice.
+    pub fn notice_deletion(&self) {
+        self.begin().0.notice_deletion();
     }
 
     /// A recorder that keeps nothing.
@@ -95,9 +119,9 @@ impl Recorder {
         state.frozen_at = Some(t);
     }
 
-    /// Ends a capture that has no `exit`, so that it is no longer live.
+    /// Ends the capture, so that it is no longer live.
     pub fn close(&self) {
-        self.begin().0.file = None;
+        self.begin().0.close();
     }
 
     pub fn data(&self, channel: impl Into<Channel>, bytes: &[u8]) {
@@ -118,7 +142,7 @@ impl Recorder {
                 None if is_early && lines.restamp(t) => {}
                 None => lines.encode(t, channel, bytes),
             }
-            state.write(&lines.bytes);
+            state.write(t, &lines.bytes);
         });
     }
 
@@ -140,22 +164,54 @@ impl Recorder {
             }
             redactor.mask(&mut line);
         }
-        state.write(&[out, line, b"\n".to_vec()].concat());
-        if is_last {
-            state.file = None;
-        }
+        state.write(t, &[out, line, b"\n".to_vec()].concat());
     }
 }
 
 impl State {
-    fn write(&mut self, records: &[u8]) {
-        if let Some(Err(error)) = self.file.as_mut().map(|file| file.write_all(records)) {
-            self.file = None;
-            warn(format_args!("cannot write to the capture: {error}"));
+    fn write(&mut self, t: u64, records: &[u8]) {
+        let Some(file) = &mut self.file else { return };
+        if let Err(error) = file.write_all(records) {
+            _ = mark_failure(file, t, &error);
+            self.fail(format!("cannot write to the capture: {error}"));
         }
+    }
+
+    fn notice_deletion(&mut self) {
+        if self.file.as_ref().is_some_and(platform::is_deleted) {
+            self.fail("the capture was deleted".to_owned());
+        }
+    }
+
+    fn close(&mut self) {
+        self.notice_deletion();
+        self.file = None;
+    }
+
+    fn fail(&mut self, reason: String) {
+        self.file = None;
+        if self.warns {
+            warn(&reason);
+        }
+        self.failure = Some(reason);
     }
 }
 
-fn warn(reason: std::fmt::Arguments) {
+/// Ends the file with a record that says so, or a reader would take the part that fitted for the whole session.
+fn mark_failure(file: &mut File, t: u64, error: &io::Error) -> io::Result<()> {
+    let observation = &Observation::RecordingFailed { error: error.to_string() };
+    let record = serde_json::to_string(&EventLine { t, channel: Channel::PROCESS, observation })?;
+    // The first newline ends the record that was cut.
+    let mark = format!("\n{record}\n");
+    if file.write_all(mark.as_bytes()).is_ok() {
+        return Ok(());
+    }
+    // On a full disk, the only room is where the last bytes stand.
+    file.seek(SeekFrom::End(-(mark.len() as i64)))?;
+    file.write_all(mark.as_bytes())
+}
+
+fn warn(reason: &str) {
+    let reason = crate::text::printable(reason);
     _ = io::stderr().write_all(format!("tapline: not recording ({reason}); traffic is still forwarded\n").as_bytes());
 }

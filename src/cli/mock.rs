@@ -34,5 +34,6 @@ pub fn run(args: Args) -> Result<Outcome> {
     let recorder = Arc::new(Recorder::create_or_warn(&args.recording.destination(), &header, None));
     let exit = mock::serve(&recorded, args.faults, &recorder)?;
     recorder.event(Channel::PROCESS, &Observation::Exit(exit));
+    recorder.close();
     platform::exit_as(exit)
 }

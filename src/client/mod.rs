@@ -177,9 +177,15 @@ impl Client {
         }
     }
 
-    /// Ends the capture, and returns its path.
-    pub fn finish(self) -> PathBuf {
-        self.recorder.path().map(PathBuf::from).unwrap_or_default()
+    /// Ends the capture, and returns its path. A capture that is not whole is an error: it must not be judged.
+    pub fn finish(self) -> Result<PathBuf> {
+        let recorder = self.recorder.clone();
+        drop(self);
+        let path = recorder.path().map(PathBuf::from).unwrap_or_default();
+        match recorder.failure() {
+            Some(failure) => anyhow::bail!("there is no verdict, because {} is not whole: {failure}", path.display()),
+            None => Ok(path),
+        }
     }
 }
 

@@ -83,7 +83,7 @@ impl Visit {
                 }
             }
         }
-        Ok(Notes { capture: caller.client.finish(), answer })
+        Ok(Notes { capture: caller.client.finish()?, answer })
     }
 }
 

@@ -95,7 +95,7 @@ impl Replay {
         if client.has_started() {
             player::Player::new(self, recorded, script, &mut client, stop, report).play()?;
         }
-        let capture = client.finish();
+        let capture = client.finish()?;
         let live = Loaded::open(&capture)?;
         if let Some((_, error)) = &live.session.process.spawn_failure {
             bail!("cannot start {}: {error}", self.target.describe());

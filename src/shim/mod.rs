@@ -130,5 +130,6 @@ pub fn run(options: Options) -> Result<Exit> {
         }
     }
     recorder.event(Channel::PROCESS, &Observation::Exit(exit));
+    recorder.close();
     Ok(exit)
 }

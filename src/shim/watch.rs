@@ -31,6 +31,7 @@ impl<'a> Watch<'a> {
     }
 
     pub fn look(&mut self) {
+        self.recorder.notice_deletion();
         let (now, wall) = (Instant::now(), SystemTime::now());
         let (then, wall_then) = std::mem::replace(&mut self.clocks, (now, wall));
         let mut tick =

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 /// This process's stdin, stdout and stderr. Dropping either of the first two closes it for the other end.
@@ -23,6 +24,11 @@ pub fn take_stdio() -> io::Result<[File; 3]> {
 
 pub fn into_file(pipe: impl Into<OwnedFd>) -> File {
     pipe.into().into()
+}
+
+/// Whether an open file no longer has a name.
+pub fn is_deleted(file: &File) -> bool {
+    file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.nlink() == 0)
 }
 
 fn poll<const N: usize>(descriptors: [i32; N], events: i16, timeout: Option<Duration>) -> [bool; N] {

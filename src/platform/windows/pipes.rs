@@ -6,6 +6,7 @@ use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::CloseHandle;
+use windows_sys::Win32::Storage::FileSystem::{BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle};
 use windows_sys::Win32::System::Console::{STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle};
 
 /// This process's stdin, stdout and stderr. Dropping either of the first two closes it for the other end.
@@ -31,6 +32,14 @@ pub fn take_stdio() -> io::Result<[File; 3]> {
 
 pub fn into_file(pipe: impl Into<OwnedHandle>) -> File {
     pipe.into().into()
+}
+
+/// Whether an open file no longer has a name.
+pub fn is_deleted(file: &File) -> bool {
+    let mut facts = BY_HANDLE_FILE_INFORMATION::default();
+    // SAFETY: the handle is open, and the call fills in `facts`.
+    let is_known = unsafe { GetFileInformationByHandle(file.as_raw_handle(), &mut facts) } != 0;
+    is_known && facts.nNumberOfLinks == 0
 }
 
 /// Waits for bytes. An error counts as the end.
