@@ -1,5 +1,8 @@
 //! The revisions of MCP and the names that they give to things.
 
+use std::borrow::Cow;
+
+use super::json::Node;
 use super::{Side, shape};
 
 pub const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
@@ -8,6 +11,15 @@ pub const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
 pub const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
 pub const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 pub const META_TASK: &str = "io.modelcontextprotocol/related-task";
+/// The lowest level of log message that a request asks for.
+pub const META_LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+
+/// The extension that has tasks from 2026-07-28 on.
+pub const TASKS: &str = "io.modelcontextprotocol/tasks";
+/// The extension for interfaces that a host shows.
+pub const APPS: &str = "io.modelcontextprotocol/ui";
+/// Where a server of 2025-11-25 declares that tools may be called as tasks.
+pub const TOOL_TASKS: &[&str] = &["tasks", "requests", "tools", "call"];
 
 pub const SESSION_HEADER: &str = "mcp-session-id";
 
@@ -19,6 +31,14 @@ pub const LIST_TOOLS: &str = "tools/list";
 pub const LISTEN: &str = "subscriptions/listen";
 pub const CANCELLED: &str = "notifications/cancelled";
 pub const PROGRESS: &str = "notifications/progress";
+/// The first message of a subscription.
+pub const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+/// Says that the list of tools has changed.
+pub const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+/// Says that the list of prompts has changed.
+pub const PROMPTS_CHANGED: &str = "notifications/prompts/list_changed";
+/// Says that the list of resources or of their templates has changed.
+pub const RESOURCES_CHANGED: &str = "notifications/resources/list_changed";
 
 /// Each listing method with the capability that declares it and the key of its items.
 pub const LISTINGS: [(&str, &str, &str); 4] = [
@@ -27,6 +47,11 @@ pub const LISTINGS: [(&str, &str, &str); 4] = [
     ("resources/templates/list", "resources", "resourceTemplates"),
     ("prompts/list", "prompts", "prompts"),
 ];
+
+/// What a request calls an item of a listing: its name, or a resource's URI.
+pub fn listed_name(item: Node<'_>) -> Option<Cow<'_, str>> {
+    ["uri", "uriTemplate", "name"].into_iter().find_map(|key| item.text_at(key))
+}
 
 /// A published revision, oldest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -89,6 +114,6 @@ pub fn subject_key(method: &str) -> Option<&'static str> {
 }
 
 /// Whether this response to `method` says that a task is still at work.
-pub fn is_unfinished_poll(method: &str, response: super::json::Node) -> bool {
+pub fn is_unfinished_poll(method: &str, response: Node) -> bool {
     method == "tasks/get" && response.at(&["result", "status"]).is_some_and(|status| status.is("working"))
 }

@@ -163,13 +163,19 @@ registry! {
     }
     "Content" in content {
         invalid_shape,
+        unknown_result_type,
+        invalid_schema,
         output_mismatch,
         argument_mismatch,
         tool_portability,
         pagination_loop,
         bad_progress,
         bad_input_round,
+        bad_task,
+        bad_subscription,
+        unrequested_log,
         hidden_text,
+        duplicate_name,
         tool_changed,
     }
     "Process and silence" in process {

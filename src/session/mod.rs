@@ -2,13 +2,16 @@
 //! Records go in; there are no files, threads or clocks here, and nothing here judges.
 
 mod call;
+mod caller;
 mod catalog;
+mod declarations;
 mod event;
 mod exchange;
 mod intake;
 mod opening;
 mod operation;
 mod origin;
+mod paging;
 mod pairing;
 mod process;
 mod seen;
@@ -16,18 +19,22 @@ mod seen;
 use chrono::{DateTime, TimeDelta, Utc};
 
 pub use call::{Abandoned, Call, CallId, PATIENCE, Status};
-pub use catalog::{Catalog, Listed};
+pub use caller::Caller;
+pub use catalog::{Catalog, Listed, TaskSupport, ToolsByCaller};
+pub use declarations::Declarations;
 pub use event::{Event, EventId, Kind, Name, Names, Stage};
 pub use exchange::Exchange;
 pub use intake::Intake;
 pub use opening::{Answer, Attempt, Opener, Opening, Peer};
 pub use operation::Round;
+pub use paging::Paging;
 pub use pairing::{IdChange, Misfit};
 pub use process::{Moment, Process, signal_name};
 pub use seen::{LineEnd, Message, Observer, Stray, Unfinished};
 
 use crate::capture::{Header, Stream};
 use crate::protocol::Side;
+use crate::protocol::shape::Strings;
 use crate::text;
 
 #[derive(Default)]
@@ -125,6 +132,11 @@ impl Session {
     /// Whether `--repair` stood between this side's output and its reader.
     pub fn is_repaired(&self, side: Side) -> bool {
         side == Side::Server && self.header.has_option("repair")
+    }
+
+    /// Whether this capture's strings are as they were sent, or may hold masks.
+    pub fn strings(&self) -> Strings {
+        if self.header.has_option("redact") { Strings::Redacted } else { Strings::AsSent }
     }
 
     /// Whether an ordinary reader could not have seen this message.

@@ -90,7 +90,8 @@ impl Server {
         offers: &Offers,
         actions: &mut Vec<Action>,
     ) {
-        let items: Vec<&Listed> = open.session.catalog.items.iter().filter(|item| item.group == key).collect();
+        let listed = open.session.catalog.items.iter().map(|item| &**item);
+        let items: Vec<&Listed> = listed.filter(|item| item.group == key).collect();
         let bytes = |item: &Listed| item.definition.root().raw().len();
         if items.is_empty() {
             return;

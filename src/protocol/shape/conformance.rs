@@ -5,9 +5,12 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::Shape;
+use super::{Shape, Strings};
 use crate::protocol::json::Json;
 use crate::protocol::mcp::Revision;
+
+/// The schemas' formats are not asserted here, so the strings that we make up hold a mask, which fits any format.
+const TEXT: &str = "****";
 
 /// Enough for every branch of the largest union to be taken.
 const VARIANTS: usize = 10;
@@ -21,7 +24,7 @@ fn read(path: PathBuf) -> Value {
 }
 
 fn accepts(shape: &Shape, value: &Value) -> bool {
-    shape.check(Json::parse(value.to_string()).unwrap().root()).is_ok()
+    shape.check(Json::parse(value.to_string()).unwrap().root(), Strings::Redacted).is_ok()
 }
 
 /// The params and the result of one method: the official schema of each, and ours.
@@ -57,7 +60,7 @@ fn instance(root: &Value, schema: &Value, variant: usize, depth: usize) -> Value
     let inner = |schema| instance(root, schema, variant, depth + 1);
     let pick = |key: &str| schema[key].as_array().map(|all| &all[variant % all.len()]);
     if let Some(target) = schema["$ref"].as_str() {
-        return if depth > 24 { json!("deep") } else { inner(root.pointer(&target[1..]).unwrap()) };
+        return if depth > 24 { json!(TEXT) } else { inner(root.pointer(&target[1..]).unwrap()) };
     } else if let Some(value) = schema.get("const").or(pick("enum")) {
         return value.clone();
     } else if let Some(branch) = pick("anyOf") {
@@ -78,7 +81,7 @@ fn instance(root: &Value, schema: &Value, variant: usize, depth: usize) -> Value
         Some("integer" | "number") => json!(1),
         Some("boolean") => json!(true),
         Some("null") => Value::Null,
-        _ => json!("text"),
+        _ => json!(TEXT),
     }
 }
 
@@ -92,7 +95,7 @@ fn mutations(value: &Value) -> Vec<(String, Value)> {
     let mut all = Vec::new();
     for key in keys {
         let pointer = format!("/{}", key.as_str().map_or(key.to_string(), |key| key.replace('/', "~1")));
-        let retyped = [json!(null), json!(true), json!(-2), json!(1.5), json!("other"), json!([]), json!({})]
+        let retyped = [json!(null), json!(true), json!(-2), json!(1.5), json!(TEXT), json!([]), json!({})]
             .map(|new| (format!(" = {new}"), new));
         for (how, new) in retyped.into_iter().chain(mutations(value.pointer(&pointer).unwrap())) {
             let mut changed = value.clone();

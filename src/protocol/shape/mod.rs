@@ -2,16 +2,36 @@
 
 #[cfg(test)]
 mod conformance;
+mod format;
+pub mod json_schema;
 mod table;
 
+use self::format::Format;
 use super::Side;
 use super::json::{Node, Type};
 use super::mcp::Revision;
 
+/// How far the text inside strings can be judged.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Strings {
+    AsSent,
+    /// Secrets have been replaced by masks.
+    Redacted,
+}
+
+impl Strings {
+    /// Whether `text` holds a mask, and so does not show what was sent.
+    pub fn is_masked(self, text: &str) -> bool {
+        self == Self::Redacted && (text.contains('*') || text.contains("[redacted"))
+    }
+}
+
+/// What a value must be.
 #[derive(Clone, Debug)]
 pub enum Shape {
     Any,
     Of(Type),
+    Formatted(Format),
     Integer,
     Count,
     Fraction,
@@ -70,24 +90,26 @@ pub enum Fault<'a> {
 }
 
 impl Shape {
-    pub fn check<'a>(&'a self, node: Node<'a>) -> Result<(), Mismatch<'a>> {
+    /// The first place where `node` does not have this shape.
+    pub fn check<'a>(&'a self, node: Node<'a>, strings: Strings) -> Result<(), Mismatch<'a>> {
         let fits = match self {
             Self::Any => true,
             Self::Of(kind) => node.kind() == *kind,
+            Self::Formatted(format) => node.as_str().is_some_and(|text| format.fits(&text) || strings.is_masked(&text)),
             Self::Integer => node.as_f64().is_some_and(|number| number.fract() == 0.0),
             Self::Count => node.as_f64().is_some_and(|number| number.fract() == 0.0 && number >= 0.0),
             Self::Fraction => node.as_f64().is_some_and(|number| (0.0..=1.0).contains(&number)),
             Self::Literal(text) => node.is(text),
             Self::List { item, most } if node.kind() == Type::Array => {
-                node.items().try_for_each(|element| item.check(element))?;
+                node.items().try_for_each(|element| item.check(element, strings))?;
                 node.extent() <= *most || node.items().count() <= *most
             }
             Self::Object { fields, others } if node.kind() == Type::Object => {
-                return check_object(fields, others.as_deref(), node);
+                return check_object(fields, others.as_deref(), node, strings);
             }
             Self::List { .. } | Self::Object { .. } => false,
-            Self::Either(shapes) if shapes.iter().any(|shape| shape.check(node).is_ok()) => true,
-            Self::Either(shapes) => return Err(closest_mismatch(shapes, node)),
+            Self::Either(shapes) if shapes.iter().any(|shape| shape.check(node, strings).is_ok()) => true,
+            Self::Either(shapes) => return Err(closest_mismatch(shapes, node, strings)),
         };
         if fits {
             Ok(())
@@ -114,6 +136,7 @@ impl Shape {
             Self::Of(Type::Bool) => "true or false".into(),
             Self::Of(Type::Number) => "a number".into(),
             Self::Of(_) => "a string".into(),
+            Self::Formatted(format) => format.describe().into(),
             Self::Integer => "an integer".into(),
             Self::Count => "an integer of 0 or more".into(),
             Self::Fraction => "a number from 0 to 1".into(),
@@ -141,20 +164,25 @@ pub fn describe_any<'a>(shapes: impl IntoIterator<Item = &'a Shape>) -> String {
     words.join(" or ")
 }
 
-fn check_object<'a>(fields: &'a [Field], others: Option<&'a Shape>, node: Node<'a>) -> Result<(), Mismatch<'a>> {
+fn check_object<'a>(
+    fields: &'a [Field],
+    others: Option<&'a Shape>,
+    node: Node<'a>,
+    strings: Strings,
+) -> Result<(), Mismatch<'a>> {
     let mut present = 0u32;
     for (key, value) in node.members() {
         match fields.iter().position(|field| key.is(&field.key)) {
             Some(index) => {
                 present |= 1 << index;
-                fields[index].shape.check(value).map_err(|mut mismatch| {
+                fields[index].shape.check(value, strings).map_err(|mut mismatch| {
                     if let Fault::Expected { optional, .. } = &mut mismatch.fault {
                         *optional |= !fields[index].required && mismatch.at.span() == value.span();
                     }
                     mismatch
                 })?;
             }
-            None => others.map_or(Ok(()), |shape| shape.check(value))?,
+            None => others.map_or(Ok(()), |shape| shape.check(value, strings))?,
         }
     }
     match fields.iter().enumerate().find(|(index, field)| field.required && present & (1 << index) == 0) {
@@ -164,10 +192,10 @@ fn check_object<'a>(fields: &'a [Field], others: Option<&'a Shape>, node: Node<'
 }
 
 /// Why `node` fits none of `shapes`, in terms of the one that its writer most likely meant.
-fn closest_mismatch<'a>(shapes: &'a [Shape], node: Node<'a>) -> Mismatch<'a> {
+fn closest_mismatch<'a>(shapes: &'a [Shape], node: Node<'a>, strings: Strings) -> Mismatch<'a> {
     let meant = |shape: &&Shape| match (shape, node.kind()) {
         (Shape::Object { .. }, Type::Object) => shape.tag().is_none_or(|tag| match node.get(&tag.key) {
-            Some(word) => tag.shape.check(word).is_ok(),
+            Some(word) => tag.shape.check(word, strings).is_ok(),
             None => !tag.required,
         }),
         (Shape::List { .. }, Type::Array) => true,
@@ -175,7 +203,7 @@ fn closest_mismatch<'a>(shapes: &'a [Shape], node: Node<'a>) -> Mismatch<'a> {
     };
     let keys_in_common = |shape: &&Shape| shape.required_keys().iter().filter(|key| node.get(key).is_some()).count();
     if let Some(Err(mismatch)) =
-        shapes.iter().rev().filter(meant).max_by_key(keys_in_common).map(|shape| shape.check(node))
+        shapes.iter().rev().filter(meant).max_by_key(keys_in_common).map(|shape| shape.check(node, strings))
     {
         return mismatch;
     }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::{Field, Method, Revision, Shape, Side, Type};
+use super::{Field, Format, Method, Revision, Shape, Side, Type};
 
 #[derive(Default)]
 pub struct Table {
@@ -95,6 +95,9 @@ impl<Words: Iterator<Item = &'static str>> Parser<Words> {
             "boolean" => Shape::Of(Type::Bool),
             "number" => Shape::Of(Type::Number),
             "string" => Shape::Of(Type::String),
+            "base64" => Shape::Formatted(Format::Base64),
+            "uri" => Shape::Formatted(Format::Uri),
+            "file-uri" => Shape::Formatted(Format::FileUri),
             "integer" => Shape::Integer,
             "count" => Shape::Count,
             "fraction" => Shape::Fraction,

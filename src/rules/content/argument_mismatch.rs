@@ -15,12 +15,14 @@ pub static RULE: Rule = Rule {
 
 #[derive(Default)]
 pub struct Detector {
+    tools: ToolsByCaller,
     /// What is wrong with each call that has not been answered yet.
     open: FxHashMap<CallId, (String, Option<Excerpt>)>,
 }
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        self.tools.observe(session, message);
         let Some(call) = message.call.filter(|_| message.method == mcp::CALL_TOOL && !message.is_opaque) else {
             return;
         };
@@ -31,7 +33,7 @@ impl Detect for Detector {
             return;
         }
         let name = &session.names[session.call(call).subject];
-        let Some(schema) = session.catalog.current_tool(name).and_then(Listed::input_schema) else { return };
+        let Some(schema) = self.tools.current(session, message, name).and_then(Listed::input_schema) else { return };
         let given = message.envelope.param("arguments");
         let empty = given.is_none().then(|| Json::parse("{}")).flatten();
         let Some(arguments) =

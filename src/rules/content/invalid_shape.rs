@@ -7,7 +7,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "Params or a result do not have the shape that the revision in use gives them.",
     explanation: "SDKs check what they receive. A missing field, a null where a field should be absent, or a wrong \
-        type makes them reject the whole message, so one bad tool can hide all the others.",
+        type makes them reject the whole message, so one bad tool can hide all the others. So does media that is \
+        not base64, a resource whose URI has no scheme, and a root that is no `file://` URI.",
     fix: "Give the field the shape that the specification asks for, and leave optional fields out instead of \
         sending null.",
     spec: "2026-07-28/schema",
@@ -22,8 +23,8 @@ impl Detect for Detector {
         let envelope = &message.envelope;
         if let Some(result) = envelope.result {
             let asked_for_task = message.call.is_some_and(|call| session.call(call).asked_for_task);
-            if let Some(Err(mismatch)) =
-                shape::of_result(revision, message.method, result, asked_for_task).map(|shape| shape.check(result))
+            if let Some(Err(mismatch)) = shape::of_result(revision, message.method, result, asked_for_task)
+                .map(|shape| shape.check(result, session.strings()))
             {
                 report(session, message, revision, ("result", result), &mismatch, out);
             }
@@ -37,7 +38,7 @@ impl Detect for Detector {
             };
             let lacks_meta =
                 || message.kind == Kind::Request && message.call.is_some_and(|call| out.culprit(call).is_some());
-            if let Err(mismatch) = method.params.check(params)
+            if let Err(mismatch) = method.params.check(params, session.strings())
                 && !lacks_meta()
             {
                 report(session, message, revision, ("params", params), &mismatch, out);

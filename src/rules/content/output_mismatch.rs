@@ -12,10 +12,13 @@ pub static RULE: Rule = Rule {
 };
 
 #[derive(Default)]
-pub struct Detector;
+pub struct Detector {
+    tools: ToolsByCaller,
+}
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        self.tools.observe(session, message);
         let (Some(id), Some(result)) = (message.call.filter(|_| !message.is_opaque), message.envelope.result) else {
             return;
         };
@@ -26,9 +29,9 @@ impl Detect for Detector {
             _ => return,
         };
         let name = &session.names[session.call(origin).subject];
-        let schema = session
-            .catalog
-            .current_tool(name)
+        let schema = self
+            .tools
+            .current(session, message, name)
             .filter(|_| session.method(origin) == mcp::CALL_TOOL)
             .and_then(Listed::output_schema);
         let (Some(schema), Some(result)) =
@@ -36,6 +39,10 @@ impl Detect for Detector {
         else {
             return;
         };
+        // A result of another type is not the tool's output.
+        if result.text_at("resultType").is_some_and(|kind| kind != "complete") {
+            return;
+        }
         let (problem, at) = match result
             .get("structuredContent")
             .map(|content| (content, schema.as_ref().map_err(Clone::clone).and_then(|schema| schema.check(content))))

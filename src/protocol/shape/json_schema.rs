@@ -1,0 +1,283 @@
+//! Says whether a tool's schema is valid JSON Schema.
+//!
+//! Compiling the schema would not tell: that also fails on legal ones, such as those with a remote `$ref` or a
+//! lookahead in a pattern. Unknown keywords, formats and patterns are never judged here, and nothing is fetched.
+
+use std::borrow::Cow;
+
+use percent_encoding::percent_decode_str;
+use rustc_hash::FxHashSet;
+
+use super::Strings;
+use crate::protocol::json::{Node, Type};
+
+/// The references of a schema with more keys and values than this are not followed, since each is a search.
+const LARGEST_SEARCHED: usize = 50_000;
+
+const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
+
+/// A value in a schema that its keyword does not allow.
+#[derive(Debug)]
+pub struct Flaw<'a> {
+    pub at: Node<'a>,
+    /// What the value must be, such as "an array".
+    pub expected: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Draft4,
+    /// And draft 6.
+    Draft7,
+    Draft2019,
+    Draft2020,
+    /// Servers leave `$schema` out whichever draft they write, so the forms of all are accepted.
+    Unstated,
+}
+
+impl Dialect {
+    /// `None` for one whose rules are unknown.
+    fn of(schema: Node) -> Option<Self> {
+        let Some(name) = schema.text_at("$schema") else { return Some(Self::Unstated) };
+        let (_, address) = name.trim_end_matches('#').split_once("://")?;
+        match address.strip_prefix("json-schema.org/")? {
+            "draft-04/schema" => Some(Self::Draft4),
+            "draft-06/schema" | "draft-07/schema" => Some(Self::Draft7),
+            "draft/2019-09/schema" => Some(Self::Draft2019),
+            "draft/2020-12/schema" => Some(Self::Draft2020),
+            _ => None,
+        }
+    }
+
+    /// What `keyword` takes. `None` if it takes anything, or is no keyword of this dialect.
+    fn value_of(self, keyword: &str) -> Option<Takes> {
+        let has_draft7 = self != Self::Draft4;
+        let has_2019 = has_draft7 && self != Self::Draft7;
+        let has_2020 = has_2019 && self != Self::Draft2019;
+        Some(match keyword {
+            "type" => Takes::Types,
+            "required" => Takes::Names,
+            "enum" => Takes::Array,
+            "$ref" => Takes::Reference,
+            "title" | "description" | "pattern" | "format" => Takes::Text,
+            "uniqueItems" => Takes::Flag,
+            "minimum" | "maximum" => Takes::Number,
+            "multipleOf" => Takes::Positive,
+            "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" => Takes::Count,
+            "exclusiveMinimum" | "exclusiveMaximum" => match self {
+                Self::Draft4 => Takes::Flag,
+                Self::Unstated => Takes::NumberOrFlag,
+                _ => Takes::Number,
+            },
+            "items" if self == Self::Draft2020 => Takes::Schema,
+            "items" => Takes::SchemaOrList,
+            "not" | "additionalProperties" => Takes::Schema,
+            "additionalItems" if self != Self::Draft2020 => Takes::Schema,
+            "allOf" | "anyOf" | "oneOf" => Takes::SchemaList,
+            "properties" | "patternProperties" => Takes::SchemaMap,
+            "definitions" => Takes::Definitions,
+            "examples" if has_draft7 => Takes::Array,
+            "contains" | "propertyNames" | "if" | "then" | "else" if has_draft7 => Takes::Schema,
+            "$defs" if has_2019 => Takes::Definitions,
+            "dependentSchemas" if has_2019 => Takes::SchemaMap,
+            "minContains" | "maxContains" if has_2019 => Takes::Count,
+            "unevaluatedItems" | "unevaluatedProperties" if has_2019 => Takes::Schema,
+            "prefixItems" if has_2020 => Takes::SchemaList,
+            _ => return None,
+        })
+    }
+}
+
+/// The kinds of value that keywords take.
+#[derive(Clone, Copy)]
+enum Takes {
+    Types,
+    Names,
+    Array,
+    Reference,
+    Text,
+    Flag,
+    Number,
+    NumberOrFlag,
+    Positive,
+    Count,
+    Schema,
+    SchemaOrList,
+    SchemaList,
+    SchemaMap,
+    Definitions,
+}
+
+impl Takes {
+    /// What `value` should have been, if it is wrong. Subschemas are left to the walk.
+    fn objection(self, value: Node) -> Option<&'static str> {
+        let kind = value.kind();
+        let is_type = |name: Node| TYPES.iter().any(|known| name.is(known));
+        let has_items = value.items().next().is_some();
+        let (fits, expected) = match self {
+            Self::Types => (
+                is_type(value) || (has_items && value.items().all(is_type) && is_set_of_strings(value)),
+                "string, number, integer, boolean, object, array or null, or an array of different ones",
+            ),
+            Self::Names => (is_set_of_strings(value), "an array of different property names"),
+            Self::Array => (kind == Type::Array, "an array"),
+            Self::Reference | Self::Text => (kind == Type::String, "a string"),
+            Self::Flag => (kind == Type::Bool, "true or false"),
+            Self::Number => (kind == Type::Number, "a number"),
+            Self::NumberOrFlag => (matches!(kind, Type::Number | Type::Bool), "a number"),
+            Self::Positive => (value.as_f64().is_some_and(|number| number > 0.0), "a number above 0"),
+            Self::Count => (
+                value.as_f64().is_some_and(|number| number >= 0.0 && number.floor() == number),
+                "an integer of 0 or more",
+            ),
+            Self::Schema | Self::SchemaOrList => return None,
+            Self::SchemaList => (has_items, "an array of one or more schemas"),
+            Self::SchemaMap | Self::Definitions => (kind == Type::Object, "an object whose values are schemas"),
+        };
+        (!fits).then_some(expected)
+    }
+}
+
+fn is_set_of_strings(list: Node) -> bool {
+    let mut seen = FxHashSet::default();
+    list.kind() == Type::Array && list.items().all(|item| item.as_str().is_some_and(|text| seen.insert(text)))
+}
+
+/// A flaw of `schema`, if it has any.
+pub fn find_flaw(schema: Node, strings: Strings) -> Option<Flaw> {
+    let mut walk = Walk {
+        root: schema,
+        dialect: Dialect::of(schema)?,
+        strings,
+        follows_references: schema.extent() <= LARGEST_SEARCHED && !has_inner_id(schema),
+        pending: vec![schema],
+        definitions: Vec::new(),
+        visited: FxHashSet::default(),
+    };
+    walk.run().err()
+}
+
+/// An `$id` below the root changes what the references under it are relative to.
+fn has_inner_id(schema: Node) -> bool {
+    let has_id = |node: Node| ["$id", "id"].iter().any(|key| node.text_at(key).is_some());
+    schema.descendants().skip(1).any(has_id)
+}
+
+struct Walk<'a> {
+    root: Node<'a>,
+    dialect: Dialect,
+    strings: Strings,
+    follows_references: bool,
+    pending: Vec<Node<'a>>,
+    /// These wait until all that is in use has been visited.
+    definitions: Vec<Node<'a>>,
+    /// Where each visited subschema starts.
+    visited: FxHashSet<usize>,
+}
+
+impl<'a> Walk<'a> {
+    fn run(&mut self) -> Result<(), Flaw<'a>> {
+        loop {
+            while let Some(schema) = self.pending.pop() {
+                if self.visited.insert(schema.span().start) {
+                    self.visit(schema)?;
+                }
+            }
+            if self.definitions.is_empty() {
+                return Ok(());
+            }
+            // No validator follows the references of a definition that nothing uses.
+            self.follows_references = false;
+            self.pending.append(&mut self.definitions);
+        }
+    }
+
+    fn visit(&mut self, schema: Node<'a>) -> Result<(), Flaw<'a>> {
+        if !matches!(schema.kind(), Type::Object | Type::Bool) {
+            return self.object_to(schema, "a schema: an object, true or false");
+        }
+        // A subschema may name a dialect of its own.
+        if schema.get("$schema").is_some() && Dialect::of(schema) != Some(self.dialect) {
+            return Ok(());
+        }
+        for (keyword, value) in schema.members() {
+            let Some(takes) = self.dialect.value_of(&keyword.as_str().unwrap_or_default()) else { continue };
+            if let Some(expected) = takes.objection(value) {
+                self.object_to(value, expected)?;
+                continue;
+            }
+            let members = value.members().map(|(_, member)| member);
+            match takes {
+                Takes::SchemaList | Takes::SchemaOrList if value.kind() == Type::Array => {
+                    self.pending.extend(value.items());
+                }
+                Takes::Schema | Takes::SchemaOrList => self.pending.push(value),
+                Takes::SchemaMap => self.pending.extend(members),
+                Takes::Definitions => self.definitions.extend(members),
+                Takes::Reference if self.follows_references => self.follow(value)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Only a JSON pointer into the schema itself is followed.
+    fn follow(&mut self, reference: Node<'a>) -> Result<(), Flaw<'a>> {
+        let text = reference.as_str().unwrap_or_default();
+        let Some(pointer) = text.strip_prefix("#/") else { return Ok(()) };
+        let decoded = percent_decode_str(pointer).decode_utf8_lossy();
+        // Some writers do not encode a name that has a percent sign.
+        let target = [decoded, Cow::from(pointer)].iter().find_map(|pointer| resolve(self.root, pointer));
+        match target {
+            Some(target) => self.pending.push(target),
+            None => self.object_to(reference, "a reference to a part of the schema that exists")?,
+        }
+        Ok(())
+    }
+
+    fn object_to(&self, at: Node<'a>, expected: &'static str) -> Result<(), Flaw<'a>> {
+        if self.strings.is_masked(at.raw()) { Ok(()) } else { Err(Flaw { at, expected }) }
+    }
+}
+
+fn resolve<'a>(root: Node<'a>, pointer: &str) -> Option<Node<'a>> {
+    pointer.split('/').try_fold(root, |node, step| {
+        let key = step.replace("~1", "/").replace("~0", "~");
+        node.get(&key).or_else(|| node.items().nth(key.parse().ok()?))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::protocol::json::Json;
+
+    #[test]
+    fn we_agree_with_the_meta_schemas() {
+        let keywords = "type required enum title description pattern format uniqueItems minimum maximum multipleOf \
+            minLength maxItems minProperties exclusiveMinimum items not additionalProperties additionalItems allOf \
+            oneOf properties patternProperties definitions examples contains propertyNames if else $defs \
+            dependentSchemas minContains unevaluatedItems prefixItems default const x-unknown";
+        let values = json!([
+            null, true, 0, 2, -1, 1.5, "string", "str", ["string", "null"], ["a"], [{}], [{"type": 1}],
+            {}, {"a": {}}, {"a": 1}, {"type": "str"}, {"a": {"type": "str"}}
+        ]);
+        let dialects = [
+            "http://json-schema.org/draft-07/schema#",
+            "https://json-schema.org/draft/2019-09/schema",
+            "https://json-schema.org/draft/2020-12/schema",
+        ];
+        for dialect in dialects {
+            for keyword in keywords.split_whitespace() {
+                for value in values.as_array().unwrap() {
+                    let schema = json!({"$schema": dialect, "properties": {"a": {keyword: value}}});
+                    let parsed = Json::parse(schema.to_string()).unwrap();
+                    let is_valid = find_flaw(parsed.root(), Strings::AsSent).is_none();
+                    assert_eq!(is_valid, jsonschema::meta::is_valid(&schema), "{schema}");
+                }
+            }
+        }
+    }
+}
