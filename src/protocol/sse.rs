@@ -10,6 +10,13 @@ use super::json::Tape;
 use super::jsonrpc;
 use crate::limits;
 
+/// What a [`BodyFramer`] finds, in order.
+pub enum Found<'a> {
+    /// A whole server-sent event, with its own `id` if it has one. Its frame comes next, unless it carries nothing.
+    Event(Option<&'a str>),
+    Frame(Frame<'a>),
+}
+
 /// Cuts one HTTP body into frames, wherever the network cut it.
 pub struct BodyFramer {
     is_event_stream: bool,
@@ -55,11 +62,11 @@ impl BodyFramer {
 
     /// Reads the next bytes of the body.
     pub fn push(&mut self, bytes: &[u8], sink: &mut impl Sink) {
-        self.push_with_ids(bytes, &mut |frame, _| sink(frame));
+        self.push_events(bytes, &mut only_frames(sink));
     }
 
-    /// Like [`Self::push`], but each frame comes with its event's own `id`, if that has one.
-    pub fn push_with_ids(&mut self, bytes: &[u8], sink: &mut impl FnMut(Frame, Option<&str>)) {
+    /// Like [`Self::push`], but also tells of the events that the frames come in.
+    pub fn push_events(&mut self, bytes: &[u8], sink: &mut impl FnMut(Found)) {
         if !self.is_event_stream {
             return self.keep(bytes);
         }
@@ -84,7 +91,7 @@ impl BodyFramer {
     /// The body has ended. Like a client, this drops an event that never got its blank line.
     pub fn finish(&mut self, sink: &mut impl Sink) {
         if !self.is_event_stream {
-            return self.dispatch(&mut |frame, _| sink(frame));
+            return self.dispatch(&mut only_frames(sink));
         }
         self.drop_byte_order_mark();
         if fields(&self.buffer, "data").next().is_some() {
@@ -121,14 +128,14 @@ impl BodyFramer {
         self.len += bytes.len() as u64;
     }
 
-    fn dispatch(&mut self, sink: &mut impl FnMut(Frame, Option<&str>)) {
+    fn dispatch(&mut self, sink: &mut impl FnMut(Found)) {
         let bytes = std::mem::take(&mut self.buffer);
         let tail = std::mem::take(&mut self.tail);
         let piece = Piece { at: self.position, len: std::mem::take(&mut self.len), bytes: &bytes };
         self.position += piece.len;
         self.line_start = 0;
         if !self.is_event_stream {
-            return read_payload(piece, &bytes, &tail, &mut |frame: Frame| sink(frame, None));
+            return read_payload(piece, &bytes, &tail, &mut |frame: Frame| sink(Found::Frame(frame)));
         }
 
         let mut own_id = None;
@@ -136,11 +143,22 @@ impl BodyFramer {
             self.last_event_id = if id.is_empty() { None } else { Some(String::from_utf8_lossy(id).into_owned()) };
             own_id = self.last_event_id.as_deref();
         }
+        sink(Found::Event(own_id));
         let data = data(&bytes);
         match fields(&bytes, "event").last() {
-            None | Some(b"message" | b"") => read_payload(piece, &data, &tail, &mut |frame: Frame| sink(frame, own_id)),
+            None | Some(b"message" | b"") => {
+                read_payload(piece, &data, &tail, &mut |frame: Frame| sink(Found::Frame(frame)))
+            }
             Some(b"endpoint") => self.endpoint = Some(decode(&data).into_owned()),
             Some(_) => {}
+        }
+    }
+}
+
+fn only_frames(sink: &mut impl Sink) -> impl FnMut(Found) {
+    move |found| {
+        if let Found::Frame(frame) = found {
+            sink(frame);
         }
     }
 }

@@ -134,8 +134,10 @@ registry! {
         html_response,
         missing_accept,
         header_mismatch,
+        bad_header_annotation,
         session_lost,
         stream_cut,
+        bad_http_response,
         http_error,
     }
     "JSON-RPC" in jsonrpc {

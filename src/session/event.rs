@@ -18,7 +18,7 @@ pub enum Kind {
     Notification,
     Stray,
     Stderr,
-    /// An HTTP body that was not meant to be a message, such as an error page.
+    /// Part of an HTTP body that is no new message, such as an error page, or a message that a resumed stream repeats.
     Body,
     #[default]
     Process,

@@ -14,6 +14,8 @@ mod origin;
 mod paging;
 mod pairing;
 mod process;
+mod resumption;
+mod routes;
 mod seen;
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -23,7 +25,7 @@ pub use caller::Caller;
 pub use catalog::{Catalog, Listed, TaskSupport, ToolsByCaller};
 pub use declarations::Declarations;
 pub use event::{Event, EventId, Kind, Name, Names, Stage};
-pub use exchange::Exchange;
+pub use exchange::{Exchange, Purpose, Upload};
 pub use intake::Intake;
 pub use opening::{Answer, Attempt, Opener, Opening, Peer};
 pub use operation::Round;
@@ -59,6 +61,8 @@ pub struct Session {
     pairing: pairing::Pairing,
     operations: operation::Operations,
     exchanges: rustc_hash::FxHashMap<u32, Exchange>,
+    routes: routes::Routes,
+    streams: resumption::Streams,
     ticks: Vec<(u64, DateTime<Utc>)>,
     furthest_stage: Stage,
     served: [bool; Stage::ALL.len()],

@@ -107,6 +107,8 @@ pub struct Opening {
     pub last_served: Option<CallId>,
     /// The server has shown that it speaks the era with no handshake.
     pub server_is_modern: bool,
+    /// Over HTTP with no session ids, the revision that a request with no version header is in.
+    pub without_session: Option<Revision>,
     agreements: FxHashMap<u32, Agreement>,
     /// The version of the last ordinary request that was served in that era.
     serving: String,
@@ -220,6 +222,15 @@ impl Opening {
                 Revision::parse(agreed).filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE);
         }
         Some(agreement.revision)
+    }
+
+    /// Notes a handshake that gave no session id.
+    pub(super) fn agree_without_session(&mut self, revision: Revision) {
+        // Of several clients, a request with no version header comes from one whose revision has no such header.
+        let has_header = |revision| revision >= Revision::Jun2025;
+        if !has_header(revision) || self.without_session.is_none_or(has_header) {
+            self.without_session = Some(revision);
+        }
     }
 
     pub(super) fn confirm(&mut self, scope: u32) {

@@ -10,10 +10,13 @@ use super::pairing::key;
 use super::{Abandoned, Call, CallId, EventId, Name, Session};
 use crate::protocol::json::Node;
 use crate::protocol::jsonrpc::Envelope;
+use crate::protocol::mcp::Revision;
 use crate::protocol::{Side, mcp};
 use crate::text::pattern;
 
 const ROUNDS_KEPT: usize = 1024;
+/// The scope that all HTTP exchanges with no session share.
+const NO_SESSION: u32 = u32::MAX >> 1;
 
 /// An `input_required` result, which the client answers by sending its request again.
 #[derive(Clone, Debug)]
@@ -56,7 +59,7 @@ impl Session {
     fn call_at_work(&self, event: EventId) -> Option<CallId> {
         let conn = self.event(event).conn;
         if conn != 0 {
-            return self.exchanges.get(&conn)?.calls.first().copied();
+            return self.exchanges.get(&conn)?.awaited_calls().next();
         }
         let mut working = self
             .open_calls(Side::Client)
@@ -64,6 +67,21 @@ impl Session {
             .take(16)
             .filter(|&call| ![mcp::LISTEN, "ping"].contains(&self.method(call)));
         working.next().filter(|_| working.next().is_none())
+    }
+
+    /// Whether a message is in an HTTP exchange that nothing ties to the other exchanges of its client.
+    fn has_no_session(&self, event: EventId) -> bool {
+        let Some(exchange) = self.exchange(self.event(event).conn) else { return false };
+        !exchange.has_session_id() && !exchange.is_old_sse_post && exchange.endpoint.is_none()
+    }
+
+    /// The call of `asker` that gave this progress token.
+    fn call_with_token(&self, event: EventId, scope: u32, asker: Side, token: Node) -> Option<CallId> {
+        let tokens = &self.operations.progress_tokens;
+        match tokens.get(&key(scope, asker, token)) {
+            None if self.has_no_session(event) => tokens.get(&key(NO_SESSION, asker, token)).copied(),
+            own => own.copied(),
+        }
     }
 
     fn task_of(&self, envelope: &Envelope) -> Option<CallId> {
@@ -79,6 +97,10 @@ impl Session {
         let call = *self.call(id);
         if let Some(token) = envelope.meta("progressToken") {
             self.operations.progress_tokens.insert(key(call.scope, call.side, token), id);
+            // Before 2026-07-28, progress may come in another exchange than its request.
+            if call.revision != Some(Revision::NEWEST) && self.has_no_session(call.request) {
+                self.operations.progress_tokens.insert(key(NO_SESSION, call.side, token), id);
+            }
         }
         if mcp::waits_on_person(method) {
             self.operations.questions.insert(id);
@@ -142,8 +164,7 @@ impl Session {
     ) -> Option<CallId> {
         match method {
             mcp::PROGRESS => {
-                let token = key(scope, side.other(), envelope.param("progressToken")?);
-                let call = *self.operations.progress_tokens.get(&token)?;
+                let call = self.call_with_token(event, scope, side.other(), envelope.param("progressToken")?)?;
                 self.calls[call as usize].last_activity = self.event(event).t;
                 Some(call)
             }
@@ -163,6 +184,7 @@ impl Session {
                     Some(_) => Abandoned::Cancelled,
                     None => Abandoned::Dropped,
                 };
+                self.undo_disconnect(call);
                 self.abandon(call, why, event);
                 Some(call)
             }

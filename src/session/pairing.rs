@@ -156,6 +156,13 @@ impl Session {
         }
     }
 
+    /// Takes back [`Self::abandon`].
+    pub(super) fn reopen(&mut self, id: CallId) {
+        let call = &mut self.calls[id as usize];
+        call.abandoned = None;
+        self.pairing.sides[call.side as usize].open.insert(id);
+    }
+
     /// Finds the call that `event` answers. The flag says whether the pairing is sound.
     pub(super) fn pair_response(
         &mut self,
@@ -165,9 +172,11 @@ impl Session {
         envelope: &Envelope,
     ) -> (Option<CallId>, bool) {
         let id = envelope.usable_id();
+        // A reply on a GET stream is away from its request, which only a session id would tie it to.
+        let is_on_get = self.exchange(self.event(event).conn).is_some_and(|exchange| !exchange.is_post());
         let by_id = id.and_then(|id| match asker {
-            Side::Server => self.find_call_anywhere(scope, asker, id),
-            Side::Client => self.find_call(scope, asker, id),
+            Side::Client if !is_on_get => self.find_call(scope, asker, id),
+            _ => self.find_call_anywhere(scope, asker, id),
         });
         let awaits = |&call: &CallId| {
             let call = self.call(call);
@@ -176,6 +185,7 @@ impl Session {
         let Some(call) = by_id.filter(awaits).or_else(|| self.refused_call(self.event(event).conn, envelope)) else {
             return (self.explain_misfit(event, scope, asker, by_id, envelope), false);
         };
+        self.undo_disconnect(call);
         let answered = &mut self.calls[call as usize];
         (answered.response, answered.is_guessed, answered.is_refused) =
             (Some(event), false, envelope.failure().is_some());

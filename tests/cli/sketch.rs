@@ -7,14 +7,18 @@
 //! | `!` JSON, `raw` TEXT | a record without its time; a line of the file as it stands |
 //! | `open` [VERSION], `tools` TOOL, `call` ID, `end` | a handshake, a listing, a request, a clean shutdown |
 //! | `>` N METHOD PATH HEADERS `\|` BODY, `<` N STATUS HEADERS `\|` BODY | the halves of HTTP exchange N |
+//! | `>>`, `<<` | the same, but that half stays open |
+//! | `more` N TEXT, `close` N, `hangup` N | more of an open response, its end, and the client's disconnect |
+//! | `hello` N VERSION HEADERS | a handshake in exchange N, whose response has these headers |
 //! | `post` N HEADERS, `served` N | a sound request for the tools, and its answer |
 //!
+//! An exchange that is written `N@M` is in the HTTP session that exchange M began.
 //! In any text, `{~` opens a JSON-RPC message, `\xNN` is a byte, and the names in `SHORTHAND` stand for their values.
 
 use base64::prelude::*;
 use serde_json::{Value, json};
 
-const SHORTHAND: [(&str, &str); 8] = [
+const SHORTHAND: [(&str, &str); 10] = [
     ("{~", r#"{"jsonrpc":"2.0","#),
     (
         "$META",
@@ -23,6 +27,8 @@ const SHORTHAND: [(&str, &str); 8] = [
     ("$DONE", r#""resultType":"complete","ttlMs":0,"cacheScope":"private""#),
     ("$CLIENT", r#""capabilities":{},"clientInfo":{"name":"desk","version":"1"}"#),
     ("$SERVER", r#""capabilities":{"tools":{}},"serverInfo":{"name":"scale","version":"1"}"#),
+    ("$BOTH", "application/json,text/event-stream"),
+    ("$SSE", "text/event-stream"),
     ("⏎", "\n"),
     ("␍", "\r"),
     ("␣", " "),
@@ -86,7 +92,20 @@ impl Sketch {
                 }
                 "!" => self.record(serde_json::from_str(rest).unwrap()),
                 "raw" => self.lines += &format!("{rest}\n"),
-                ">" | "<" => self.http(word == ">", rest),
+                ">" | "<" => {
+                    let channel = self.http(word == ">", rest);
+                    self.event(channel, json!({"event": "close"}));
+                }
+                ">>" | "<<" => _ = self.http(word == ">>", rest),
+                "more" => {
+                    let (exchange, text) = rest.split_once(' ').unwrap();
+                    self.data(channel(exchange, "server"), text);
+                }
+                "close" => self.event(channel(rest, "server"), json!({"event": "close"})),
+                "hangup" => {
+                    let failure = json!({"event": "http-failure", "during": "transfer", "error": "disconnected"});
+                    self.event(channel(rest, "client"), failure);
+                }
                 _ if word.starts_with('+') => {
                     self.t += word[1..].parse::<u64>().unwrap() * 1_000_000;
                     self.record(json!({"event": "time-passes"}));
@@ -96,20 +115,42 @@ impl Sketch {
         }
     }
 
-    fn http(&mut self, is_request: bool, text: &str) {
+    fn event(&mut self, mut channel: Value, fields: Value) {
+        channel.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        self.record(channel);
+    }
+
+    /// Writes the head and the body of one half of an exchange, and returns its channel.
+    fn http(&mut self, is_request: bool, text: &str) -> Value {
         self.is_http = true;
         let (head, body) = text.split_once(" |").unwrap_or((text, ""));
         let words: Vec<&str> = head.split_whitespace().collect();
-        let (conn, from) = (words[0].parse::<u32>().unwrap(), if is_request { "client" } else { "server" });
-        let headers: Vec<_> =
-            words.iter().filter_map(|word| word.split_once('=')).map(|(name, value)| (name, expand(value))).collect();
-        self.record(match is_request {
-            true => json!({"from": from, "conn": conn, "event": "http-request", "method": words[1], "path": words[2], "headers": headers}),
-            false => json!({"from": from, "conn": conn, "event": "http-response", "status": words[1].parse::<u16>().unwrap(), "headers": headers}),
-        });
-        self.data(json!({"from": from, "conn": conn}), body.trim_start());
-        self.record(json!({"from": from, "conn": conn, "event": "close"}));
+        let (from, header_words) = if is_request { ("client", &words[3..]) } else { ("server", &words[2..]) };
+        let headers: Vec<_> = header_words
+            .iter()
+            .filter_map(|word| word.split_once('='))
+            .map(|(name, value)| (name, expand(value)))
+            .collect();
+        let head = if is_request {
+            json!({"event": "http-request", "method": words[1], "path": words[2], "headers": headers})
+        } else {
+            json!({"event": "http-response", "status": words[1].parse::<u16>().unwrap(), "headers": headers})
+        };
+        let channel = channel(words[0], from);
+        self.event(channel.clone(), head);
+        self.data(channel.clone(), body.trim_start());
+        channel
     }
+}
+
+/// The fields that put a record into exchange `N` or `N@M`.
+fn channel(exchange: &str, from: &str) -> Value {
+    let numbers: Vec<u32> = exchange.split('@').map(|number| number.parse().unwrap()).collect();
+    let mut channel = json!({"from": from, "conn": numbers[0]});
+    if let Some(&session) = numbers.get(1) {
+        channel["session"] = session.into();
+    }
+    channel
 }
 
 pub fn usual(word: &str, rest: &str) -> String {
@@ -138,6 +179,12 @@ pub fn usual(word: &str, rest: &str) -> String {
             return format!(
                 "> {conn} POST /mcp {headers} {accept} mcp-protocol-version=2026-07-28 mcp-method=tools/list | {body}"
             );
+        }
+        "hello" => {
+            let (version, headers) = headers.split_once(' ').unwrap_or((headers, ""));
+            let steps = r#"> $N POST /mcp accept=$BOTH | {~"id":0,"method":"initialize","params":{"protocolVersion":"$V",$CLIENT}}
+            < $N 200 content-type=application/json $H | {~"id":0,"result":{"protocolVersion":"$V",$SERVER}}"#;
+            return steps.replace("$N", conn).replace("$V", version).replace("$H", headers);
         }
         "served" => r#"< $1 200 content-type=application/json | {~"id":1,"result":{"tools":[],$DONE}}"#,
         _ => panic!("there is no step {word}"),

@@ -16,6 +16,12 @@ pub struct Detector {
     last: rustc_hash::FxHashMap<CallId, f64>,
 }
 
+enum Problem {
+    UnknownToken,
+    AfterResult(CallId),
+    Falls { call: CallId, from: f64, to: f64 },
+}
+
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
         if message.kind == Kind::Response
@@ -28,21 +34,42 @@ impl Detect for Detector {
             return;
         }
         let Some(token) = message.envelope.param("progressToken") else { return };
-        let (kind, problem) = match message.call.map(|id| (id, session.call(id))) {
-            None if session.has_gap(None, Some(message.event)) => return,
-            None => (0, format!("under the token {}, which no request gave", text::clip(token.raw(), 60))),
-            Some((_, call)) if call.abandoned.is_some() => return,
-            Some((id, call)) if call.response.is_some() && !call.is_interim => {
-                (1, format!("for {} after its result", session.describe_call(id)))
-            }
-            Some((id, _)) => {
-                let Some(progress) = message.envelope.param("progress").and_then(Node::as_f64) else { return };
-                let Some(last) = self.last.insert(id, progress).filter(|&last| progress < last) else { return };
-                (2, format!("for {} that falls from {last} to {progress}", session.describe_call(id)))
-            }
-        };
-        out.add(&RULE, (message.side, kind), message.event, |finding| {
-            finding.by(message.side).says(format!("the {} sent progress {problem}", message.side))
+        let Some(problem) = self.problem(session, message) else { return };
+        out.add(&RULE, (message.side, std::mem::discriminant(&problem)), message.event, |finding| {
+            let words = match problem {
+                Problem::UnknownToken => {
+                    format!("under the token {}, which no request gave", text::clip(token.raw(), 60))
+                }
+                Problem::AfterResult(call) => format!("for {} after its result", session.describe_call(call)),
+                Problem::Falls { call, from, to } => {
+                    format!("for {} that falls from {from} to {to}", session.describe_call(call))
+                }
+            };
+            finding.by(message.side).says(format!("the {} sent progress {words}", message.side))
         });
+    }
+}
+
+impl Detector {
+    fn problem(&mut self, session: &Session, message: &Message) -> Option<Problem> {
+        let Some(id) = message.call else {
+            let may_have_missed_request = session.has_gap(None, Some(message.event));
+            return if may_have_missed_request { None } else { Some(Problem::UnknownToken) };
+        };
+        let call = session.call(id);
+        // Across exchanges with no session, the token may be that of another client's call.
+        if call.abandoned.is_some() || call.scope != message.scope {
+            return None;
+        }
+        if let Some(response) = call.response
+            && !call.is_interim
+        {
+            // Two HTTP responses keep no order between them.
+            let is_same_stream = session.event(response).conn == session.event(message.event).conn;
+            return is_same_stream.then_some(Problem::AfterResult(id));
+        }
+        let progress = message.envelope.param("progress")?.as_f64()?;
+        let last = self.last.insert(id, progress)?;
+        (progress < last).then_some(Problem::Falls { call: id, from: last, to: progress })
     }
 }

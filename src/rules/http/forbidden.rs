@@ -5,7 +5,7 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The server answered 403.",
     explanation: "The credentials lack a scope, or the server does not accept the request's `Origin` or `Host`. If a \
-        later request succeeds, it is only noted.",
+        later request succeeds, or no call depends on the refused one, it is only noted.",
     fix: "Ask for the scope that the server names, or allow the client's origin in the server.",
     spec: "2026-07-28/basic/authorization#error-handling",
 };

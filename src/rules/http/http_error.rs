@@ -1,3 +1,4 @@
+use crate::capture::Stream;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -15,41 +16,46 @@ pub struct Detector(Refusals);
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-        let is_unanswered = exchange.calls.iter().any(|&call| {
-            session.call(call).response.is_none()
-                && session.call(call).abandoned.is_some()
-                && session.method(call) != mcp::DISCOVER
-        });
-        let has_failed = match exchange.status() {
-            Some(200..300) => is_unanswered && !exchange.carries_messages() && exchange.failure.is_none(),
-            Some(_) => {
-                is_unanswered
-                    || (exchange.calls.is_empty()
-                        && exchange.first_message.is_some()
-                        && exchange.request.method == "POST")
-            }
-            None => false,
-        };
-        let is_unexplained = has_failed && !out.is_claimed(exchange) && !super::legacy_sse::is_refused_post(exchange);
-        self.0.watch(
-            exchange,
-            is_unexplained,
-            || {
-                let status = format!("HTTP {} {}", exchange.status().unwrap_or(0), exchange.media_type());
-                (
-                    format!(
-                        "{} got {} and no JSON-RPC response",
-                        describe_exchange(session, exchange),
-                        status.trim_end()
-                    ),
-                    server_says(exchange),
-                )
-            },
-            out,
-        );
+        let is_unexplained = has_failed(session, exchange) && !super::legacy_sse::is_refused_post(exchange);
+        self.0.watch(exchange, is_unexplained, || describe(session, exchange), out);
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
         self.0.report(&RULE, session, Party::Server, out);
     }
+}
+
+fn has_failed(session: &Session, exchange: &Exchange) -> bool {
+    let is_unanswered = exchange.calls.iter().any(|&id| {
+        let call = session.call(id);
+        call.response.is_none() && call.abandoned.is_some() && session.method(id) != mcp::DISCOVER
+    });
+    let is_cut = exchange.upload == Upload::Cut;
+    match exchange.status() {
+        Some(200..300) => is_unanswered && !exchange.carries_messages() && exchange.failure.is_none(),
+        Some(_) if exchange.calls.is_empty() => {
+            let has_message = matches!(exchange.upload, Upload::OneWay | Upload::Request) || exchange.error.is_some();
+            exchange.is_post() && (has_message || is_cut)
+        }
+        Some(_) => is_unanswered,
+        None => is_cut && matches!(exchange.failure, Some((_, Some(Stream::Server), _))),
+    }
+}
+
+fn describe(session: &Session, exchange: &Exchange) -> Words {
+    let request = describe_exchange(session, exchange);
+    let headline = match exchange.status() {
+        Some(413) => format!("{request} got HTTP 413: the request is too large for the server"),
+        Some(_) => format!("{request} got {} and no JSON-RPC response", describe_response(exchange)),
+        None => format!("the server closed the connection while {request} was still being sent"),
+    };
+    let mut note = server_says(exchange);
+    if exchange.upload == Upload::Cut && exchange.status().is_some() {
+        note = format!("The answer came before the whole request had been sent. {note}").trim_end().to_owned();
+    }
+    let fix = match exchange.status() {
+        Some(413) | None => Some("Send less, or raise the limit on request size in the server and in any gateway."),
+        Some(_) => None,
+    };
+    Words { headline, note, fix: fix.map(String::from) }
 }

@@ -20,12 +20,11 @@ pub struct Detector {
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-        self.server_gives_sessions |=
-            exchange.response.as_ref().is_some_and(|(_, head)| head.headers.get("mcp-session-id").is_some());
-        let has_session = exchange.request.headers.get("mcp-session-id").is_some();
+        self.server_gives_sessions |= exchange.response_header(mcp::SESSION_HEADER).is_some();
+        let has_session = exchange.has_session_id();
         let names_session = || server_says(exchange).to_ascii_lowercase().contains("session");
         let is_modern = exchange.calls.iter().any(|&call| session.call(call).revision == Some(Revision::NEWEST));
-        let is_lost = exchange.request.method == "POST"
+        let is_lost = exchange.is_post()
             && !is_modern
             && match exchange.status() {
                 Some(404) => {

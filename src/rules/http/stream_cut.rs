@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use crate::capture::{Phase, Stream};
 use crate::rules::prelude::*;
 
@@ -15,51 +17,85 @@ pub static RULE: Rule = Rule {
 
 #[derive(Default)]
 pub struct Detector {
-    /// Each call left open, how its exchange ended, and whether the client may resume it.
-    cut: Vec<(CallId, EventId, String, bool)>,
+    /// For each call that was left open, the last response in which its reply was due.
+    cuts: BTreeMap<CallId, Cut>,
+}
+
+struct Cut {
+    event: EventId,
+    how: String,
+    is_resumable: bool,
+    was_resumed: bool,
 }
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, _: &mut Findings) {
-        let how = match &exchange.failure {
-            Some((_, Some(Stream::Server), failure)) if failure.during == Phase::Transfer => {
-                format!("the connection broke ({})", failure.error)
-            }
-            None if exchange.carries_messages() && exchange.body.contains("data:") => {
-                "the stream ended inside an event, before its blank line,".to_owned()
-            }
-            None if exchange.carries_messages()
-                && exchange.body.is_empty()
-                && exchange.media_type() == "application/json"
-                && exchange
-                    .response
-                    .as_ref()
-                    .is_some_and(|(_, head)| head.headers.get("content-encoding").is_some()) =>
-            {
-                "the body could not be decoded as its Content-Encoding says, and ended".to_owned()
-            }
-            None if exchange.carries_messages() => "the server ended the response".to_owned(),
-            _ => return,
-        };
-        let open = exchange
-            .calls
-            .iter()
-            .filter(|&&call| session.call(call).response.is_none() && !mcp::is_long_lived(session.method(call)));
-        self.cut.extend(open.map(|&call| (call, exchange.last_event(), how.clone(), exchange.resumable)));
-    }
-
-    fn conclude(&self, session: &Session, out: &mut Findings) {
-        for (id, event, how, resumable) in &self.cut {
-            let call = session.call(*id);
-            let was_wanted = call.abandoned.is_none_or(|(why, _)| why != Abandoned::Cancelled);
-            let may_yet_resume = *resumable && !session.ended && !session.is_overdue(*id);
-            if call.response.is_none() && was_wanted && !may_yet_resume && out.culprit(*id).is_none() {
-                out.add(&RULE, how, *event, |finding| {
-                    finding.says(format!("the reply to {} never came: {how} first", session.describe_call(*id)))
-                })
-                .with([call.request])
-                .breaks([*id]);
+        for call in &exchange.resumed_calls {
+            self.cuts.remove(call);
+        }
+        let Some(how) = how_it_ended(exchange) else { return };
+        for call in exchange.awaited_calls() {
+            if session.call(call).response.is_none() && !mcp::is_long_lived(session.method(call)) {
+                let cut = Cut {
+                    event: exchange.last_event(),
+                    how: how.clone(),
+                    is_resumable: exchange.resumable,
+                    was_resumed: exchange.resumes.is_some(),
+                };
+                self.cuts.insert(call, cut);
             }
         }
     }
+
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for (&id, cut) in &self.cuts {
+            if !cut.lost_reply(session, id) || out.culprit(id).is_some() {
+                continue;
+            }
+            out.add(&RULE, &cut.how, cut.event, |finding| {
+                finding.says(format!("the reply to {} never came: {} first", session.describe_call(id), cut.how))
+            })
+            .with([session.call(id).request])
+            .breaks([id]);
+        }
+    }
+}
+
+impl Cut {
+    /// Whether this is why the call has no reply.
+    fn lost_reply(&self, session: &Session, id: CallId) -> bool {
+        let call = session.call(id);
+        let is_cancelled = matches!(call.abandoned, Some((Abandoned::Cancelled, _)));
+        if call.response.is_some() || is_cancelled {
+            return false;
+        }
+        if session.open_exchanges().any(|open| open.resumed_calls.contains(&id)) {
+            return false;
+        }
+        if session.is_overdue(id) {
+            // A client that kept resuming until it gave up was failed by a slow handler, not by the stream.
+            return !self.was_resumed;
+        }
+        session.ended || !self.is_resumable
+    }
+}
+
+/// How the server's side ended a response in which messages were due, if it did.
+fn how_it_ended(exchange: &Exchange) -> Option<String> {
+    match &exchange.failure {
+        Some((_, Some(Stream::Server), failure)) if failure.during == Phase::Transfer => {
+            return Some(format!("the connection broke ({})", failure.error));
+        }
+        None if exchange.carries_messages() => {}
+        _ => return None,
+    }
+    let is_encoded_json = !exchange.is_event_stream() && exchange.response_header("content-encoding").is_some();
+    let how = if exchange.body.contains("data:") {
+        "the stream ended inside an event, before its blank line,"
+    } else if is_encoded_json && exchange.body.is_empty() {
+        "the body could not be decoded as its Content-Encoding says, and ended"
+    } else {
+        "the server ended the response"
+    };
+    Some(how.to_owned())
 }

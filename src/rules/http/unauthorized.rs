@@ -5,7 +5,7 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The server answered 401 and wants credentials.",
     explanation: "A 401 is how a client learns that it has to sign in, and `WWW-Authenticate` says how. If a later \
-        request succeeds, it is only noted.",
+        request succeeds, or no call depends on the refused one, it is only noted.",
     fix: "Give the host a valid token for this server, or complete its OAuth sign-in.",
     spec: "2026-07-28/basic/authorization#error-handling",
 };

@@ -41,6 +41,15 @@ impl Detect for Detector {
     }
 }
 
+fn forbids_batches(session: &Session, message: &Message) -> bool {
+    if let Some(revision) = message.revision {
+        return revision != Revision::Mar2025;
+    }
+    // Over HTTP, a request that names no version counts as 2025-03-26.
+    let exchange = session.exchange(session.event(message.event).conn);
+    message.kind == Kind::Request && exchange.is_none_or(|exchange| exchange.version_header().is_some())
+}
+
 /// What is wrong, the fix, and where.
 fn problem<'a>(session: &Session, message: &Message<'a>) -> Option<(String, &'static str, Node<'a>)> {
     let (envelope, is_mcp) = (&message.envelope, session.opening.is_mcp());
@@ -63,14 +72,14 @@ fn problem<'a>(session: &Session, message: &Message<'a>) -> Option<(String, &'st
             key,
         );
     }
-    if message.frame.json.kind() == Type::Array
-        && is_mcp
-        && message.revision != Some(Revision::Mar2025)
-        && (message.revision.is_some() || message.kind == Kind::Request)
-    {
+    if message.frame.json.kind() == Type::Array && is_mcp && forbids_batches(session, message) {
         return found(
             "is part of a batch, which only revision 2025-03-26 allows",
-            "Send each message on a line of its own.",
+            if session.header.is_http() {
+                "Send each message by itself."
+            } else {
+                "Send each message on a line of its own."
+            },
             message.frame.json,
         );
     }

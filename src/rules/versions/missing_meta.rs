@@ -34,7 +34,8 @@ impl Detect for Detector {
         let is_modern = present.contains(&true)
             || has(mcp::META_CLIENT)
             || message.method == mcp::DISCOVER
-            || (opening.server_is_modern && !session.header.is_http());
+            || (opening.server_is_modern && !session.header.is_http())
+            || has_modern_headers(session, message);
         if !is_modern || !present.contains(&false) {
             return;
         }
@@ -56,4 +57,13 @@ impl Detect for Detector {
         })
         .spoils(session, message.event);
     }
+}
+
+/// Whether the HTTP headers of a request put it in the era that has no handshake.
+fn has_modern_headers(session: &Session, message: &Message) -> bool {
+    let Some(exchange) = session.exchange(session.event(message.event).conn) else { return false };
+    // After a handshake, the version header alone is more likely to be the mistake.
+    let may_follow_handshake =
+        session.opening.without_session.is_some() && exchange.request.headers.get("mcp-method").is_none();
+    exchange.version_header().is_some_and(mcp::is_modern) && !may_follow_handshake
 }

@@ -6,9 +6,9 @@ use crate::capture::{Channel, Place, Stream};
 use crate::protocol::Side;
 use crate::protocol::framing::{Damage, Ending, Frame, Framed, Framer, Piece, StrayKind};
 use crate::protocol::jsonrpc;
-use crate::protocol::sse::BodyFramer;
+use crate::protocol::sse::{BodyFramer, Found};
 use crate::session::origin::Writes;
-use crate::session::{Event, EventId, Kind, LineEnd, Observer, Session, Stray, Unfinished};
+use crate::session::{Event, EventId, Exchange, Kind, LineEnd, Observer, Session, Stray, Unfinished, Upload};
 
 /// How much of a stderr line the rules are shown.
 const STDERR_HEAD: usize = 1 << 20;
@@ -28,6 +28,10 @@ struct Track {
     side: Side,
     scope: u32,
     is_sse: bool,
+    /// The `id` of the server-sent event that is being read.
+    event_id: Option<String>,
+    /// The stream has stopped without its writer closing it.
+    is_cut: bool,
     /// The records that hold bytes not yet framed, each with the stream position of its first byte.
     records: VecDeque<(u64, Event)>,
     length: u64,
@@ -39,20 +43,22 @@ struct Track {
 impl Lane {
     pub fn new(from: Stream, channel: Channel, session: &Session) -> Self {
         let exchange = channel.conn.and_then(|conn| session.exchange(conn));
-        let is_sse =
-            from == Stream::Server && exchange.is_some_and(|exchange| exchange.media_type() == "text/event-stream");
+        let is_sse = from == Stream::Server && exchange.is_some_and(|exchange| exchange.is_event_stream());
         let cutter = match Side::of(from) {
             None => Cutter::Stderr { head: Vec::new(), start: 0 },
             Some(_) if exchange.is_some() => Cutter::Body(BodyFramer::new(is_sse)),
             Some(side) => Cutter::Lines(Box::new(Framer::new(side))),
         };
-        let (side, scope) = (Side::of(from).unwrap_or(Side::Server), channel.session.or(channel.conn).unwrap_or(0));
+        let side = Side::of(from).unwrap_or(Side::Server);
+        let scope = channel.session.or(exchange.map(|exchange| exchange.scope)).or(channel.conn).unwrap_or(0);
         Self {
             cutter,
             track: Track {
                 side,
                 scope,
                 is_sse,
+                event_id: None,
+                is_cut: false,
                 records: VecDeque::new(),
                 length: 0,
                 last_byte_at: 0,
@@ -77,17 +83,21 @@ impl Lane {
         let mut position = track.length;
         track.records.push_back((position, record));
         (track.length, track.last_byte_at) = (position + bytes.len() as u64, record.t);
-        let mut sink = |frame: Frame| track.frame(frame, false, writes, session, observer);
         let framed_up_to = match &mut self.cutter {
             Cutter::Lines(framer) => {
-                framer.push(bytes, &mut sink);
+                framer.push(bytes, &mut |frame: Frame| track.frame(frame, false, writes, session, observer));
                 framer.held().at
             }
             Cutter::Body(framer) => {
-                framer.push(bytes, &mut sink);
-                if let Some(exchange) = session.exchanges.get_mut(&record.conn) {
-                    exchange.resumable = framer.last_event_id.is_some();
-                    exchange.endpoint.clone_from(&framer.endpoint);
+                framer.push_events(bytes, &mut |found| match found {
+                    Found::Event(id) => track.begin_event(record.conn, id, session),
+                    Found::Frame(frame) => track.frame(frame, false, writes, session, observer),
+                });
+                if let Some(address) = framer.endpoint.take()
+                    && let Some(exchange) = session.exchanges.get_mut(&record.conn)
+                {
+                    session.routes.add_endpoint(&address, exchange.scope);
+                    exchange.endpoint = Some(address);
                 }
                 framer.position()
             }
@@ -107,6 +117,11 @@ impl Lane {
         while track.records.get(1).map_or(track.length, |(next, _)| *next) <= framed_up_to
             && track.records.pop_front().is_some()
         {}
+    }
+
+    /// Says that the stream stops here although its writer has not closed it.
+    pub fn cut(&mut self) {
+        self.track.is_cut = true;
     }
 
     /// `is_excused` says that an unfinished line is not its writer's fault.
@@ -144,6 +159,13 @@ impl Track {
         let (start, record) = self.records.get(index).copied().unwrap_or_default();
         let place = Place { skip: (at - start) as u32, len: len.min(u32::MAX.into()) as u32, ..record.place };
         Event { place, kind, is_sse: self.is_sse, ..record }
+    }
+
+    fn begin_event(&mut self, conn: u32, id: Option<&str>, session: &mut Session) {
+        self.event_id = id.map(String::from);
+        if let Some(id) = id {
+            session.note_event_id(conn, id);
+        }
     }
 
     fn stderr(&self, piece: Piece, session: &mut Session, observer: &mut impl Observer) {
@@ -189,6 +211,10 @@ impl Track {
 
     fn messages(&mut self, framed: &Framed, session: &mut Session, observer: &mut impl Observer) {
         let Piece { at, len, bytes } = framed.piece;
+        if self.is_repeat(framed, session) {
+            session.push(self.locate(at, len, Kind::Body));
+            return;
+        }
         self.line.push(session.events.len() as EventId);
         for json in jsonrpc::members(framed.json) {
             let is_member = json.extent() < framed.json.extent() && json.document().len() == bytes.len();
@@ -203,6 +229,37 @@ impl Track {
         }
     }
 
+    /// Whether the server sent this frame already, before its stream was resumed.
+    fn is_repeat(&self, framed: &Framed, session: &mut Session) -> bool {
+        let Some(id) = &self.event_id else { return false };
+        let Some((_, record)) = self.records.back() else { return false };
+        session.note_delivery(record.conn, id, framed.json.raw())
+    }
+
+    /// Notes in its exchange a body that is no message. Returns whether its writer is at fault.
+    fn note_body(&self, piece: Piece, kind: StrayKind, exchange: &mut Exchange) -> bool {
+        let start = piece.bytes.trim_ascii_start().first();
+        let is_unfinished = match kind {
+            StrayKind::Truncated => true,
+            StrayKind::Broken(error) => self.is_cut && error.unfinished,
+            StrayKind::Text => self.is_cut && matches!(start, Some(b'{' | b'[')),
+            _ => false,
+        };
+        let is_due = match self.side {
+            Side::Client => {
+                exchange.upload = if is_unfinished { Upload::Cut } else { Upload::NoMessage };
+                exchange.is_mcp && exchange.is_post()
+            }
+            Side::Server => {
+                if exchange.body.is_empty() {
+                    exchange.body = String::from_utf8_lossy(&piece.bytes[..piece.bytes.len().min(1000)]).into_owned();
+                }
+                exchange.carries_messages()
+            }
+        };
+        is_due && !is_unfinished && start != Some(&b'<')
+    }
+
     fn stray(
         &mut self,
         piece: Piece,
@@ -212,15 +269,11 @@ impl Track {
         observer: &mut impl Observer,
     ) {
         let (side, event) = (self.side, self.locate(piece.at, piece.len, Kind::Stray));
-        if let Some(exchange) = session.exchanges.get_mut(&event.conn) {
-            let is_due = if side == Side::Client { exchange.is_mcp } else { exchange.carries_messages() };
-            if side == Side::Server && exchange.body.is_empty() {
-                exchange.body = String::from_utf8_lossy(&piece.bytes[..piece.bytes.len().min(1000)]).into_owned();
-            }
-            if !is_due || kind == StrayKind::Truncated || piece.bytes.trim_ascii_start().starts_with(b"<") {
-                session.push(Event { kind: Kind::Body, ..event });
-                return;
-            }
+        if let Some(exchange) = session.exchanges.get_mut(&event.conn)
+            && !self.note_body(piece, kind, exchange)
+        {
+            session.push(Event { kind: Kind::Body, ..event });
+            return;
         }
         let event = session.push(event);
         session.note_garbage(side, event);

@@ -5,7 +5,9 @@ use crate::protocol::framing::{Damage, Framed};
 use crate::protocol::json::Node;
 use crate::protocol::jsonrpc::Envelope;
 use crate::protocol::mcp::{self, Revision};
-use crate::session::{Call, CallId, Event, EventId, Kind, Message, Moment, Observer, Round, Session, Stage};
+use crate::session::{
+    Call, CallId, Event, EventId, Exchange, Kind, Message, Moment, Observer, Round, Session, Stage, Upload,
+};
 
 /// How far back an echo's original is looked for.
 const ECHO_DISTANCE: usize = 64;
@@ -40,10 +42,9 @@ impl Session {
         let is_echo = side == Side::Server && event.kind != Kind::Response && self.is_echo(&event, &method);
         let number = self.push(event);
         if let Some(exchange) = self.exchanges.get_mut(&event.conn) {
-            exchange.is_mcp = true;
-            exchange.first_message.get_or_insert(number);
-            if let Some(code) = envelope.error_code().filter(|_| side == Side::Server) {
-                exchange.error = Some((code, envelope.error_message().into_owned()));
+            note_in_exchange(exchange, number, side, event.kind, &envelope);
+            if side == Side::Server && exchange.answers_no_message() {
+                return;
             }
         }
 
@@ -75,7 +76,7 @@ impl Session {
 
         let revision = match call {
             Some(call) => self.call(call).revision,
-            None => self.standing_revision(scope),
+            None => self.standing_revision(scope, event.conn),
         };
         let message = Message {
             event: number,
@@ -96,10 +97,15 @@ impl Session {
     }
 
     /// The revision of a message that does not say its own.
-    fn standing_revision(&self, scope: u32) -> Option<Revision> {
-        match self.opening.agreement(scope) {
-            Some(agreement) => agreement.revision,
-            None => self.calls.last().filter(|call| call.scope == scope)?.revision,
+    fn standing_revision(&self, scope: u32, conn: u32) -> Option<Revision> {
+        if let Some(agreement) = self.opening.agreement(scope) {
+            return agreement.revision;
+        }
+        let own_call = self.exchange(conn).and_then(|exchange| exchange.awaited_calls().next());
+        match (own_call, self.calls.last()) {
+            (Some(call), _) => self.call(call).revision,
+            (None, Some(last)) if last.scope == scope => last.revision,
+            _ => self.revision_of_exchange(conn),
         }
     }
 
@@ -126,12 +132,17 @@ impl Session {
         let (number, event) = (self.calls.len() as CallId, *self.event(request));
         let mut revision = match side {
             Side::Client => self.opening.request(number, request, scope, method, envelope),
-            Side::Server => self.standing_revision(scope),
+            Side::Server => self.standing_revision(scope, event.conn),
         };
-        if let Some(exchange) = self.exchanges.get_mut(&event.conn).filter(|_| side == Side::Client) {
+        if side == Side::Client
+            && let Some(exchange) = self.exchanges.get_mut(&event.conn)
+        {
             exchange.calls.push(number);
-            let announced = exchange.request.headers.get("mcp-protocol-version").and_then(Revision::parse);
-            revision = revision.or(announced.filter(|&announced| announced <= Revision::NEWEST_WITH_HANDSHAKE));
+            let names_own_version =
+                matches!(method, mcp::INITIALIZE | mcp::DISCOVER) || envelope.meta(mcp::META_VERSION).is_some();
+            if revision.is_none() && (exchange.version_header().is_some() || !names_own_version) {
+                revision = self.revision_of_exchange(event.conn);
+            }
         }
         if method == mcp::INITIALIZED {
             self.opening.confirm(scope);
@@ -186,6 +197,11 @@ impl Session {
             let method = &self.names[request.method];
             if let Some(revision) = self.opening.response(call, number, scope, method, envelope) {
                 self.calls[call as usize].revision = revision;
+                if let Some(revision) = revision
+                    && self.exchanges.get(&event.conn).is_some_and(gives_no_session)
+                {
+                    self.opening.agree_without_session(revision);
+                }
             }
             if let Some(result) = envelope.result.filter(|_| request.stage == Stage::Listing) {
                 self.catalog.add_page(number, method, result);
@@ -213,4 +229,26 @@ impl Session {
         }
         self.join_notification(event, scope, side, method, envelope)
     }
+}
+
+fn note_in_exchange(exchange: &mut Exchange, event: EventId, side: Side, kind: Kind, envelope: &Envelope) {
+    exchange.is_mcp = true;
+    match (side, kind) {
+        (Side::Client, Kind::Request) => exchange.upload = Upload::Request,
+        (Side::Client, _) if exchange.upload == Upload::Empty => exchange.upload = Upload::OneWay,
+        (Side::Server, Kind::Response) => {
+            exchange.reply.get_or_insert(event);
+            if let Some(code) = envelope.error_code() {
+                exchange.error = Some((code, envelope.error_message().into_owned()));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Whether nothing will tie later requests to a handshake that was answered in this exchange.
+fn gives_no_session(exchange: &Exchange) -> bool {
+    let has_id = exchange.has_session_id() || exchange.response_header(mcp::SESSION_HEADER).is_some();
+    let is_streamable = exchange.is_post() || exchange.resumes.is_some();
+    is_streamable && !has_id
 }

@@ -3,7 +3,7 @@
 mod lane;
 mod message;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::lane::Lane;
 use super::origin::Writes;
@@ -19,6 +19,8 @@ const SETTLED: u64 = 2 * SECOND;
 pub struct Intake {
     lanes: FxHashMap<(Stream, u32), Lane>,
     writes: Writes,
+    /// The exchanges that ended while their request was still being sent. The rest of it is no message.
+    cut_uploads: FxHashSet<u32>,
 }
 
 impl Intake {
@@ -30,20 +32,21 @@ impl Intake {
         let event = Event { t: record.t, place, line, from, conn: conn.unwrap_or(0), ..Event::default() };
         match (record.body, from) {
             (Body::Data([]), _) | (Body::Data(_), None) => {}
+            (Body::Data(_), Some(Stream::Client)) if conn.is_some_and(|conn| self.cut_uploads.contains(&conn)) => {}
             (Body::Data(bytes), Some(from)) => {
                 session.process.wrote_stdout |= from == Stream::Server;
                 let lane =
                     self.lanes.entry((from, event.conn)).or_insert_with(|| Lane::new(from, record.channel, session));
                 lane.push(event, bytes, &mut self.writes, session, observer);
             }
-            (Body::Event(observation), _) => self.observe(event, conn.is_some(), *observation, session, observer),
+            (Body::Event(observation), _) => self.observe(event, record.channel, *observation, session, observer),
         }
     }
 
     fn observe(
         &mut self,
         event: Event,
-        is_http: bool,
+        channel: Channel,
         observation: Observation,
         session: &mut Session,
         observer: &mut impl Observer,
@@ -52,14 +55,23 @@ impl Intake {
             Observation::Tick { wall } => session.ticks.push((event.t, wall)),
             Observation::Write { written, origin } => self.writes.add(&written, &origin),
             Observation::GaveUp => session.give_up(event),
-            Observation::HttpRequest(_) | Observation::HttpResponse(_) => session.observe_http(event, observation),
+            Observation::HttpRequest(request) => session.begin_exchange(event, channel.session, request),
+            Observation::HttpResponse(_) => session.observe_http(event, observation),
             Observation::HttpFailure(_) => {
+                self.cut_upload(event.conn, session, observer);
+                if let Some(lane) = self.lanes.get_mut(&(Stream::Server, event.conn)) {
+                    lane.cut();
+                }
                 self.end_lanes(|_, conn| conn == event.conn, true, session, observer);
                 session.observe_http(event, observation);
                 Self::end_exchange(event.conn, session, observer);
             }
             Observation::Close | Observation::Exit(_) => {
                 let is_exit = observation != Observation::Close;
+                let is_http = channel.conn.is_some();
+                if is_http && event.from == Some(Stream::Server) {
+                    self.cut_upload(event.conn, session, observer);
+                }
                 let is_killed = session.process.signalled.is_some();
                 self.end_lanes(
                     |from, conn| is_exit || (Some(from), conn) == (event.from, event.conn),
@@ -74,6 +86,15 @@ impl Intake {
                 }
             }
             _ => session.observe_process(event, observation),
+        }
+    }
+
+    /// An exchange is ending, so a request that is still being sent, as after an early 413, stops here.
+    fn cut_upload(&mut self, conn: u32, session: &mut Session, observer: &mut impl Observer) {
+        if let Some(mut lane) = self.lanes.remove(&(Stream::Client, conn)) {
+            self.cut_uploads.insert(conn);
+            lane.cut();
+            lane.finish(true, &mut self.writes, session, observer);
         }
     }
 
@@ -101,6 +122,7 @@ impl Intake {
 
     /// The capture has no more records.
     pub fn finish(&mut self, session: &mut Session, observer: &mut impl Observer) {
+        self.lanes.values_mut().for_each(Lane::cut);
         self.end_lanes(|_, _| true, true, session, observer);
         session.ended = true;
     }
