@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::listings::Offers;
 use super::{Comparer, Delta, request_key};
 use crate::analysis::Loaded;
 use crate::protocol::jsonrpc::Envelope;
@@ -51,14 +52,9 @@ pub fn compare(old: &Loaded, new: &Loaded, comparer: &Comparer) -> Vec<Differenc
         }
     }
     found.extend(named_values("capability", sessions.map(|session| capabilities(session, comparer))));
-    for (area, groups) in
-        [("tool", &["tools"][..]), ("resource", &["resources", "resourceTemplates"]), ("prompt", &["prompts"])]
-    {
-        let listed = |session: &Session| {
-            let items = session.catalog.items.iter().filter(|item| groups.contains(&item.group));
-            items.map(|item| (item.name.clone(), comparer.value(item.definition.root()))).collect()
-        };
-        found.extend(named_values(area, sessions.map(listed)));
+    let offers = [old, new].map(Offers::read);
+    for (area, capability) in [("tool", "tools"), ("resource", "resources"), ("prompt", "prompts")] {
+        found.extend(named_values(area, offers.each_ref().map(|offers| offers.definitions(capability, comparer))));
     }
     found.extend(calls([old, new].map(|loaded| answers(loaded, comparer))));
     for (change, has, lacks) in [("removed", old, new), ("added", new, old)] {

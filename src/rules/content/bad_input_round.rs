@@ -1,3 +1,4 @@
+use crate::protocol::shape;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -6,7 +7,8 @@ pub static RULE: Rule = Rule {
     summary: "A round of input_required is broken.",
     explanation: "From 2026-07-28 on, a server asks its questions in an `input_required` result, never in a request of \
         its own. The client then sends its request again under a new id, with the `requestState` exactly as \
-        it came.",
+        it came. Only `tools/call`, `prompts/get` and `resources/read` may get such a result, and it must hold \
+        `inputRequests` or `requestState`.",
     fix: "Send requestState back unchanged under a new id. In a server, return input_required instead of \
         sending a request.",
     spec: "2026-07-28/basic/patterns/mrtr",
@@ -17,6 +19,9 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        if message.revision == Some(Revision::NEWEST) && !message.is_opaque {
+            check_result(session, message, out);
+        }
         if message.kind != Kind::Request || message.is_opaque {
             return;
         }
@@ -61,4 +66,36 @@ impl Detect for Detector {
         })
         .spoils(session, message.event);
     }
+}
+
+/// Reports an `input_required` result that the client cannot act on.
+fn check_result(session: &Session, message: &Message, out: &mut Findings) {
+    let Some(result) = message.envelope.result else { return };
+    let Some(call) = message.call else { return };
+    if !session.call(call).is_interim || out.culprit(call).is_some() {
+        return;
+    }
+    let Some(kind) = result.get("resultType").filter(|kind| kind.is("input_required")) else { return };
+    // An extension may allow such a result for a method of its own.
+    let is_core = shape::method(Revision::NEWEST, message.method).is_some();
+    let (problem, fix) = if is_core && !matches!(message.method, mcp::CALL_TOOL | "prompts/get" | "resources/read") {
+        (
+            "which only tools/call, prompts/get and resources/read may get",
+            "Answer this method with a complete result or an error, and ask the question in a later call.",
+        )
+    } else if result.get("inputRequests").is_none() && result.get("requestState").is_none() {
+        (
+            "and has neither inputRequests nor requestState",
+            "Put the questions into inputRequests, or give a requestState for the client to send back.",
+        )
+    } else {
+        return;
+    };
+    out.add(&RULE, (message.method, problem), None, |finding| {
+        finding
+            .says(format!("{} is input_required, {problem}", session.describe(message.event)))
+            .shows(Excerpt::node(message.event, kind, "the client cannot act on this"))
+            .fix(fix)
+    })
+    .spoils(session, message.event);
 }

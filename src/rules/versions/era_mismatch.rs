@@ -85,9 +85,42 @@ fn is_across_eras(session: &Session, attempt: &Attempt) -> bool {
                 && !matches!(code, jsonrpc::METHOD_NOT_FOUND | jsonrpc::INTERNAL_ERROR);
             !session.opening.server_is_modern
                 && code != jsonrpc::UNSUPPORTED_VERSION
-                && (refused_probe
-                    || cannot_list
-                    || pattern!(r"(?i)initiali[sz]|handshake|session|protocol.?version").is_match(said))
+                && (refused_probe || cannot_list || asks_for_handshake(said) || asks_for_session(session, code, said))
         }
     }
+}
+
+/// Whether an error is about MCP's own handshake. A first call may also fail over a database that is not
+/// initialized, or over a TLS handshake.
+fn asks_for_handshake(said: &str) -> bool {
+    let about_handshake = pattern!(
+        r"(?xi)
+          (^|[:.]\s) (the\s)? (mcp\s)? ((server|session|connection|client)\s)?     # Server not initialized
+              ((is|was|has)\s)? (not\s(yet\s|been\s)*|un) initiali[sz]ed
+        | \b(before|until|during|without|expect\w*|send|requires?|needs?|missing|no) # before initialization
+              \W+ ((an?|the|mcp|session|server|client)\s)* (initiali[sz]|handshake)
+        | \binitiali[sz]e \W+ (request|(\w+\s){0,3}first)                          # call initialize first
+        | notifications/initialized
+        | (^|[:.]\s) (mcp\s)? (initiali[sz]ation|handshake) \s                     # Handshake required
+              (is\s)? (required|not\s|incomplete)
+        | (^|[:.]\s) ((unsupported|invalid|unknown|incompatible|missing)\s)?       # Unsupported protocol version
+              (mcp.)? protocol.?version
+        "
+    );
+    about_handshake.is_match(said)
+}
+
+/// Whether an error is about the session id that older servers want over HTTP. Tools have sessions of their own,
+/// but their errors about those come as bad params or as internal errors.
+fn asks_for_session(session: &Session, code: i64, said: &str) -> bool {
+    let about_session = pattern!(
+        r"(?xi)
+          session.?id                                             # Missing session ID
+        | \b(no|missing|invalid|unknown) \s (valid\s|active\s)? (mcp\s)? session
+        | (^|[:.]\s) session \s (is\s)? (not\sfound|required)
+        "
+    );
+    let is_from_tool = matches!(code, jsonrpc::INVALID_PARAMS | jsonrpc::INTERNAL_ERROR);
+    let names_header = said.to_ascii_lowercase().contains(mcp::SESSION_HEADER);
+    session.header.is_http() && (names_header || (!is_from_tool && about_session.is_match(said)))
 }
