@@ -48,7 +48,8 @@ pub enum TaskSupport {
 }
 
 impl TaskSupport {
-    fn of(tool: Node) -> Self {
+    /// What a tool's definition says.
+    pub fn of(tool: Node) -> Self {
         match tool.at(&["execution", "taskSupport"]).and_then(Node::as_str).as_deref() {
             Some("required") => Self::Required,
             Some("optional") => Self::Optional,

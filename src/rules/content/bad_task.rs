@@ -18,6 +18,8 @@ const FINAL_STATUSES: [&str; 3] = ["completed", "failed", "cancelled"];
 #[derive(Default)]
 pub struct Detector {
     tools: ToolsByCaller,
+    /// Some tool has required a task. Until then, a plain call needs no look-up.
+    is_task_ever_required: bool,
     /// The final status of each task and where it was first seen, by client, the side that runs it, and id.
     finished: FxHashMap<(Caller, Side, String), (&'static str, EventId)>,
 }
@@ -28,6 +30,10 @@ impl Detect for Detector {
             return;
         }
         self.tools.observe(session, message);
+        if message.method == mcp::LIST_TOOLS {
+            self.is_task_ever_required |=
+                listed_tools(message).any(|tool| TaskSupport::of(tool) == TaskSupport::Required);
+        }
         if message.kind == Kind::Response && message.method == mcp::CALL_TOOL {
             self.check_support(session, message, out);
         }
@@ -57,8 +63,8 @@ impl Detector {
     fn check_support(&self, session: &Session, message: &Message, out: &mut Findings) {
         let Some(id) = message.call else { return };
         let call = session.call(id);
-        let failed = session.event(message.event).failed;
-        if message.revision != Some(Revision::Nov2025) {
+        let may_be_wrong = call.asked_for_task || self.is_task_ever_required;
+        if !may_be_wrong || message.revision != Some(Revision::Nov2025) {
             return;
         }
         let Some(tool) = self.tools.current(session, message, &session.names[call.subject]) else { return };
@@ -77,6 +83,7 @@ impl Detector {
         if session.opening.server.declares(mcp::TOOL_TASKS) != Some(true) {
             return;
         }
+        let failed = session.event(message.event).failed;
         out.add(&RULE, (call.subject, problem, failed), call.request, |finding| {
             finding
                 .by(Side::Client)

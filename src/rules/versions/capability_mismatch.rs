@@ -30,11 +30,11 @@ pub struct Detector {
 #[derive(Clone, Copy, Hash)]
 enum Mismatch {
     /// The capability is declared, and the method is not there.
-    NotImplemented,
+    Unimplemented,
     /// It is not declared, and the call worked.
-    NotDeclared,
+    WorksUndeclared,
     /// It is not declared, and the call did not get what it asked for.
-    NotAvailable,
+    AskedInVain,
 }
 
 impl Detect for Detector {
@@ -75,16 +75,16 @@ impl Detector {
         let lacks = |path: &Path| !declares(capabilities, path);
 
         if let Some(path) = [Some(feature), option].into_iter().flatten().find(lacks) {
-            let mismatch = if call.is_refused { Mismatch::NotAvailable } else { Mismatch::NotDeclared };
+            let mismatch = if call.is_refused { Mismatch::AskedInVain } else { Mismatch::WorksUndeclared };
             report(session, response, id, path, mismatch, out);
         } else if call.asked_for_task
             && response.revision == Some(Revision::Nov2025)
             && let Some(path) = task_needed(response.method).filter(lacks)
         {
-            let mismatch = if call.is_interim { Mismatch::NotDeclared } else { Mismatch::NotAvailable };
+            let mismatch = if call.is_interim { Mismatch::WorksUndeclared } else { Mismatch::AskedInVain };
             report(session, response, id, path, mismatch, out);
         } else if lacks_method(response) {
-            report(session, response, id, feature, Mismatch::NotImplemented, out);
+            report(session, response, id, feature, Mismatch::Unimplemented, out);
         }
     }
 
@@ -125,13 +125,11 @@ fn report(session: &Session, response: &Message, call: CallId, path: Path, misma
         let name = path.join(".");
         let method = response.method;
         let (side, declares, fix) = match mismatch {
-            Mismatch::NotImplemented => {
-                (provider, "declares", format!("Implement {method}, or stop declaring {name}."))
-            }
-            Mismatch::NotDeclared => {
+            Mismatch::Unimplemented => (provider, "declares", format!("Implement {method}, or stop declaring {name}.")),
+            Mismatch::WorksUndeclared => {
                 (provider, "does not declare", format!("Declare {name}, or careful peers will never use it."))
             }
-            Mismatch::NotAvailable => (
+            Mismatch::AskedInVain => (
                 provider.other(),
                 "does not declare",
                 format!("Check that the {provider} declares {name} before sending {method}."),
@@ -139,7 +137,7 @@ fn report(session: &Session, response: &Message, call: CallId, path: Path, misma
         };
         let outcome = match mismatch {
             _ if failed => format!("failed with {}", quote(&*response.envelope.error_message())),
-            Mismatch::NotAvailable => "asked for a task and was answered without one".to_owned(),
+            Mismatch::AskedInVain => "asked for a task and was answered without one".to_owned(),
             _ => "worked".to_owned(),
         };
         finding
