@@ -2,6 +2,7 @@
 
 use super::{Abandoned, CallId, Event, EventId, Session};
 use crate::capture::{Failure, Observation, Phase, RequestHead, ResponseHead, Stream};
+use crate::protocol::Side;
 use crate::protocol::jsonrpc::Envelope;
 use crate::protocol::mcp::{self, Revision};
 use crate::text;
@@ -28,8 +29,9 @@ pub struct Exchange {
     pub calls: Vec<CallId>,
     /// The exchange whose event stream this one resumes.
     pub resumes: Option<u32>,
-    /// The requests of that exchange, once the server has agreed to resume it.
-    pub resumed_calls: Vec<CallId>,
+    /// The requests of other exchanges whose replies are due here: those of the stream that the server has agreed to
+    /// resume, or those that are open when an old HTTP+SSE stream ends.
+    pub continued_calls: Vec<CallId>,
     /// The first JSON-RPC response in the response's body.
     pub reply: Option<EventId>,
     /// The code and message of a JSON-RPC error in the response.
@@ -149,7 +151,7 @@ impl Exchange {
 
     /// The requests whose replies are due in this exchange's response.
     pub fn awaited_calls(&self) -> impl Iterator<Item = CallId> {
-        self.calls.iter().chain(&self.resumed_calls).copied()
+        self.calls.iter().chain(&self.continued_calls).copied()
     }
 
     /// The event that shows how it ended.
@@ -266,7 +268,11 @@ impl Session {
 
     /// Ends an exchange. Its calls that can get no answer any more are abandoned.
     pub(super) fn close_exchange(&mut self, conn: u32) -> Option<Exchange> {
-        let exchange = self.exchanges.remove(&conn)?;
+        let mut exchange = self.exchanges.remove(&conn)?;
+        if exchange.endpoint.is_some() && !exchange.has_session_id() {
+            let open = self.open_calls(Side::Client);
+            exchange.continued_calls = open.filter(|&call| self.call(call).scope == exchange.scope).collect();
+        }
         if let Some(why) = exchange.end_of_calls() {
             for call in exchange.awaited_calls() {
                 if self.call(call).response.is_none() {

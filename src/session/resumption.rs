@@ -69,7 +69,7 @@ impl Session {
             return;
         }
         exchange.resumable = true;
-        exchange.resumed_calls = stream.calls.clone();
+        exchange.continued_calls = stream.calls.clone();
         for call in stream.calls.clone() {
             self.undo_disconnect(call);
         }

@@ -114,6 +114,8 @@ fn a_fallback_to_the_old_transport_is_only_noted() {
         );
         assert_finds(&[&refused, &posted, &served], &["info legacy-sse"]);
 
+        assert_finds(&[&refused, &posted, "close 2"], &["error stream-cut", "info legacy-sse"]);
+
         let failed = r#"more 2 data: {~"id":0,"error":{"code":-32603,"message":"locked"}}⏎⏎"#;
         assert_finds(&[&refused, &posted, failed], &["error handshake-refused", "info legacy-sse", "info call-failed"]);
     }

@@ -30,7 +30,7 @@ struct Cut {
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, _: &mut Findings) {
-        for call in &exchange.resumed_calls {
+        for call in &exchange.continued_calls {
             self.cuts.remove(call);
         }
         let Some(how) = how_it_ended(exchange) else { return };
@@ -69,7 +69,7 @@ impl Cut {
         if call.response.is_some() || is_cancelled {
             return false;
         }
-        if session.open_exchanges().any(|open| open.resumed_calls.contains(&id)) {
+        if session.open_exchanges().any(|open| open.continued_calls.contains(&id)) {
             return false;
         }
         if session.is_overdue(id) {
