@@ -60,6 +60,11 @@ impl Choice {
             places.retain(|&place| server(place).shim_words().is_some());
         }
         if self.all {
+            for &place in &places {
+                if shim.is_some() && server(place).command_fault().is_some() {
+                    terminal::say(server(place).why_no_command());
+                }
+            }
             places.retain(|&place| !server(place).words.is_empty());
         } else {
             places = vec![pick(&configs, &places)?];
@@ -77,9 +82,15 @@ impl Choice {
                 Err(error) => return Err(error),
             }
         }
-        for (config, edit) in configs.iter().zip(&edits).filter(|(_, edit)| edit.changes_anything()) {
-            let backup = (!self.dry_run).then(|| edit.save(&crate::capture::store::home()?)).transpose()?;
-            terminal::print(Outcome::Fine, |out| write_change(out, config, edit, backup.as_deref()))?;
+        for (config, edit) in configs.iter().zip(&mut edits) {
+            let mut backup = None;
+            if edit.changes_anything() && !self.dry_run {
+                backup = edit.save(&crate::capture::store::home()?)?;
+            }
+            // Saving may have found the change made already.
+            if edit.changes_anything() {
+                terminal::print(Outcome::Fine, |out| write_change(out, config, edit, backup.as_deref()))?;
+            }
         }
         if !edits.iter().any(Edit::changes_anything) {
             let state = if shim.is_some() { "no server is left to attach" } else { "no such server is attached" };

@@ -47,6 +47,9 @@ fn write_servers(out: &mut impl Write, config: &Config) -> std::io::Result<()> {
         if let Some(project) = &server.project {
             write!(out, "  {FAINT}in {}{FAINT:#}", text::printable(project))?;
         }
+        if let Some(fault) = server.command_fault() {
+            write!(out, "  {BAD}{fault}{BAD:#}")?;
+        }
         if let Some(program) = hosts::missing_program(config, server) {
             write!(
                 out,
@@ -67,7 +70,7 @@ fn config_json(Found { host, path, config }: &Found) -> Value {
                 "project": server.project,
                 "target": server.describe(),
                 "wrapped": server.shim_words().is_some(),
-                "command_found": hosts::missing_program(config, server).is_none(),
+                "command_found": server.command_fault().is_none() && hosts::missing_program(config, server).is_none(),
             })
         })
     });

@@ -18,7 +18,7 @@ use crate::text;
 pub struct App {
     home: PathBuf,
     settings: Settings,
-    /// What the file holds. `None` if it could not be read, and so must not be written over.
+    /// The settings when they were last saved. `None` if the file could not be read, and so must not be written over.
     saved: Option<Settings>,
     library: Library,
     sidebar: Sidebar,
@@ -61,12 +61,14 @@ impl App {
     }
 
     pub fn save_settings(&mut self) {
-        if let Some(saved) = self.saved.as_mut().filter(|saved| **saved != self.settings) {
-            *saved = self.settings.clone();
-            if let Err(error) = saved.save(&self.home) {
-                self.notice = Some(format!("{error:#}"));
-            }
+        let Some(saved) = &mut self.saved else { return };
+        if *saved == self.settings {
+            return;
         }
+        if let Err(error) = self.settings.save_changes(saved, &self.home) {
+            self.notice = Some(format!("{error:#}"));
+        }
+        *saved = self.settings.clone();
     }
 
     pub fn show(&mut self, ui: &mut Ui) {

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 
 use super::Host;
-use super::tree::{Item, Syntax};
+use super::tree::{Content, Item, Syntax};
 use crate::redact::Redactor;
-use crate::text;
+use crate::{files, text};
 
 const SERVER_TABLES: [&str; 4] = ["mcpServers", "servers", "mcp_servers", "context_servers"];
 
@@ -39,18 +39,32 @@ pub struct Server {
 }
 
 impl Config {
+    /// Reads and parses the file at `path`.
     pub fn read(path: &Path, host: Option<&'static Host>, project: Option<PathBuf>) -> Result<Self> {
-        let read = || {
-            let bytes = std::fs::read(path)?;
-            let (text, _, is_malformed) = UTF_8.decode(&bytes);
-            ensure!(!is_malformed, "it is not UTF-8");
-            let syntax =
-                if path.extension().is_some_and(|extension| extension == "toml") { Syntax::Toml } else { Syntax::Json };
-            let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-            Self { path: path.to_owned(), host, project, servers: Vec::new(), text: String::new(), syntax, marked }
-                .with_text(text.into_owned())
+        let is_toml = path.extension().is_some_and(|extension| extension == "toml");
+        let syntax = if is_toml { Syntax::Toml } else { Syntax::Json };
+        let empty = Self {
+            path: path.to_owned(),
+            host,
+            project,
+            servers: Vec::new(),
+            text: String::new(),
+            syntax,
+            marked: None,
         };
-        read().with_context(|| format!("cannot read {}", path.display()))
+        let bytes = files::read_whole(path).with_context(|| format!("cannot read {}", path.display()))?;
+        empty.with_bytes(&bytes)
+    }
+
+    /// The same file with other content.
+    pub(super) fn with_bytes(&self, bytes: &[u8]) -> Result<Self> {
+        let parse = || {
+            let (text, _, is_malformed) = UTF_8.decode(bytes);
+            ensure!(!is_malformed, "it is not UTF-8");
+            let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+            Ok(Self { marked, ..self.with_text(text.into_owned())? })
+        };
+        parse().with_context(|| format!("cannot read {}", self.path.display()))
     }
 
     pub(super) fn with_text(&self, text: String) -> Result<Self> {
@@ -123,11 +137,40 @@ impl Server {
         server
     }
 
+    /// What stands where the command belongs, whether or not it is one.
+    fn command_item(&self) -> Option<&Item> {
+        self.launch.get("command").or(self.launch.get("path"))
+    }
+
     pub(super) fn command(&self) -> Option<&Item> {
-        self.launch
-            .get("command")
-            .or(self.launch.get("path"))
-            .filter(|item| item.text().is_some_and(|text| !text.is_empty()))
+        self.command_item().filter(|item| item.text().is_some_and(|text| !text.trim().is_empty()))
+    }
+
+    /// What is wrong with the `command` of an entry that has no URL to use in its place.
+    pub fn command_fault(&self) -> Option<&'static str> {
+        if self.command().is_some() || self.url.is_some() {
+            return None;
+        }
+        Some(match self.command_item()?.value {
+            Content::Null => "\"command\" is null",
+            Content::Text(_) => "\"command\" is empty",
+            Content::List(_) => "\"command\" is a list",
+            Content::Table(_) | Content::Other => "\"command\" is not a string",
+        })
+    }
+
+    /// Why an entry with no words cannot be started, and what to do.
+    pub fn why_no_command(&self) -> String {
+        let name = text::quote(&self.name);
+        if self.url.is_some() {
+            return format!("{name} is not a command; for a URL, use `tapline proxy`");
+        }
+        match self.command_fault() {
+            Some(fault) => format!(
+                "in {name}, {fault}: set it to the program that starts the server, with its arguments in \"args\""
+            ),
+            None => format!("{name} has no \"command\": add the program that starts the server"),
+        }
     }
 
     pub(super) fn arguments(&self) -> &[Item] {

@@ -14,6 +14,7 @@ use crate::protocol::json::splice;
 use crate::redact::Redactor;
 use crate::{files, platform, text};
 
+/// The words that put Tapline in front of a server.
 pub struct Shim {
     program: String,
     modes: Vec<String>,
@@ -54,15 +55,46 @@ impl Shim {
 
 /// A config as it was read, and as it is to be.
 pub struct Edit<'a> {
-    before: &'a Config,
+    before: Config,
     after: Config,
+    /// What was asked for, to be done again if the file has changed by the time it is saved.
+    wanted: Vec<(ServerKey, Option<&'a Shim>)>,
+}
+
+/// Finds a server again after others were added or removed.
+struct ServerKey {
+    name: String,
+    project: Option<String>,
+    /// How many servers of that name and project stand before it.
+    namesakes: usize,
+}
+
+impl ServerKey {
+    fn of(config: &Config, index: usize) -> Self {
+        let server = &config.servers[index];
+        let mut key = Self { name: server.name.clone(), project: server.project.clone(), namesakes: 0 };
+        key.namesakes = config.servers[..index].iter().filter(|earlier| key.fits(earlier)).count();
+        key
+    }
+
+    fn fits(&self, server: &Server) -> bool {
+        server.name == self.name && server.project == self.project
+    }
+
+    fn index_in(&self, config: &Config) -> Result<usize> {
+        let mut fitting = (0..config.servers.len()).filter(|&index| self.fits(&config.servers[index]));
+        fitting.nth(self.namesakes).with_context(|| {
+            format!("{} is no longer in {}, so nothing was changed", text::quote(&self.name), config.path.display())
+        })
+    }
 }
 
 type Splices = Vec<(Range<usize>, String)>;
 
 impl<'a> Edit<'a> {
-    pub fn of(config: &'a Config) -> Self {
-        Self { before: config, after: config.clone() }
+    /// An edit that changes nothing yet.
+    pub fn of(config: &Config) -> Self {
+        Self { before: config.clone(), after: config.clone(), wanted: Vec::new() }
     }
 
     fn apply(&mut self, splices: Splices) -> Result<()> {
@@ -72,12 +104,27 @@ impl<'a> Edit<'a> {
         Ok(())
     }
 
-    /// Gives the config's `index`th server this shim, or none.
-    pub fn set(&mut self, index: usize, shim: Option<&Shim>) -> Result<()> {
-        match shim {
+    /// Gives the config's `index`th server this shim, or none. After an error the edit is as it was.
+    pub fn set(&mut self, index: usize, shim: Option<&'a Shim>) -> Result<()> {
+        let earlier = self.after.clone();
+        let outcome = match shim {
             Some(shim) => self.attach(index, shim),
             None => self.detach(index),
+        };
+        match outcome {
+            Ok(()) => self.wanted.push((ServerKey::of(&earlier, index), shim)),
+            Err(_) => self.after = earlier,
         }
+        outcome
+    }
+
+    /// The same changes, made to what the file holds now.
+    fn redone_on(&self, bytes: &[u8]) -> Result<Self> {
+        let mut edit = Self::of(&self.before.with_bytes(bytes)?);
+        for (server, shim) in &self.wanted {
+            edit.set(server.index_in(&edit.after)?, *shim)?;
+        }
+        Ok(edit)
     }
 
     fn attach(&mut self, index: usize, shim: &Shim) -> Result<()> {
@@ -90,7 +137,7 @@ impl<'a> Edit<'a> {
         self.detach(index)?;
         let (server, text) = (&self.after.servers[index], &self.after.text);
         let name = text::quote(&server.name);
-        let Some(command) = server.command() else { bail!("{name} is not a command; for a URL, use `tapline proxy`") };
+        let Some(command) = server.command() else { bail!(server.why_no_command()) };
         let program = &server.words[0];
         let is_whole_line = server.words.len() == 1
             && program.split(['/', '\\']).next().is_some_and(|start| start.contains(' ') && !start.contains("${"));
@@ -167,12 +214,25 @@ impl<'a> Edit<'a> {
         diff.lines().map(|line| text::clip(line.replace('\t', "    "), 2000)).collect()
     }
 
-    /// Writes the file, and returns the path of its backup.
-    pub fn save(&self, home: &Path) -> Result<PathBuf> {
-        let (path, original) = (&self.before.path, self.before.bytes());
-        ensure!(std::fs::read(path)? == original, "{} has changed since it was read: try again", path.display());
-        let backup = back_up(home, path, &original).context("cannot make a backup, so nothing was changed")?;
-        files::replace(path, |out| Ok(out.write_all(&self.after.bytes())?))?;
+    /// Makes the changes to the file as it is now, and becomes the edit that was made. Returns the path of the backup,
+    /// or `None` if the file needed no change.
+    pub fn save(&mut self, home: &Path) -> Result<Option<PathBuf>> {
+        let path = self.before.path.clone();
+        let mut backup = None;
+        files::update(&path, |current| {
+            // An earlier attempt that came to nothing needs no backup.
+            if let Some(needless) = backup.take() {
+                _ = std::fs::remove_file(needless);
+            }
+            if current != self.before.bytes() {
+                *self = self.redone_on(current)?;
+            }
+            if !self.changes_anything() {
+                return Ok(None);
+            }
+            backup = Some(back_up(home, &path, current).context("cannot make a backup, so nothing was changed")?);
+            Ok(Some(self.after.bytes()))
+        })?;
         Ok(backup)
     }
 }
@@ -185,6 +245,7 @@ fn back_up(home: &Path, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
     let prefix = format!("{}.{}-", name.trim_start_matches('.'), chrono::Utc::now().format("%Y%m%d-%H%M%S"));
     let mut backup = tempfile::Builder::new().prefix(&prefix).suffix(".bak").tempfile_in(folder)?;
     backup.write_all(bytes)?;
+    backup.as_file().sync_all()?;
     Ok(backup.keep()?.1)
 }
 

@@ -63,7 +63,7 @@ impl Entry<'_> {
 pub fn target(config: &Config, server: &Server, given: &[&str]) -> Result<Target> {
     let (entry, name) = (Entry { config, server }, Some(server.name.clone()));
     if server.words.is_empty() {
-        let Some(url) = &server.url else { bail!("{} has no command and no URL", text::quote(&server.name)) };
+        let Some(url) = &server.url else { bail!(server.why_no_command()) };
         let mut headers = HeaderMap::new();
         for (header, value) in entry.table("headers").chain(entry.table("http_headers")) {
             http::add_header(&mut headers, header, &entry.expand(value)?)?;

@@ -25,6 +25,7 @@ pub enum Content {
     Table(Vec<(String, Item)>),
     List(Vec<Item>),
     Text(String),
+    Null,
     #[default]
     Other,
 }
@@ -88,6 +89,7 @@ fn from_json(value: &ast::Value) -> Item {
         ast::Value::Object(object) => Content::Table(object.properties.iter().map(member).collect()),
         ast::Value::Array(array) => Content::List(array.elements.iter().map(from_json).collect()),
         ast::Value::StringLit(text) => Content::Text(text.value.to_string()),
+        ast::Value::NullKeyword(_) => Content::Null,
         _ => Content::Other,
     };
     Item { span: value.start()..value.end(), key_at: 0, value: content }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, TAPLINE};
+use crate::support::{Home, Ran, TAPLINE};
 
 const DESKTOP: &str = match std::env::consts::OS.as_bytes() {
     b"macos" => "Library/Application Support/Claude/claude_desktop_config.json",
@@ -146,4 +146,103 @@ fn a_link_and_permissions_survive() {
     assert_eq!(home.path("real.json").metadata().unwrap().permissions().mode() & 0o777, 0o640);
     let backup = std::fs::read_dir(home.path("backups")).unwrap().next().unwrap().unwrap().path();
     assert_eq!(std::fs::read_to_string(backup).unwrap(), CONFIGS[2].2);
+}
+
+fn config_of(names: &[String]) -> Value {
+    let servers: serde_json::Map<_, _> = names.iter().map(|name| (name.clone(), json!({"command": "node"}))).collect();
+    json!({"mcpServers": servers})
+}
+
+fn read_config(home: &Home, file: &str) -> Value {
+    serde_json::from_slice(&home.read(file)).unwrap()
+}
+
+/// Runs one command for each server, all at once, each with a home of its own and one of `files` as its config.
+fn run_at_once(home: &Home, verb: &str, names: &[String], files: &[&str]) {
+    let mut runs = Vec::new();
+    for (name, file) in names.iter().zip(files.iter().cycle()) {
+        let mut command = home.command(&[verb, name, "--config", file]);
+        runs.push(command.env("TAPLINE_HOME", home.path(name)).spawn().unwrap());
+    }
+    for run in runs {
+        Ran::from(run.wait_with_output().unwrap()).exits(0).says("Saved");
+    }
+}
+
+#[test]
+fn changes_made_at_once_all_arrive() {
+    let names: Vec<String> = (0..8).map(|number| format!("shop{number}")).collect();
+    for files in [&["project/mcp.json"][..], &["project/mcp.json", "linked.json"]] {
+        let home = Home::new();
+        home.write(files[0], config_of(&names).to_string());
+        for link in &files[1..] {
+            std::fs::hard_link(home.path(files[0]), home.path(link)).unwrap();
+        }
+        run_at_once(&home, "attach", &names, files);
+        for file in files {
+            let config = read_config(&home, file);
+            assert!(names.iter().all(|name| config["mcpServers"][name]["args"][0] == "wrap"), "{config}");
+        }
+        run_at_once(&home, "detach", &names, files);
+        for file in files {
+            assert_eq!(read_config(&home, file), config_of(&names));
+        }
+        assert_eq!(std::fs::read_dir(home.path("project")).unwrap().count(), 1);
+    }
+}
+
+#[test]
+fn what_a_host_saves_during_the_backup_is_kept() {
+    let home = Home::new();
+    let mut config = config_of(&["shop".to_owned()]);
+    config["history"] = "x".repeat(200_000).into();
+    home.write("mcp.json", config.to_string());
+    config["login"] = "new".into();
+    home.write("next.json", config.to_string());
+    let mut run = home.command(&["attach", "shop", "--config", "mcp.json"]).spawn().unwrap();
+    while !home.path("backups").exists() && run.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    std::fs::rename(home.path("next.json"), home.path("mcp.json")).unwrap();
+    Ran::from(run.wait_with_output().unwrap()).exits(0);
+    assert_eq!(read_config(&home, "mcp.json")["login"], "new");
+    assert_eq!(std::fs::read_dir(home.path("backups")).unwrap().count(), 1);
+}
+
+#[test]
+#[cfg(unix)]
+fn the_owner_and_group_survive() {
+    use std::os::unix::fs::{MetadataExt, chown};
+    let home = Home::new();
+    home.write("mcp.json", CONFIGS[2].2);
+    // Only root can give the file away. For other users it keeps the owner that it has.
+    _ = chown(home.path("mcp.json"), Some(4321), Some(4322));
+    let owner = || home.path("mcp.json").metadata().map(|file| (file.uid(), file.gid(), file.mode())).unwrap();
+    let before = owner();
+    for verb in ["attach", "detach"] {
+        home.run(&[verb, "shop", "--config", "mcp.json"]).exits(0).says("Saved");
+        assert_eq!(owner(), before);
+    }
+    assert_eq!(std::fs::read_dir(home.path("backups")).unwrap().count(), 2);
+}
+
+#[test]
+fn a_command_that_is_none_is_named_as_the_problem() {
+    let home = Home::new();
+    for (command, problem) in [
+        (json!(null), "\"command\" is null"),
+        (json!(""), "\"command\" is empty"),
+        (json!(" "), "\"command\" is empty"),
+        (json!(["node", "a.js"]), "\"command\" is a list"),
+        (json!(7), "\"command\" is not a string"),
+    ] {
+        home.write(".cursor/mcp.json", json!({"mcpServers": {"shop": {"command": command}}}).to_string());
+        for arguments in [&["attach", "shop"][..], &["doctor", "--server", "shop"]] {
+            let said = home.run(arguments).exits(2).says(problem).err;
+            assert!(!said.contains("URL"), "{said}");
+        }
+        home.run(&["attach", "--all"]).exits(0).says(problem);
+        home.run(&["hosts"]).says(problem);
+        assert_eq!(shop(&home, "cursor")["command_found"], false);
+    }
 }

@@ -30,12 +30,14 @@ pub struct Hosts {
 }
 
 fn with_missing(found: Found) -> Listed {
-    let missing = found
-        .config
-        .iter()
-        .flat_map(|config| config.servers.iter().map(move |server| hosts::missing_program(config, server)));
-    let missing = missing.map(|program| program.map(|program| text::clip(program, 80))).collect();
+    let missing = missing_programs(&found);
     (found, missing)
+}
+
+fn missing_programs(found: &Found) -> Vec<Option<String>> {
+    let Ok(config) = &found.config else { return Vec::new() };
+    let missing = config.servers.iter().map(|server| hosts::missing_program(config, server));
+    missing.map(|program| program.map(|program| text::clip(program, 80))).collect()
 }
 
 impl Hosts {
@@ -100,10 +102,12 @@ impl Hosts {
                     egui::Checkbox::new(&mut is_on, text::clip(&server.name, 60)),
                 );
                 ui.add_space((170.0 - switch.rect.width()).max(0.0));
-                if switch.on_disabled_hover_text("This one is no command. `tapline proxy URL` records it.").changed() {
+                if switch.on_disabled_hover_ui(|ui| _ = ui.label(server.why_no_command())).changed() {
                     switched = Some((index, is_on));
                 }
-                if let Some(Some(program)) = missing.get(index) {
+                if let Some(fault) = server.command_fault() {
+                    ui.colored_label(palette(ui).error, format!("✖ {fault}"));
+                } else if let Some(Some(program)) = missing.get(index) {
                     ui.colored_label(palette(ui).error, format!("✖ {program} not found"));
                 }
                 let project = server
@@ -117,6 +121,8 @@ impl Hosts {
         if let Some((index, is_on)) = switched {
             self.outcome = Some(self.switch(config, index, is_on));
             found.config = Config::read(&found.path, config.host, config.project.clone());
+            // Another program may have added or removed servers.
+            *missing = missing_programs(found);
         }
     }
 
@@ -125,7 +131,9 @@ impl Hosts {
             is_on.then(|| Shim::this(std::array::from_fn(|mode| (MODES[mode].0, self.modes[mode])))).transpose()?;
         let mut edit = Edit::of(config);
         edit.set(index, shim.as_ref())?;
-        let backup = edit.save(&self.home)?;
+        let Some(backup) = edit.save(&self.home)? else {
+            return Ok(("Nothing to change: the config was like that already.".to_owned(), Vec::new()));
+        };
         Ok((
             format!("Restart {} for this to take effect. The backup is {}", config.host_title(), backup.display()),
             edit.diff(),
