@@ -3,18 +3,30 @@
 
 const fs = require("fs");
 const { syncBuiltinESMExports } = require("module");
+const { isAbsolute } = require("path");
 const { fileURLToPath } = require("url");
 
 const LINES = 200;
 const LINE_LENGTH = 1000;
 const FRAMES = 40;
+const SOURCE_LENGTH = 200;
+const LARGEST_SOURCE_FILE = 16 << 20;
+// With its id, a piece must fit in one write that no other process can cut into.
+const PIECE = process.platform === "linux" ? 4000 : 440;
+// How many milliseconds to wait for a shim that has stopped reading.
+const PATIENCE = 1000;
+const STARTED = Date.now();
 
-const notes = process.env.TAPLINE_BLAME;
-const { openSync, writeSync, closeSync } = fs;
+const inbox = process.env.TAPLINE_BLAME;
+const { openSync, writeSync, closeSync, readFileSync, statSync } = fs;
+/** @type {Map<string, string>} the source lines that have been looked up, by file and number */
+const sources = new Map();
+// The last note found no room, so the next one does not wait for any.
+let isShimStuck = false;
 // One write can pass through several of the watched functions.
 let insideWrite = false;
 
-/** @typedef {{ file: string, line: number, function: string, own: boolean }} Frame */
+/** @typedef {{ file: string, line: number, function: string, own: boolean, source?: string }} Frame */
 
 /**
  * @param {string} file
@@ -46,22 +58,97 @@ function origin() {
 }
 
 /**
+ * @param {Frame} frame
+ * @returns {string} its line, or nothing if the file may differ from the code that runs
+ */
+function readSource({ file, line }) {
+  if (!isAbsolute(file)) return "";
+  const status = statSync(file);
+  if (!status.isFile() || Math.floor(status.mtimeMs) > STARTED || status.size > LARGEST_SOURCE_FILE) return "";
+  const lines = readFileSync(file, "utf8").split(/\r\n|[\n\r\u2028\u2029]/, line);
+  const text = (lines[line - 1] || "").trim();
+  if (text.length <= SOURCE_LENGTH) return text;
+  // Cut between words: half a secret would not be recognised and masked.
+  const end = text.lastIndexOf(" ", SOURCE_LENGTH);
+  return end > 0 ? `${text.slice(0, end)} \u2026` : "";
+}
+
+/**
+ * Adds its line's text to the frame that findings point at.
+ * @param {Frame[]} frames
+ * @returns {void}
+ */
+function addSource(frames) {
+  const frame = frames.find(({ own }) => own) || frames[0];
+  if (!frame) return;
+  const place = `${frame.file}:${frame.line}`;
+  if (!sources.has(place)) {
+    try {
+      sources.set(place, readSource(frame));
+    } catch {
+      // A source map may name a file that was never shipped.
+      sources.set(place, "");
+    }
+  }
+  frame.source = sources.get(place) || undefined;
+}
+
+/**
+ * @param {number} descriptor
+ * @param {Buffer} piece
+ * @returns {void}
+ */
+function writePiece(descriptor, piece) {
+  for (let waited = 0; ; waited++) {
+    try {
+      writeSync(descriptor, piece);
+      isShimStuck = false;
+      return;
+    } catch (error) {
+      if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EAGAIN") throw error;
+      if (waited === PATIENCE) isShimStuck = true;
+      if (isShimStuck) throw error;
+      // The only way to sleep without returning to the event loop.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
+  }
+}
+
+/**
+ * Sends a note in the pieces that the shim expects. Fails at once if the shim is gone.
+ * @param {string} path
+ * @param {Buffer} message
+ * @returns {void}
+ */
+function send(path, message) {
+  const id = `${process.pid}-${process.hrtime().join("-")}`;
+  const { O_WRONLY, O_APPEND, O_NONBLOCK = 0 } = fs.constants;
+  const descriptor = openSync(path, O_WRONLY | O_APPEND | O_NONBLOCK);
+  try {
+    for (let start = 0; start < message.length; start += PIECE) {
+      const end = start + PIECE;
+      const head = Buffer.from(`${id} ${end < message.length ? "+" : "."}`);
+      writePiece(descriptor, Buffer.concat([head, message.subarray(start, end), Buffer.from("\n")]));
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/**
  * @param {unknown} data
  * @returns {void}
  */
 function note(data) {
   const bytes = data instanceof Uint8Array ? Buffer.from(data.buffer, data.byteOffset, data.length) : String(data);
   const ends = `${bytes.slice(0, 80)}${bytes.slice(-80)}`;
-  if (!notes || !ends || (ends.startsWith("{") && ends.includes('"jsonrpc"'))) return;
+  if (!inbox || !ends || (ends.startsWith("{") && ends.includes('"jsonrpc"'))) return;
   const lines = bytes.toString().split("\n", LINES);
   // The trip through a Buffer replaces half characters, as the write itself will.
   const written = Buffer.from(lines.map((line) => line.slice(0, LINE_LENGTH)).join("\n")).toString();
-  const descriptor = openSync(notes, fs.constants.O_WRONLY | fs.constants.O_APPEND);
-  try {
-    writeSync(descriptor, `${JSON.stringify({ event: "write", written, origin: origin() })}\n`);
-  } finally {
-    closeSync(descriptor);
-  }
+  const frames = origin();
+  addSource(frames);
+  send(inbox, Buffer.from(JSON.stringify({ event: "write", written, origin: frames })));
 }
 
 /**

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 
 TYPE_CHECKING = False  # Importing typing would slow every start.
 if TYPE_CHECKING:
@@ -14,10 +15,23 @@ if TYPE_CHECKING:
 LINES = 200
 LINE_LENGTH = 1000
 FRAMES = 20
+SOURCE_LENGTH = 200
+LARGEST_SOURCE_FILE = 16 << 20
+# With its id, a piece must fit in one write that no other process can cut into.
+PIECE = 4000 if sys.platform == "linux" else 480
+# How many milliseconds to wait for a shim that has stopped reading.
+PATIENCE = 1000
 PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+STARTED = time.time()
 
+# The server may replace these, as gevent does.
 real_write = os.write
+real_sleep = time.sleep
+# The source lines that have been looked up, by file and number.
+sources: dict[tuple[str, int], str] = {}
+# The last note found no room, so the next one does not wait for any.
+is_shim_stuck = False
 # The start of what a text stream has been given and has not yet passed to its buffer.
 buffered: list[str] = []
 
@@ -28,7 +42,7 @@ def package_of(file: str) -> str | None:
     return inside[-1] if inside else None
 
 
-def origin() -> list[dict[str, object]]:
+def origin() -> list[dict[str, Any]]:
     """The calling frames, innermost first, without the standard library's."""
     stack: list[tuple[FrameType, str | None]] = []
     frame: FrameType | None = sys._getframe()
@@ -58,6 +72,81 @@ def origin() -> list[dict[str, object]]:
     ]
 
 
+def read_source(file: str, number: int) -> str:
+    """A line of a file, or nothing if the file may differ from the code that runs."""
+    if not os.path.isabs(file) or not os.path.isfile(file):
+        return ""
+    status = os.stat(file)
+    if status.st_mtime > STARTED or status.st_size > LARGEST_SOURCE_FILE:
+        return ""
+    with open(file, "rb") as source:
+        lines = source.read().splitlines()
+    if not 1 <= number <= len(lines):
+        return ""
+    line = lines[number - 1].decode("utf-8", "replace").lstrip("\ufeff").strip()
+    if len(line) <= SOURCE_LENGTH:
+        return line
+    # Cut between words: half a secret would not be recognised and masked.
+    start = line[:SOURCE_LENGTH].rpartition(" ")[0]
+    return start + " \u2026" if start else ""
+
+
+def add_source(frames: list[dict[str, Any]]) -> None:
+    """Adds its line's text to the frame that findings point at."""
+    own = [frame for frame in frames if frame["own"]]
+    outside_packages = [frame for frame in frames if not package_of(frame["file"])]
+    frame = (own or outside_packages or frames)[0]
+    place = (frame["file"], frame["line"])
+    if place not in sources:
+        sources[place] = read_source(*place)
+    if sources[place]:
+        frame["source"] = sources[place]
+
+
+def open_inbox() -> int:
+    """Fails at once if the shim is gone."""
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        # os.open cannot share a file that is deleted when the shim closes it.
+        append_data = 4
+        share_all = 7
+        handle = _winapi.CreateFile(inbox, append_data, share_all, 0, _winapi.OPEN_EXISTING, 0, 0)
+        return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+    else:
+        return os.open(inbox, os.O_WRONLY | os.O_NONBLOCK)
+
+
+def write_piece(descriptor: int, piece: bytes) -> None:
+    global is_shim_stuck
+    for _ in range(PATIENCE):
+        try:
+            real_write(descriptor, piece)
+        except BlockingIOError:
+            if is_shim_stuck:
+                break
+            real_sleep(0.001)
+        else:
+            is_shim_stuck = False
+            return
+    is_shim_stuck = True
+    raise TimeoutError
+
+
+def send(message: bytes) -> None:
+    """Sends a note in the pieces that the shim expects."""
+    note_id = os.urandom(8).hex().encode()
+    descriptor = open_inbox()
+    try:
+        for start in range(0, len(message), PIECE):
+            end = start + PIECE
+            mark = b" +" if end < len(message) else b" ."
+            write_piece(descriptor, note_id + mark + message[start:end] + b"\n")
+    finally:
+        os.close(descriptor)
+
+
 def note(data: Any, layer: str) -> None:
     is_text = isinstance(data, str)
     head, tail = data[:80], data[-80:]
@@ -77,12 +166,8 @@ def note(data: Any, layer: str) -> None:
     written = "\n".join(line[:LINE_LENGTH] for line in lines)
     frames = origin()
     if frames:
-        line = json.dumps({"event": "write", "written": written, "origin": frames})
-        descriptor = os.open(notes, os.O_WRONLY | os.O_APPEND)
-        try:
-            real_write(descriptor, line.encode() + b"\n")
-        finally:
-            os.close(descriptor)
+        quietly(add_source, frames)
+        send(json.dumps({"event": "write", "written": written, "origin": frames}).encode())
 
 
 def quietly(action: Callable[..., None], *arguments: object) -> None:
@@ -133,8 +218,8 @@ def run_the_hidden_sitecustomize() -> None:
         sys.modules.setdefault(__name__, this)
 
 
-notes = os.environ.get("TAPLINE_BLAME", "")
-if notes:
+inbox = os.environ.get("TAPLINE_BLAME", "")
+if inbox:
     quietly(watch, sys.stdout, "text")
     quietly(watch, getattr(sys.stdout, "buffer", None), "buffer")
     quietly(watch_new_text_streams)

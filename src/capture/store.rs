@@ -1,13 +1,13 @@
 //! The folder of captures: new names, listing, and finding one by name.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Destination, Header, Reader, Source};
+use super::{Destination, FORMAT, Header, Reader, Source};
 use crate::{platform, text};
 
 /// Past this size, `ls` and the window suggest pruning.
@@ -49,7 +49,10 @@ pub fn create(destination: &Destination, header: &Header) -> Result<(PathBuf, Fi
         match platform::private_file().create_new(true).open(&path) {
             Ok(file) => {
                 platform::lock(&file);
-                return Ok((path, file));
+                // `prune` may have taken the empty file in the moment before it was locked.
+                if path.exists() {
+                    return Ok((path, file));
+                }
             }
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 number += 1;
@@ -78,7 +81,64 @@ pub struct Entry {
     pub live: bool,
 }
 
+/// What a file in the store turns out to be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Content {
+    Capture,
+    /// A capture that only a later Tapline reads.
+    LaterFormat,
+    /// A recording whose header is missing or damaged, as after a full disk.
+    NoHeader,
+    /// Nothing shows that Tapline wrote it, or it cannot be opened.
+    Other,
+}
+
+/// A file that no recorder is writing, and that none can take while this value lives.
+pub struct Idle {
+    _lock: File,
+}
+
 impl Stored {
+    /// Says what the file is, from its start and its name.
+    pub fn content(&self) -> Content {
+        if self.clone().read_header().is_ok() {
+            return Content::Capture;
+        }
+        let Ok(line) = self.first_line() else { return Content::Other };
+        let format = text::pattern!(bytes r#"^\s*\{.*"tapline"\s*:\s*(\d+)"#).captures(&line);
+        let format = format.and_then(|found| String::from_utf8_lossy(&found[1]).parse::<u64>().ok());
+        if format.is_some_and(|format| format > FORMAT) {
+            return Content::LaterFormat;
+        }
+        let header_start = br#"{"tapline""#;
+        let starts_like_header = header_start.starts_with(&line) || line.starts_with(header_start);
+        let starts_with_record = line.starts_with(br#"{"t":"#);
+        // A crash can leave zeros in place of what was written last.
+        let is_zeros = line.iter().all(|&byte| byte == 0);
+        if starts_like_header || starts_with_record || is_zeros || has_made_up_name(&self.path) {
+            return Content::NoHeader;
+        }
+        Content::Other
+    }
+
+    /// The start of the first line that is not blank.
+    fn first_line(&self) -> io::Result<Vec<u8>> {
+        let mut start = Vec::new();
+        let text = encoding_rs_io::DecodeReaderBytes::new(File::open(&self.path)?);
+        text.take(64 << 10).read_to_end(&mut start)?;
+        let mut lines = start.trim_ascii_start().split(|&byte| byte == b'\n');
+        Ok(lines.next().unwrap_or_default().to_vec())
+    }
+
+    /// `None` if the file is live, or gone.
+    pub fn idle(&self) -> Option<Idle> {
+        let file = File::open(&self.path).ok()?;
+        if !platform::try_lock_shared(&file) || !platform::is_at(&file, &self.path) {
+            return None;
+        }
+        Some(Idle { _lock: file })
+    }
+
     /// What `ls` calls it.
     pub fn name(&self) -> String {
         self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
@@ -90,6 +150,12 @@ impl Stored {
     }
 }
 
+/// Whether the file is named as [`create`] names one, after the time at which it started.
+pub fn has_made_up_name(path: &Path) -> bool {
+    text::pattern!(r"-\d{8}-\d{6}(-\d+)?\.jsonl$").is_match(&path.to_string_lossy())
+}
+
+/// Every `.jsonl` file in the store, whatever it holds.
 pub fn files(home: &Path) -> Result<Vec<Stored>> {
     let entries = match fs::read_dir(folder(home)) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -129,6 +195,13 @@ pub fn resolve(argument: Option<&Path>) -> Result<PathBuf> {
     match by_file.or_else(|| entries.iter().find(|entry| entry.header.name.as_deref() == Some(&wanted))) {
         Some(entry) => Ok(entry.file.path.clone()),
         None if argument.is_dir() => Ok(argument.to_owned()),
-        None => bail!("there is no file or capture named {}: `tapline ls` lists the captures", text::quote(&*wanted)),
+        None => {
+            // Opening a file that has no readable header says what is wrong with it.
+            let unread = files(&home()?)?.into_iter().find(|file| file.name() == wanted.trim_end_matches(".jsonl"));
+            let Some(file) = unread else {
+                bail!("there is no file or capture named {}: `tapline ls` lists the captures", text::quote(&*wanted))
+            };
+            Ok(file.path)
+        }
     }
 }

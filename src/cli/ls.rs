@@ -1,5 +1,6 @@
 //! `tapline ls`.
 
+use std::collections::HashSet;
 use std::io::Write;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use serde::Serialize;
 use super::options::Format;
 use super::{Outcome, terminal};
 use crate::analysis::Loaded;
-use crate::capture::store::{self, Entry};
+use crate::capture::store::{self, Content, Entry, Stored};
 use crate::report::json::{self, Verdict};
 use crate::report::style::{self, FAINT};
 use crate::rules::Report;
@@ -38,10 +39,13 @@ struct Line<'a> {
 pub fn run(args: Args) -> Result<Outcome> {
     let home = store::home()?;
     let entries = store::list(&home)?;
-    let total: u64 = store::files(&home)?.iter().map(|file| file.size).sum();
+    let files = store::files(&home)?;
+    let total: u64 = files.iter().map(|file| file.size).sum();
+    let remarks = describe_unlisted(&files, &entries);
     let listed = entries.iter().take(args.limit.unwrap_or(usize::MAX));
     let judged = listed.clone().map(|entry| (entry, Loaded::open(&entry.file.path).ok().map(|loaded| loaded.report)));
     let outcome = if args.format == Format::Json {
+        remarks.iter().for_each(terminal::say);
         let judged: Vec<_> = judged.collect();
         terminal::print_json(
             Outcome::Fine,
@@ -56,6 +60,9 @@ pub fn run(args: Args) -> Result<Outcome> {
             }
             let (count, folder) = (text::plural(entries.len(), "capture"), store::folder(&home));
             writeln!(out, "{FAINT}{count}, {} in {}{FAINT:#}", text::size(total), folder.display())?;
+            for remark in &remarks {
+                writeln!(out, "{remark}")?;
+            }
             if entries.is_empty() {
                 writeln!(out, "Put `tapline --` before a server's command to record it, or try `tapline demo`.")?;
             }
@@ -66,6 +73,27 @@ pub fn run(args: Args) -> Result<Outcome> {
         terminal::say(format!("warning: the captures take {}; `tapline prune` deletes old ones", text::size(total)));
     }
     outcome
+}
+
+/// A sentence for each kind of file that is in the store and not in the list.
+fn describe_unlisted(files: &[Stored], entries: &[Entry]) -> Vec<String> {
+    let listed: HashSet<_> = entries.iter().map(|entry| &entry.file.path).collect();
+    let unlisted = files.iter().filter(|file| !listed.contains(&file.path));
+    let unlisted: Vec<(Content, u64)> = unlisted.map(|file| (file.content(), file.size)).collect();
+    let kinds = [
+        (Content::NoHeader, "with no header", "`tapline prune` deletes such files like captures."),
+        (Content::LaterFormat, "in a later capture format", "Upgrade Tapline to read such files."),
+        (Content::Other, "of unknown content", "`tapline prune` leaves such files alone."),
+    ];
+    let mut remarks = Vec::new();
+    for (kind, what, advice) in kinds {
+        let sizes: Vec<u64> = unlisted.iter().filter(|(content, _)| *content == kind).map(|&(_, size)| size).collect();
+        if !sizes.is_empty() {
+            let count = text::plural(sizes.len(), "file");
+            remarks.push(format!("Not listed: {count} {what} ({}). {advice}", text::size(sizes.iter().sum())));
+        }
+    }
+    remarks
 }
 
 fn line<'a>(entry: &'a Entry, report: Option<&'a Report>) -> Line<'a> {

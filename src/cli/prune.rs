@@ -1,12 +1,14 @@
 //! `tapline prune`.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::{Outcome, terminal};
-use crate::capture::store;
+use crate::capture::store::{self, Content};
+use crate::shim::blame;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -24,25 +26,56 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let mut entries = store::list(&store::home()?)?;
-    entries.sort_by_key(|entry| entry.file.modified);
-    let total: u64 = entries.iter().map(|entry| entry.file.size).sum();
-    let (mut left, mut deleted) = (total, Vec::new());
-    for entry in entries.iter().filter(|entry| !entry.live) {
-        let is_old = args.older_than.is_some_and(|limit| entry.file.modified.elapsed().is_ok_and(|age| age > limit));
-        if is_old || args.max_size.is_some_and(|limit| left > limit) {
-            if !args.dry_run {
-                let path = &entry.file.path;
-                std::fs::remove_file(path).with_context(|| format!("cannot delete {}", path.display()))?;
-            }
-            left -= entry.file.size;
-            deleted.push(text::printable(entry.file.name()));
+    let home = store::home()?;
+    let mut files = store::files(&home)?;
+    files.retain(|file| file.content() != Content::Other);
+    files.sort_by_key(|file| file.modified);
+    let total: u64 = files.iter().map(|file| file.size).sum();
+
+    let mut left = total;
+    let mut deleted = Vec::new();
+    for file in &files {
+        let is_old = args.older_than.is_some_and(|limit| file.modified.elapsed().is_ok_and(|age| age > limit));
+        let is_too_much = args.max_size.is_some_and(|limit| left > limit || limit == 0);
+        if !is_old && !is_too_much {
+            continue;
+        }
+        let Some(_idle) = file.idle() else { continue };
+        args.delete(&file.path)?;
+        left -= file.size;
+        deleted.push(text::printable(file.name()));
+    }
+
+    let notes = blame::notes_on_disk(&home);
+    for path in &notes {
+        args.delete(path)?;
+    }
+    if !args.dry_run {
+        blame::remove_abandoned_inboxes(&home);
+    }
+
+    terminal::print(Outcome::Fine, |out| {
+        let verb = if args.dry_run { "Would delete" } else { "Deleted" };
+        for name in &deleted {
+            writeln!(out, "{name}")?;
+        }
+        let count = text::plural(deleted.len(), "capture");
+        writeln!(out, "{verb} {count} ({}), leaving {}.", text::size(total - left), text::size(left))?;
+        if !notes.is_empty() {
+            writeln!(out, "{verb} {} that --blame had left behind.", text::plural(notes.len(), "file"))?;
+        }
+        Ok(())
+    })
+}
+
+impl Args {
+    fn delete(&self, path: &Path) -> Result<()> {
+        if self.dry_run {
+            return Ok(());
+        }
+        match std::fs::remove_file(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            removed => removed.with_context(|| format!("cannot delete {}", path.display())),
         }
     }
-    terminal::print(Outcome::Fine, |out| {
-        deleted.iter().try_for_each(|name| writeln!(out, "{name}"))?;
-        let (verb, count) =
-            (if args.dry_run { "Would delete" } else { "Deleted" }, text::plural(deleted.len(), "capture"));
-        Ok(writeln!(out, "{verb} {count} ({}), leaving {}.", text::size(total - left), text::size(left))?)
-    })
 }

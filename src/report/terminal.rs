@@ -10,26 +10,21 @@ use crate::rules::{Finding, Reached, Report, Severity, own_frame};
 use crate::session::{Session, Stage};
 use crate::text;
 
-pub fn write(out: &mut impl Write, session: &Session, report: &Report) -> io::Result<()> {
-    write_with(out, session, report, source_line)
-}
-
-/// The report for others to read: no colour, and nothing from this machine's files.
+/// The report with no colour.
 pub fn plain(session: &Session, report: &Report) -> String {
     let mut out = Vec::new();
-    _ = write_with(&mut out, session, report, |_| None);
+    _ = write(&mut out, session, report);
     text::uncoloured(&String::from_utf8_lossy(&out))
 }
 
-type SourceLookup = fn(&SourceFrame) -> Option<String>;
-
-fn write_with(out: &mut impl Write, session: &Session, report: &Report, source_line: SourceLookup) -> io::Result<()> {
+/// Writes the findings, the stages and the verdict. All of it comes from the capture, and none from local files.
+pub fn write(out: &mut impl Write, session: &Session, report: &Report) -> io::Result<()> {
     for (index, finding) in report.findings.iter().enumerate().filter(|(_, finding)| finding.caused_by.is_none()) {
         if finding.severity == Severity::Info {
             writeln!(out, "{STRONG}info[{}]{STRONG:#}: {}{}", finding.rule.id, finding.headline, times(finding))?;
         } else {
             let symptoms = report.findings.iter().filter(|symptom| symptom.caused_by == Some(index));
-            writeln!(out, "{}\n", render(session, finding, symptoms, source_line))?;
+            writeln!(out, "{}\n", render(session, finding, symptoms))?;
         }
     }
     if report.findings.last().is_some_and(|last| report.root(last).severity == Severity::Info) {
@@ -90,21 +85,12 @@ pub fn place(session: &Session, finding: &Finding) -> Option<String> {
     Some(format!("event {}{stream}", number + 1))
 }
 
-/// The text of a source line, if its file is at hand.
+/// The text that a source line had when it ran, if the hook recorded it.
 pub fn source_line(frame: &SourceFrame) -> Option<String> {
-    crate::files::is_local(frame.file.as_ref())
-        .then(|| std::fs::metadata(&frame.file).ok())?
-        .filter(|found| found.is_file() && (1..16 << 20).contains(&found.len()))?;
-    let source = std::fs::read(&frame.file).ok()?;
-    Some(text::clip(source.split(|&byte| byte == b'\n').nth(frame.line.checked_sub(1)? as usize)?.trim_ascii(), 160))
+    frame.source.as_ref().map(|source| text::clip(source.replace('\t', " "), 240))
 }
 
-fn render<'a>(
-    session: &Session,
-    finding: &'a Finding,
-    symptoms: impl Iterator<Item = &'a Finding>,
-    source_line: SourceLookup,
-) -> String {
+fn render<'a>(session: &Session, finding: &'a Finding, symptoms: impl Iterator<Item = &'a Finding>) -> String {
     let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group =
         Group::with_title(level.primary_title(format!("{}{}", finding.headline, times(finding))).id(finding.rule.id));

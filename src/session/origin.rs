@@ -43,13 +43,21 @@ impl Writes {
             let Some((fragment, origin)) = self.pending.remove(index) else { break };
             self.cursor = index;
             match parts.last_mut() {
-                Some((part, last)) if *last == origin || fragment.trim_ascii().is_empty() => part.end = at + len,
+                Some((part, last)) if is_same_stack(last, &origin) || fragment.trim_ascii().is_empty() => {
+                    part.end = at + len
+                }
                 _ => parts.push((at..at + len, origin)),
             }
             at += len;
         }
         parts
     }
+}
+
+/// The text of the lines is not compared: it is missing once a file has been edited.
+fn is_same_stack(first: &[SourceFrame], second: &[SourceFrame]) -> bool {
+    let is_same_place = |(a, b): (&SourceFrame, &SourceFrame)| a.file == b.file && a.line == b.line;
+    first.len() == second.len() && first.iter().zip(second).all(is_same_place)
 }
 
 /// How much of the start of `wire` is `fragment`. Text streams add CR on Windows and may use another encoding, so

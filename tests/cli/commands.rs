@@ -129,6 +129,52 @@ fn prune_deletes_only_what_it_is_asked_to() {
 }
 
 #[test]
+fn files_with_no_header_are_reported_and_pruned() {
+    let home = Home::new();
+    home.write("captures/empty.jsonl", "");
+    home.write("captures/cut.jsonl", r#"{"tapline":1,"star"#);
+    home.write("captures/zeros.jsonl", [0; 40]);
+    home.write("captures/shop-20261201-093000.jsonl", "anything");
+    home.run(&["ls"]).exits(0).says("4 files with no header");
+    assert_eq!(home.run(&["ls", "--format", "json"]).says("4 files with no header").json(), json!([]));
+    home.run(&["prune", "--max-size", "0"]).exits(0).says("Deleted 4");
+    assert!(home.captures().is_empty());
+}
+
+#[test]
+#[cfg(unix)]
+fn a_live_file_is_not_pruned_even_with_no_header() {
+    let home = Home::new();
+    home.write("captures/starting.jsonl", "");
+    let recorder = std::fs::File::open(home.path("captures/starting.jsonl")).unwrap();
+    recorder.lock().unwrap();
+    home.run(&["prune", "--max-size", "0"]).exits(0).says("Deleted 0");
+    assert_eq!(home.captures().len(), 1);
+}
+
+#[test]
+fn a_capture_of_a_later_format_is_pruned_by_age_and_size() {
+    let home = Home::new();
+    home.write("captures/later.jsonl", "{\"tapline\":2}\n");
+    home.run(&["ls"]).says("1 file in a later capture format");
+    home.run(&["check", "later"]).exits(2).says("upgrade Tapline");
+    home.run(&["prune", "--older-than", "1d", "--max-size", "1MB"]).says("Deleted 0");
+    home.run(&["prune", "--max-size", "1"]).says("later\nDeleted 1");
+}
+
+#[test]
+fn prune_removes_the_notes_that_blame_once_left() {
+    let home = Home::new();
+    home.write("hooks/notes-a1B2c3", "password=swordfish");
+    home.write("hooks/0123/blame.cjs", "");
+    home.run(&["prune", "--older-than", "30d", "--dry-run"]).says("Would delete 1 file");
+    assert!(home.path("hooks/notes-a1B2c3").exists());
+    home.run(&["prune", "--older-than", "30d"]).says("Deleted 1 file");
+    assert!(!home.path("hooks/notes-a1B2c3").exists());
+    assert!(home.path("hooks/0123/blame.cjs").exists());
+}
+
+#[test]
 fn help_comes_in_every_form() {
     let home = Home::new();
     home.run(&["explain", "glued-text"]).exits(0).says("Fix:");

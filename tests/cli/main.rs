@@ -1,5 +1,6 @@
 //! Tests of the built binary. They need nothing but Rust and, on Unix, `sh`.
 
+mod blame;
 mod commands;
 mod content_rules;
 #[cfg(unix)]

@@ -1,6 +1,7 @@
 """--blame names the line, for every kind of write and launcher."""
 
 import json
+import os
 import re
 import subprocess
 import zipfile
@@ -42,6 +43,25 @@ def assert_each_write_is_blamed(report, file):
     lines = blamed(report, file)
     assert lines.keys() >= expected.keys(), report
     assert all(words in lines[number] for number, words in expected.items()), lines
+
+
+def check_text():
+    return subprocess.run([TAPLINE, "check"], capture_output=True, text=True, check=False).stdout
+
+
+def notes(home):
+    records = map(json.loads, captures(home)[0].read_text().splitlines())
+    return [record for record in records if record.get("event") == "write"]
+
+
+def script(folder, runtime, python, node):
+    """Writes the source for this runtime, and returns the command that runs it."""
+    file = folder / ("shop.py" if runtime == "python" else "shop.cjs")
+    file.write_text(python if runtime == "python" else node)
+    return [PY1 if runtime == "python" else "node", file]
+
+
+each_runtime = pytest.mark.parametrize("runtime", ["python", "node"])
 
 
 @pytest.fixture
@@ -100,3 +120,64 @@ def test_the_users_own_sitecustomize_still_runs(folder):
     (folder / "sitecustomize.py").write_text("import builtins; builtins.MARK = 7")
     command = [TAPLINE, "wrap", "--blame", "--home", folder, "--", PY1, "-c", "print(MARK)"]
     assert subprocess.check_output(command, env={"PYTHONPATH": str(folder)}, input=b"") == b"7\n"
+
+
+@each_runtime
+def test_the_line_is_quoted_as_it_was_when_it_ran(folder, home, runtime):
+    command = script(folder, runtime, 'print("hello")  # as it ran\n', 'console.log("hello"); // as it ran\n')
+    subprocess.run([*wrap(home, "--blame"), *command], input="", check=True)
+    command[1].write_text("fixed since\n")
+    assert "as it ran" in check_text()
+    assert "fixed since" not in check_text()
+
+
+@each_runtime
+def test_a_file_edited_under_the_server_is_not_quoted(folder, home, runtime):
+    python = 'import sys; print(file=sys.stderr); input(); print("hello")\n'
+    node = 'console.error(); process.stdin.on("data", () => console.log("hello"));\n'
+    command = script(folder, runtime, python, node)
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*wrap(home, "--blame"), *command], **pipes) as shim:
+        shim.stderr.readline()
+        command[1].write_text("fixed since\n")
+        later = command[1].stat().st_mtime + 1
+        os.utime(command[1], (later, later))
+        shim.communicate(b"\n")
+    assert f"{command[1].name}:1" in check_text()
+    assert "fixed since" not in check_text()
+
+
+@each_runtime
+def test_long_notes_from_several_processes_stay_whole(folder, home, runtime):
+    python = 'for _ in range(40): print(("é" * 900 + "\\n") * 20, end="")\n'
+    node = 'for (let n = 0; n < 40; n++) process.stdout.write(("é".repeat(900) + "\\n").repeat(20));\n'
+    command = script(folder, runtime, python, node)
+    # subprocess closes every descriptor but the first three.
+    start_three = "import subprocess, sys; [p.wait() for p in [subprocess.Popen(sys.argv[1:]) for _ in range(3)]]"
+    launcher = [PY1, "-c", start_three]
+    subprocess.run([*wrap(home, "--blame"), *launcher, *command], input=b"", capture_output=True, check=True)
+    assert [note["written"] for note in notes(home)].count(("é" * 900 + "\n") * 20) == 120
+
+
+@each_runtime
+def test_a_killed_shim_leaves_no_notes_and_stops_no_server(folder, home, runtime):
+    python = 'import sys; print("api_key=" + sys.stdin.readline(), flush=True)\n'
+    node = 'console.log("api_key=" + require("fs").readFileSync(0));\n'
+    command = script(folder, runtime, python, node)
+    names = ["TAPLINE_BLAME", "PYTHONPATH", "NODE_OPTIONS"]
+    launcher = ["sh", "-c", f'printenv {" ".join(names)} >&2; head -n 1 | "$@"; exec cat', "sh"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*wrap(home, "--blame", "--redact"), *launcher, *command], **pipes) as shim:
+        shim.stdin.write(b"canary-4711\n")
+        shim.stdin.flush()
+        shim.stdout.readline()
+        hooked = {name: shim.stderr.readline().decode().strip() for name in names}
+        shim.kill()
+    assert not [file for file in home.rglob("*") if file.is_file() and b"api_key=canary" in file.read_bytes()]
+
+    inbox = Path(hooked["TAPLINE_BLAME"])
+    assert inbox.is_fifo()
+    orphan = subprocess.run(command, env=os.environ | hooked, input=b"x", capture_output=True, check=True, timeout=60)
+    assert (orphan.stdout, orphan.stderr) == (b"api_key=x\n", b"")
+    subprocess.run([TAPLINE, "prune", "--older-than", "30d"], check=True)
+    assert not inbox.exists()

@@ -64,10 +64,10 @@ fn card(ui: &mut Ui, open: &Open, index: usize, finding: &Finding, actions: &mut
     if !finding.notes.is_empty() {
         ui.label(finding.notes.join(" "));
     }
-    if let Some(frame) = own_frame(&finding.origin) {
-        let key = egui::Id::unique(frame);
-        let line = ui.data_mut(|data| data.get_temp_mut_or_insert_with(key, || terminal::source_line(frame)).clone());
-        _ = line.map(|line| widgets::code(ui, widgets::mono(format!("{} | {line}", frame.line))));
+    if let Some(frame) = own_frame(&finding.origin)
+        && let Some(line) = terminal::source_line(frame)
+    {
+        widgets::code(ui, widgets::mono(format!("{} | {line}", frame.line)));
     }
     for symptom in open.report.findings.iter().filter(|symptom| symptom.caused_by == Some(index)) {
         let link = ui.link(format!("Led to: {} ({})", symptom.headline, symptom.rule.id));

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use egui::Ui;
 
 use crate::analysis::Loaded;
-use crate::capture::{Destination, Payloads};
+use crate::capture::{Destination, Header, Payloads};
 use crate::client::Target;
 use crate::gui::actions::Action;
 use crate::gui::list::List;
@@ -77,7 +77,7 @@ impl Replay {
     }
 
     fn form(&mut self, ui: &mut Ui, open: &Open, destination: &Destination) {
-        let (session, recorded) = (open.session, replay::recorded_target(&open.session.header));
+        let session = open.session;
         self.only.take_if(|(request, _)| *request as usize >= session.events.len());
         let only = self.only.as_ref().map(|(request, _)| *request);
         ui.horizontal(|ui| match only {
@@ -96,7 +96,8 @@ impl Replay {
                 .labelled_by(label.id);
         }
         widgets::field(ui, "Another command or URL", "leave empty for the recorded one", &mut self.command);
-        let target = if self.command.trim().is_empty() { recorded } else { typed_target(&self.command) };
+        let is_recorded = self.command.trim().is_empty();
+        let target = if is_recorded { unchecked_target(&session.header) } else { typed_target(&self.command) };
         self.plan.refresh(ui.ctx(), (only, open.state.generation), open.state.version, |plan| {
             let is_planned =
                 |call: CallId| only.is_none_or(|request| session.call(session.call(call).operation).request == request);
@@ -123,6 +124,7 @@ impl Replay {
             }
         }
         if ui.add_enabled(target.is_ok(), egui::Button::new("Run the replay")).clicked() {
+            let target = if is_recorded { replay::recorded_target(&session.header) } else { target };
             self.problem = target
                 .and_then(|target| self.start(ui.ctx(), open, target, destination))
                 .err()
@@ -266,4 +268,13 @@ fn side_by_side(ui: &mut Ui, outcome: &Outcome, texts: &[String; 2]) {
             ui.vertical(|ui| widgets::code(ui, mono(text)));
         }
     });
+}
+
+/// The recorded server, for showing. A folder that a capture names is not looked at until the user agrees to run.
+fn unchecked_target(header: &Header) -> Result<Target> {
+    let mut target = replay::recorded_target(&Header { cwd: None, ..header.clone() })?;
+    if let Target::Command { cwd, .. } = &mut target {
+        *cwd = header.cwd.as_ref().map(Into::into);
+    }
+    Ok(target)
 }

@@ -105,6 +105,21 @@ pub fn own_frame(origin: &[SourceFrame]) -> Option<&SourceFrame> {
         .or(origin.first())
 }
 
+/// The file and line of [`own_frame`], which tell one writer from another. The line's text does not: it is missing
+/// once the file has been edited.
+pub fn own_place(origin: &[SourceFrame]) -> Option<(&str, u32)> {
+    own_frame(origin).map(place_of)
+}
+
+/// Whether two writes were made by the same line, on behalf of the same line of the user's.
+pub fn is_same_writer(first: &[SourceFrame], second: &[SourceFrame]) -> bool {
+    first.first().map(place_of) == second.first().map(place_of) && own_place(first) == own_place(second)
+}
+
+fn place_of(frame: &SourceFrame) -> (&str, u32) {
+    (&frame.file, frame.line)
+}
+
 impl Finding {
     /// Says who wrote stray bytes and what to change. `remedy` is for a writer that the text gave away.
     pub(in crate::rules) fn advise_on_stray(

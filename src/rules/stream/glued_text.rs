@@ -91,7 +91,7 @@ impl Glue {
     fn report(&self, session: &Session, side: Side, message: EventId, end: &str, excerpt: Excerpt, out: &mut Findings) {
         let wording: Vec<&u8> =
             self.text.iter().filter(|byte| self.origin.is_empty() && !byte.is_ascii_digit()).collect();
-        out.add(&RULE, (side, advice::own_frame(&self.origin), wording), self.event, |finding| {
+        out.add(&RULE, (side, advice::own_place(&self.origin), wording), self.event, |finding| {
             let writer = stray_writer::guess(&self.text);
             let fate = if session.is_repaired(side) { "would have been lost" } else { "is unreadable" };
             finding

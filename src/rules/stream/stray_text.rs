@@ -83,11 +83,7 @@ impl Detector {
         let text = if head.contains(&0) { decode(head).into_owned().into_bytes() } else { head.to_vec() };
         let (line, is_full) = (text.trim_ascii_end(), self.groups.len() >= limits::FINDINGS_PER_RULE);
         let writer = if is_full { None } else { stray_writer::guess(line) };
-        let fits = |group: &Group| {
-            group.side == side
-                && group.origin.first() == origin.first()
-                && advice::own_frame(&group.origin) == advice::own_frame(origin)
-        };
+        let fits = |group: &Group| group.side == side && advice::is_same_writer(&group.origin, origin);
         let repeats = |group: &Group| {
             !origin.is_empty()
                 || (writer.is_some() && group.writer == writer)
