@@ -10,8 +10,6 @@ use crate::text::pattern;
 
 /// How many redirects and announced addresses are remembered.
 const KEPT: usize = 256;
-/// What a recorder writes in place of a secret in an address.
-const MASK: &str = "****";
 
 /// What the server has said about where to send requests.
 #[derive(Default)]
@@ -136,10 +134,13 @@ fn leads_to(reference: &str, sent: &str) -> bool {
 
 /// Like [`leads_to`], but where a part of `sent` is masked, only what stands before the mask must agree.
 fn may_lead_to(reference: &str, sent: &str) -> bool {
-    match path_and_query(sent).split_once(MASK) {
-        Some((start, _)) if path_and_query(reference).starts_with(start) => true,
-        _ => leads_to(reference, sent),
+    let sent_path = path_and_query(sent);
+    if let Some(mask) = pattern!(r"\[redacted|\*").find(sent_path)
+        && path_and_query(reference).starts_with(&sent_path[..mask.start()])
+    {
+        return true;
     }
+    leads_to(reference, sent)
 }
 
 #[cfg(test)]
@@ -155,7 +156,8 @@ mod tests {
             assert!(!leads_to(reference, "/a/m?s=2"), "{reference}");
         }
         assert!(!leads_to("/mcp/", "/mcp"));
-        assert!(may_lead_to("/m?key=abc", "/m?key=****"));
+        assert!(may_lead_to("/m?key=abc", "/m?key=***"));
+        assert!(may_lead_to("/m?key=abcdefghijk", "/m?key=[redacted]*"));
         assert!(!may_lead_to("/n?key=abc", "/m?key=****"));
     }
 }

@@ -283,12 +283,18 @@ fn an_annotated_argument_must_be_repeated_in_its_header() {
         ("", "{}"),
         ("mcp-param-n=42", r#"{"n":42.0}"#),
         ("MCP-PARAM-S==?base64?w6k=?=", r#"{"s":"é"}"#),
-        ("mcp-param-s=****", r#"{"s":"hidden"}"#),
+        ("mcp-param-s=***", r#"{"s":"key"}"#),
+        ("mcp-param-s=[redacted]", r#"{"s":"hidden-key"}"#),
     ];
     for (headers, arguments) in right {
         assert_finds(&[&tools, &modern_call(headers, arguments), served], &[]);
     }
-    for (headers, arguments) in [("", r#"{"n":1}"#), ("mcp-param-n=2", r#"{"n":1}"#), ("mcp-param-s=a", "{}")] {
+    for (headers, arguments) in [
+        ("", r#"{"n":1}"#),
+        ("mcp-param-n=2", r#"{"n":1}"#),
+        ("mcp-param-s=a", "{}"),
+        ("mcp-param-s=a", r#"{"s":"****"}"#),
+    ] {
         assert_finds(&[&tools, &modern_call(headers, arguments), served], &["warning header-mismatch"]);
     }
 }

@@ -2,6 +2,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rustc_hash::FxHashMap;
 
 use super::bad_header_annotation::{Mirrored, mirrored_arguments};
+use crate::protocol::shape::Strings;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -17,8 +18,6 @@ pub static RULE: Rule = Rule {
 };
 
 const VERSION_HEADER: &str = "MCP-Protocol-Version";
-/// What a recorder or an export writes in place of a secret.
-const MASK: &str = "****";
 
 #[derive(Default)]
 pub struct Detector {
@@ -137,16 +136,16 @@ impl Detector {
     fn problem(&self, session: &Session, exchange: &Exchange, message: &Message) -> Option<Problem> {
         let version = match message.envelope.meta(mcp::META_VERSION).and_then(Node::as_str) {
             Some(version) if mcp::is_modern(&version) => version,
-            _ => return compare(exchange, VERSION_HEADER, agreed_version(session, exchange, message)?),
+            _ => return compare(session, exchange, VERSION_HEADER, agreed_version(session, exchange, message)?),
         };
-        if let Some(problem) = compare(exchange, VERSION_HEADER, &version) {
+        if let Some(problem) = compare(session, exchange, VERSION_HEADER, &version) {
             return Some(problem);
         }
-        if let Some(problem) = compare(exchange, "Mcp-Method", message.method) {
+        if let Some(problem) = compare(session, exchange, "Mcp-Method", message.method) {
             return Some(problem);
         }
         let subject = message.envelope.param(mcp::subject_key(message.method)?)?.as_str()?;
-        if let Some(problem) = compare(exchange, "Mcp-Name", &subject) {
+        if let Some(problem) = compare(session, exchange, "Mcp-Name", &subject) {
             return Some(problem);
         }
         if message.method != mcp::CALL_TOOL {
@@ -154,7 +153,7 @@ impl Detector {
         }
         let arguments = message.envelope.param("arguments");
         let tools = self.mirrored.get(&Caller::of(session, message))?;
-        tools.get(&*subject)?.iter().find_map(|mirrored| compare_argument(exchange, mirrored, arguments))
+        tools.get(&*subject)?.iter().find_map(|mirrored| compare_argument(session, exchange, mirrored, arguments))
     }
 }
 
@@ -174,17 +173,22 @@ fn agreed_version(session: &Session, exchange: &Exchange, message: &Message) -> 
     (agreed >= Revision::Jun2025).then_some(agreed.name())
 }
 
-fn compare(exchange: &Exchange, header: &str, expected: &str) -> Option<Problem> {
+fn compare(session: &Session, exchange: &Exchange, header: &str, expected: &str) -> Option<Problem> {
     let words = match exchange.request.headers.get(header) {
         None => format!("lacks the header {header}: {expected}"),
-        Some(sent) if may_be_equal(&decoded(sent), expected) => return None,
+        Some(sent) if may_be_equal(session, &decoded(sent), expected) => return None,
         Some(sent) => format!("has {header}: {sent}, where it should be {expected}"),
     };
     Some(Problem { header: header.to_owned(), words })
 }
 
 /// An argument's value may be private, so the words leave it out.
-fn compare_argument(exchange: &Exchange, mirrored: &Mirrored, arguments: Option<Node>) -> Option<Problem> {
+fn compare_argument(
+    session: &Session,
+    exchange: &Exchange,
+    mirrored: &Mirrored,
+    arguments: Option<Node>,
+) -> Option<Problem> {
     let Mirrored { path, header } = mirrored;
     let value = arguments.and_then(|all| path.iter().try_fold(all, |node, key| node.get(key)));
     let value = value.filter(|value| value.kind() != Type::Null);
@@ -193,7 +197,7 @@ fn compare_argument(exchange: &Exchange, mirrored: &Mirrored, arguments: Option<
         (None, None) => return None,
         // No header can hold such a value, and the rule about arguments reports it.
         (_, Some(value)) if matches!(value.kind(), Type::Object | Type::Array) => return None,
-        (Some(sent), Some(value)) if repeats(&decoded(sent), value) => return None,
+        (Some(sent), Some(value)) if repeats(session, &decoded(sent), value) => return None,
         (Some(_), Some(_)) => format!("has a header {header} that differs from the argument {name}"),
         (Some(_), None) => format!("has the header {header}, but no argument {name}"),
         (None, Some(_)) => format!("lacks the header {header}, which must repeat the argument {name}"),
@@ -201,18 +205,19 @@ fn compare_argument(exchange: &Exchange, mirrored: &Mirrored, arguments: Option<
     Some(Problem { header: header.clone(), words })
 }
 
-fn repeats(sent: &str, value: Node) -> bool {
+fn repeats(session: &Session, sent: &str, value: Node) -> bool {
     if let Some(number) = value.as_f64()
         && sent.parse() == Ok(number)
     {
         return true;
     }
-    may_be_equal(sent, &value.as_str().unwrap_or(value.raw().into()))
+    let is_masked_number = session.strings() == Strings::Redacted && value.raw().bytes().all(|digit| digit == b'9');
+    is_masked_number || may_be_equal(session, sent, &value.as_str().unwrap_or(value.raw().into()))
 }
 
-/// Headers are masked in every recording, and a masked value cannot be compared.
-fn may_be_equal(sent: &str, expected: &str) -> bool {
-    sent == expected || sent.contains(MASK) || expected.contains(MASK)
+/// Headers are masked in every recording, and bodies only in a redacted one. A masked value cannot be compared.
+fn may_be_equal(session: &Session, sent: &str, expected: &str) -> bool {
+    sent == expected || Strings::Redacted.is_masked(sent) || session.strings().is_masked(expected)
 }
 
 /// A header's value, which is in base64 where it is not plain ASCII.
