@@ -5,6 +5,7 @@ mod encode;
 mod payload;
 mod reader;
 mod record;
+mod redacting;
 mod source;
 pub mod store;
 mod writer;

@@ -1,5 +1,7 @@
 //! The lines of a capture. Their JSON form is a contract: see docs/capture-format.md.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -34,9 +36,24 @@ pub struct Header {
     pub parent: Option<Parent>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub options: Vec<String>,
+    /// A redacting export made this file, so it is no recording.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exported: bool,
+    /// In an export, the messages that broke a tool's schema before their values were masked.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub misfits: BTreeSet<MessageName>,
     /// Another writer's fields, which an export keeps.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+/// Names a message in a way that masking does not change.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct MessageName {
+    pub t: u64,
+    pub from: Option<Stream>,
+    /// As JSON text.
+    pub id: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -132,6 +149,23 @@ pub struct Record<'a> {
     pub t: u64,
     pub channel: Channel,
     pub body: Body<'a>,
+}
+
+/// An event as its line has it.
+#[derive(Serialize)]
+pub struct EventLine<'a> {
+    pub t: u64,
+    #[serde(flatten)]
+    pub channel: Channel,
+    #[serde(flatten)]
+    pub observation: &'a Observation,
+}
+
+impl EventLine<'_> {
+    /// Its fields, for a redactor to go through.
+    pub fn fields(&self) -> serde_json::Map<String, serde_json::Value> {
+        serde_json::to_value(self).and_then(serde_json::from_value).unwrap_or_default()
+    }
 }
 
 #[derive(Debug)]

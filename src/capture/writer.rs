@@ -1,7 +1,6 @@
 //! Appends records. A failure ends the recording with one warning and is never the caller's problem.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -9,12 +8,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use serde::Serialize;
 
 use super::encode::Lines;
-use super::{Channel, Header, Observation, store};
+use super::redacting::Redacting;
+use super::{Channel, EventLine, Header, Observation, store};
 use crate::platform;
-use crate::redact::{LineRedactor, Redactor};
+use crate::redact::Redactor;
 
 const BURST: usize = 4 << 10;
 
@@ -41,31 +40,25 @@ struct State {
     warns: bool,
     /// Set once the clock has been stopped.
     frozen_at: Option<u64>,
-    redactor: Option<Redactor>,
-    unfinished: HashMap<Channel, LineRedactor>,
-}
-
-#[derive(Serialize)]
-struct EventLine<'a> {
-    t: u64,
-    #[serde(flatten)]
-    channel: Channel,
-    #[serde(flatten)]
-    observation: &'a Observation,
+    redacting: Option<Redacting>,
 }
 
 impl Recorder {
     pub fn create(destination: &Destination, header: &Header, redactor: Option<Redactor>) -> Result<Self> {
         let started = Instant::now();
         let (path, mut file) = store::create(destination, header)?;
-        let mut line = serde_json::to_vec(header)?;
+        let mut redacting = redactor.map(Redacting::new);
+        let mut line = match &mut redacting {
+            Some(redacting) => serde_json::to_vec(&redacting.header(header)?)?,
+            None => serde_json::to_vec(header)?,
+        };
         line.push(b'\n');
         file.write_all(&line).with_context(|| format!("cannot write to {}", path.display()))?;
         Ok(Self {
             path: Some(path),
             started,
-            redacts: redactor.is_some(),
-            state: Mutex::new(State { file: Some(file), redactor, ..State::default() }),
+            redacts: redacting.is_some(),
+            state: Mutex::new(State { file: Some(file), redacting, ..State::default() }),
         })
     }
 
@@ -121,7 +114,20 @@ impl Recorder {
 
     /// Ends the capture, so that it is no longer live.
     pub fn close(&self) {
-        self.begin().0.close();
+        let (mut state, t) = self.begin();
+        if let Some(held) = state.redacting.as_mut().map(|redacting| redacting.finish(t)) {
+            state.write(t, &held);
+        }
+        state.close();
+    }
+
+    /// Shows a redacting recorder a header before it is masked, since its secret may turn up in a body.
+    pub fn learn_header(&self, name: &str, value: &[u8]) {
+        if self.redacts
+            && let Some(redacting) = &mut self.begin().0.redacting
+        {
+            redacting.learn_header(name, value);
+        }
     }
 
     pub fn data(&self, channel: impl Into<Channel>, bytes: &[u8]) {
@@ -134,11 +140,9 @@ impl Recorder {
                 lines.encode(self.started.elapsed().as_micros() as u64, channel, bytes);
             }
             let (mut state, t) = self.begin();
-            let State { file: Some(_), redactor, unfinished, .. } = &mut *state else { return };
-            match redactor {
-                Some(redactor) => {
-                    lines.encode(t, channel, &unfinished.entry(channel).or_default().push(redactor, bytes))
-                }
+            let State { file: Some(_), redacting, .. } = &mut *state else { return };
+            match redacting {
+                Some(redacting) => lines.bytes = redacting.data(t, channel, bytes),
                 None if is_early && lines.restamp(t) => {}
                 None => lines.encode(t, channel, bytes),
             }
@@ -148,23 +152,12 @@ impl Recorder {
 
     pub fn event(&self, channel: impl Into<Channel>, observation: &Observation) {
         let (mut state, t) = self.begin();
-        let (state, channel) = (&mut *state, channel.into());
-        let is_last = matches!(observation, Observation::Exit(_) | Observation::SpawnFailed { .. });
-        let mut line = serde_json::to_vec(&EventLine { t, channel, observation }).unwrap_or_default();
-        let mut out = Vec::new();
-        if let Some(redactor) = &mut state.redactor {
-            if matches!(observation, Observation::Encoded { .. }) {
-                return;
-            }
-            let closes = matches!(observation, Observation::Close | Observation::HttpFailure(_));
-            for (ended, mut held) in state.unfinished.extract_if(|held, _| is_last || (closes && *held == channel)) {
-                let mut lines = Lines::default();
-                lines.encode(t, ended, &held.finish(redactor));
-                out.append(&mut lines.bytes);
-            }
-            redactor.mask(&mut line);
-        }
-        state.write(t, &[out, line, b"\n".to_vec()].concat());
+        let event = EventLine { t, channel: channel.into(), observation };
+        let records = match &mut state.redacting {
+            Some(redacting) => redacting.event(&event),
+            None => [serde_json::to_vec(&event).unwrap_or_default(), b"\n".to_vec()].concat(),
+        };
+        state.write(t, &records);
     }
 }
 

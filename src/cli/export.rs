@@ -46,10 +46,12 @@ pub fn run(args: Args) -> Result<Outcome> {
         }
         None => {
             terminal::print_plain(Outcome::Fine, |out| {
-                export::write(source, format, redactor, out).map(|count| masked = Some(count))
+                export::write(source, format, redactor, out).map(|masking| masked = Some(masking))
             })?;
         }
     }
-    _ = masked.map(|masked| terminal::say(export::describe_masking(masked)));
+    if let Some(masking) = masked {
+        terminal::say(export::describe_masking(masking));
+    }
     Ok(Outcome::Fine)
 }

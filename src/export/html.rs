@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use html_escape::encode_text as escaped;
 
+use super::Masking;
 use crate::analysis::Loaded;
 use crate::capture::Payloads;
 use crate::report::{events, terminal};
@@ -20,7 +21,7 @@ const HEAD: &str = r#"<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">"#;
 
-pub fn write(Loaded { source, session, report }: &Loaded, masked: Option<usize>, out: &mut dyn Write) -> Result<()> {
+pub fn write(Loaded { source, session, report }: &Loaded, masking: Masking, out: &mut dyn Write) -> Result<()> {
     let (status, style) = (report.status(), include_str!("../../assets/export.css"));
     writeln!(
         out,
@@ -88,5 +89,5 @@ pub fn write(Loaded { source, session, report }: &Loaded, masked: Option<usize>,
             id + 1
         )?;
     }
-    Ok(writeln!(out, "<footer>{}</footer>\n</html>", super::describe_masking(masked))?)
+    Ok(writeln!(out, "<footer>{}</footer>\n</html>", super::describe_masking(masking))?)
 }

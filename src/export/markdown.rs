@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use super::Masking;
 use crate::analysis::Loaded;
 use crate::capture::Payloads;
 use crate::report::{events, terminal};
@@ -13,7 +14,7 @@ use crate::text;
 /// Few enough for an issue's body.
 const MOST_EVENTS: usize = 80;
 
-pub fn write(Loaded { source, session, report }: &Loaded, masked: Option<usize>, out: &mut dyn Write) -> Result<()> {
+pub fn write(Loaded { source, session, report }: &Loaded, masking: Masking, out: &mut dyn Write) -> Result<()> {
     let cause = report.cause().map(|cause| format!(" (`{}`)", cause.rule.id)).unwrap_or_default();
     writeln!(out, "## Tapline verdict: {}{cause}\n", report.status())?;
     write_block(out, &terminal::plain(session, report))?;
@@ -44,7 +45,7 @@ pub fn write(Loaded { source, session, report }: &Loaded, masked: Option<usize>,
     }
     writeln!(out, "### Evidence\n\n{} of {}.\n", shown.len(), text::plural(count as usize, "event"))?;
     write_block(out, &text::uncoloured(&String::from_utf8_lossy(&timeline)))?;
-    Ok(writeln!(out, "{}", super::describe_masking(masked))?)
+    Ok(writeln!(out, "{}", super::describe_masking(masking))?)
 }
 
 /// Fenced with more backticks than the text has in a row.

@@ -4,15 +4,17 @@ mod har;
 mod html;
 mod markdown;
 mod otlp;
+mod overwrite;
 mod redacted;
 
+use std::collections::BTreeSet;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
 use crate::analysis::Loaded;
-use crate::capture::{Reader, Source};
+use crate::capture::Source;
 use crate::redact::Redactor;
 use crate::session::Session;
 use crate::text;
@@ -38,38 +40,63 @@ impl Format {
     }
 }
 
-/// Writes the export, and returns how many secrets were masked.
-pub fn write(source: Source, format: Format, redactor: Option<Redactor>, out: &mut dyn Write) -> Result<Option<usize>> {
-    let (source, masked) = match redactor {
-        Some(redactor) => {
-            let mut copy = BufWriter::new(tempfile::tempfile()?);
-            let masked = redacted::write(&source, redactor, &mut copy)?;
-            (Source::of_file(&source.path, copy.into_inner()?), Some(masked))
-        }
-        None => (source, None),
+/// What an export did about secrets.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Masking {
+    Off,
+    /// It masked this many.
+    Done(usize),
+    /// It masked this many, and a finding rested on one of them.
+    ChangedFindings(usize),
+}
+
+/// Writes the export.
+pub fn write(source: Source, format: Format, redactor: Option<Redactor>, out: &mut dyn Write) -> Result<Masking> {
+    // A live capture grows, and no more of it may be copied than has been judged.
+    let live_size = source.is_live().then(|| source.size());
+    let original = Loaded::read(source)?;
+    let (loaded, masking) = match redactor {
+        Some(redactor) => redact(original, live_size, redactor)?,
+        None => (original, Masking::Off),
     };
-    let loaded = Loaded::read(source)?;
     match format {
         Format::Capture => copy(&loaded.source, out),
-        Format::Markdown => markdown::write(&loaded, masked, out),
-        Format::Html => html::write(&loaded, masked, out),
+        Format::Markdown => markdown::write(&loaded, masking, out),
+        Format::Html => html::write(&loaded, masking, out),
         Format::Har => har::write(&loaded, out),
         Format::Otlp => otlp::write(&loaded, out),
     }?;
-    Ok(masked)
+    Ok(masking)
 }
 
-/// Like [`write`], to a file that is replaced only if all goes well.
-pub fn save(source: Source, format: Format, redactor: Option<Redactor>, file: &Path) -> Result<Option<usize>> {
-    let existing = file.is_file().then(|| Source::open(file).ok()).flatten();
-    let is_original = existing.is_some_and(|source| {
-        source.is_live() || Reader::open(&source).is_ok_and(|(_, header)| !header.has_option("redact"))
-    });
+/// Like [`write`], to a file that is replaced only if all goes well, and never if it is a recording.
+pub fn save(source: Source, format: Format, redactor: Option<Redactor>, file: &Path) -> Result<Masking> {
     let is_the_source = file.canonicalize().is_ok_and(|file| source.path.canonicalize().is_ok_and(|own| own == file));
-    ensure!(!is_original && !is_the_source, "{} is a capture, and is never overwritten", file.display());
-    let mut masked = None;
-    crate::files::replace(file, |out| write(source, format, redactor, out).map(|count| masked = count))?;
-    Ok(masked)
+    ensure!(!is_the_source, "{} is the capture that is being exported, and is never overwritten", file.display());
+    overwrite::ensure_no_recording(file)?;
+    let mut masking = Masking::Off;
+    crate::files::replace(file, |out| {
+        masking = write(source, format, redactor, out)?;
+        // A recording may have begun there in the meantime.
+        overwrite::ensure_no_recording(file)
+    })?;
+    Ok(masking)
+}
+
+fn redact(original: Loaded, live_size: Option<u64>, redactor: Redactor) -> Result<(Loaded, Masking)> {
+    let mut file = BufWriter::new(tempfile::tempfile()?);
+    let count = redacted::write(&original, live_size, redactor, &mut file)?;
+    let source = Source::of_file(&original.source.path, file.into_inner()?);
+    let rules = rules_broken(&original);
+    drop(original);
+    let copy = Loaded::read(source)?;
+    // The copy of a live capture is judged as one that has ended.
+    let has_changed = live_size.is_none() && rules_broken(&copy) != rules;
+    Ok((copy, if has_changed { Masking::ChangedFindings(count) } else { Masking::Done(count) }))
+}
+
+fn rules_broken(loaded: &Loaded) -> BTreeSet<&'static str> {
+    loaded.report.faults().map(|finding| finding.rule.id).collect()
 }
 
 fn copy(source: &Source, out: &mut dyn Write) -> Result<()> {
@@ -84,10 +111,15 @@ fn copy(source: &Source, out: &mut dyn Write) -> Result<()> {
 }
 
 /// What a person has to know of the masking before sharing the result.
-pub fn describe_masking(masked: Option<usize>) -> String {
-    masked.map_or("Not redacted: it holds whatever secrets the traffic did.".to_owned(), |count| {
-        format!("Redacted: {} masked.", text::plural(count, "secret"))
-    })
+pub fn describe_masking(masking: Masking) -> String {
+    match masking {
+        Masking::Off => "Not redacted: it holds whatever secrets the traffic did.".to_owned(),
+        Masking::Done(count) => format!("Redacted: {} masked.", text::plural(count, "secret")),
+        Masking::ChangedFindings(count) => format!(
+            "Redacted: {} masked. The findings differ from those of the original, because a rule needs a masked value.",
+            text::plural(count, "secret")
+        ),
+    }
 }
 
 /// Who spoke to whom and how, as labels and values that are safe to print.

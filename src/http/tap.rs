@@ -1,21 +1,22 @@
 //! A body that is recorded before it is passed on.
 
+mod body;
+
 use std::collections::VecDeque;
 use std::error::Error;
-use std::io::Write;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use base64::prelude::*;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use http_body_util::combinators::UnsyncBoxBody;
 use hyper::HeaderMap;
 use hyper::body::{Body, Frame, SizeHint};
 
-use super::{connector, decode};
+use self::body::BodyRecord;
+use super::connector;
 use crate::capture::{Channel, Failure, Observation, Phase, Recorder, Stream};
 
 pub type AnyError = Box<dyn Error + Send + Sync>;
@@ -52,8 +53,9 @@ impl Drop for Ending {
 pub struct Tap {
     inner: AnyBody,
     from: Stream,
+    /// Stands before `ending`, so that what it holds is recorded before a disconnect is.
+    body: Option<BodyRecord>,
     ending: Ending,
-    decoder: Option<Box<dyn Write + Send>>,
     /// Frames that are recorded and not yet passed on.
     ahead: VecDeque<Result<Frame<Bytes>, AnyError>>,
     has_ended: bool,
@@ -61,9 +63,9 @@ pub struct Tap {
 
 impl Tap {
     pub fn new(inner: AnyBody, headers: &HeaderMap, from: Stream, ending: Ending) -> Self {
-        let (recorder, channel) = (ending.recorder.clone(), Channel { from: Some(from), ..ending.channel });
-        let decoder = decode::decoder(headers, move |bytes| recorder.data(channel, bytes));
-        let mut tap = Self { inner, from, ending, decoder, ahead: VecDeque::new(), has_ended: false };
+        let channel = Channel { from: Some(from), ..ending.channel };
+        let body = Some(BodyRecord::new(ending.recorder.clone(), channel, headers));
+        let mut tap = Self { inner, from, body, ending, ahead: VecDeque::new(), has_ended: false };
         if tap.inner.is_end_stream() {
             tap.end();
         }
@@ -85,8 +87,13 @@ impl Tap {
 
     fn record(&mut self, frame: &Option<Result<Frame<Bytes>, AnyError>>) {
         match frame {
-            Some(Ok(frame)) => self.record_data(frame.data_ref().map_or(&[], |data| data)),
+            Some(Ok(frame)) => {
+                if let (Some(body), Some(data)) = (&mut self.body, frame.data_ref()) {
+                    body.push(data);
+                }
+            }
             Some(Err(error)) => {
+                self.body = None;
                 self.has_ended = true;
                 self.ending.fail(self.from, Phase::Transfer, connector::root_cause(&**error));
             }
@@ -98,19 +105,9 @@ impl Tap {
         }
     }
 
-    fn record_data(&mut self, bytes: &[u8]) {
-        let Some(decoder) = &mut self.decoder else {
-            return self.ending.recorder.data(Channel { from: Some(self.from), ..self.ending.channel }, bytes);
-        };
-        self.ending.record(self.from, &Observation::Encoded { wire: BASE64_STANDARD.encode(bytes) });
-        if decoder.write_all(bytes).and_then(|()| decoder.flush()).is_err() {
-            *decoder = Box::new(std::io::sink());
-        }
-    }
-
     fn end(&mut self) {
         if !std::mem::replace(&mut self.has_ended, true) {
-            self.decoder = None;
+            self.body = None;
             self.ending.is_open = false;
             self.ending.record(self.from, &Observation::Close);
         }

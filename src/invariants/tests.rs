@@ -12,6 +12,12 @@ const PIECES: &[&[u8]] = &[
     br#"{"password":"a\"b\u00e9","t":"{\"token\":12345}"}"#,
     b"Content-Length: 36\r\n\r\n",
     b"api_key=",
+    b"password: ",
+    b"'credentials': ",
+    b"Authorization",
+    b"\x1b[0m",
+    b"-----BEGIN PRIVATE KEY-----",
+    b"1234",
     b"latency>",
     b"://u:p@",
     b"\xef\xbb\xbf",
@@ -25,7 +31,7 @@ fn soup(random: &mut Rng) -> Vec<u8> {
         if random.bool() {
             random.choice(PIECES).unwrap().to_vec()
         } else {
-            vec![*random.choice(b"\n\n\n{}[]\",:\\ \r\0|-7").unwrap()]
+            vec![*random.choice(b"\n\n\n{}[]\",:\\ \r\0|-7'()=").unwrap()]
         }
     };
     (0..14).flat_map(piece).collect()
@@ -56,5 +62,17 @@ fn what_the_fuzzer_has_found_stays_mended() {
     for find in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/finds").read_dir().unwrap() {
         let input = std::fs::read(find.unwrap().path()).unwrap();
         CHECKS.iter().for_each(|check| check(&input));
+    }
+}
+
+#[test]
+fn masking_keeps_any_json_valid() {
+    let mut random = Rng::with_seed(13);
+    for _ in 0..1500 {
+        let mut text = || String::from_utf8_lossy(&soup(&mut random)).into_owned();
+        let inner = serde_json::json!({text(): [text(), 12345, {"secret": {text(): -1.5e300, "n": 1234}}]});
+        let value = serde_json::json!([{"token": text(), "text": inner.to_string(), "data": inner}, text()]);
+        super::redaction(value.to_string().as_bytes());
+        super::redaction(format!("{value:#}").as_bytes());
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 
 use super::json::Node;
@@ -16,6 +18,19 @@ pub struct ToolSchema {
 /// Why a check was not made.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skipped(pub String);
+
+/// What is known of the values that a redactor has masked in a message.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Masks {
+    /// The capture is not redacted, so asterisks are ordinary text.
+    None,
+    /// They were masked while recording, and nobody has held them against the schema.
+    Unknown,
+    /// The message fitted its schema before it was masked.
+    Fitted,
+    /// The message broke its schema before it was masked.
+    Misfit,
+}
 
 pub struct Violation<'a> {
     pub at: Node<'a>,
@@ -40,30 +55,67 @@ impl ToolSchema {
         Ok(Self { validator, safe_depth })
     }
 
-    pub fn check<'a>(&self, node: Node<'a>) -> Result<Option<Violation<'a>>, Skipped> {
+    /// The first place where a value breaks the schema.
+    pub fn check<'a>(&self, node: Node<'a>, masks: Masks) -> Result<Option<Violation<'a>>, Skipped> {
         if node.extent() > self.safe_depth && node.depth() > self.safe_depth {
             return Err(Skipped(format!("the value nests deeper than {} levels", self.safe_depth)));
         }
         let value =
             node.to_value().ok_or_else(|| Skipped("the value holds a number or escape out of range".to_owned()))?;
-        if self.validator.is_valid(&value) {
+        let is_valid = self.validator.is_valid(&value);
+        if is_valid && masks != Masks::Misfit {
             return Ok(None);
         }
-        let violation = |error: jsonschema::ValidationError| {
-            let step = |node: Node<'a>, key: &str| {
-                let key = key.replace("~1", "/").replace("~0", "~");
-                node.get(&key).or_else(|| node.items().nth(key.parse().ok()?))
-            };
-            let at = error.instance_path().as_str().split('/').skip(1).try_fold(node, step).unwrap_or(node);
-            // A masked secret says nothing about the value that was sent.
-            let masked = at.as_str().is_some_and(|text| redact::is_masked(&text));
-            (!masked).then(|| Violation {
-                at,
-                reason: text::clip(error.masked_with(text::clip(at.raw(), 60)).to_string(), 240),
-            })
+        let mask = if masks == Masks::None { None } else { first_mask(node) };
+        let violation = |error: ValidationError| {
+            let at = place_of(&error, node);
+            Violation { at, reason: text::clip(error.masked_with(text::clip(at.raw(), 60)).to_string(), 240) }
         };
-        Ok(self.validator.iter_errors(&value).find_map(violation))
+        let mut errors = self.validator.iter_errors(&value);
+        let Some(mask) = mask else { return Ok(errors.next().map(violation)) };
+        if masks == Masks::Fitted {
+            return Ok(None);
+        }
+        let (doubtful, certain): (Vec<_>, Vec<_>) = errors.partition(|error| may_come_from_mask(error, node));
+        if let Some(error) = certain.into_iter().next() {
+            return Ok(Some(violation(error)));
+        }
+        if masks == Masks::Unknown {
+            return Ok(None);
+        }
+        let at = doubtful.first().map_or(mask, |error| place_of(error, node));
+        Ok(Some(Violation { at, reason: "a value did not fit before it was masked".to_owned() }))
     }
+}
+
+/// The part of `root` that an error is about.
+fn place_of<'a>(error: &ValidationError, root: Node<'a>) -> Node<'a> {
+    let step = |node: Node<'a>, key: &str| {
+        let key = key.replace("~1", "/").replace("~0", "~");
+        node.get(&key).or_else(|| node.items().nth(key.parse().ok()?))
+    };
+    error.instance_path().as_str().split('/').skip(1).try_fold(root, step).unwrap_or(root)
+}
+
+fn first_mask(node: Node) -> Option<Node> {
+    node.descendants().find(|part| match part.as_str() {
+        Some(text) => redact::is_masked(&text),
+        None => redact::is_masked_number(part.raw()),
+    })
+}
+
+/// A mask keeps a value's type, and the keys and the number of the things around it. It keeps nothing else.
+fn may_come_from_mask(error: &ValidationError, root: Node) -> bool {
+    let is_conditional = error.evaluation_path().as_str().split('/').any(|step| step == "then" || step == "else");
+    let is_about_form = matches!(
+        error.kind(),
+        ValidationErrorKind::Type { .. }
+            | ValidationErrorKind::Required { .. }
+            | ValidationErrorKind::AdditionalProperties { .. }
+            | ValidationErrorKind::MinItems { .. }
+            | ValidationErrorKind::MaxItems { .. }
+    );
+    is_conditional || (!is_about_form && first_mask(place_of(error, root)).is_some())
 }
 
 /// An upper bound on how many subschemas can apply along one path into a value.

@@ -1,28 +1,49 @@
 //! The one redactor. It masks secrets in place with as many bytes as they had, so that sizes, `Content-Length`
 //! headers and the cutting into records all stay true, and a redacted capture keeps its verdict.
+//!
+//! It has no regular expressions but the user's: every start of the shim masks its command, and to compile them would
+//! take longer than the rest of the start.
 
-mod recognise;
+mod decoded;
+mod indented;
+mod keys;
+mod known;
+mod mask;
+pub mod misfits;
+mod nesting;
+mod private_key;
+mod search;
+mod shapes;
+mod stream;
 #[cfg(test)]
 mod tests;
+mod values;
+mod words;
+mod writes;
 
-use std::collections::HashSet;
+pub use mask::{is_masked, is_masked_number};
+pub use stream::{Lines, StreamRedactor};
+pub use writes::Writes;
+
+use std::cmp::Reverse;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
+use base64::prelude::*;
 use regex::bytes::Regex;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
-use self::recognise::Strictness;
-use crate::capture::store;
-use crate::limits;
-use crate::protocol::json::{Node, Tape, Type, unescape};
+use self::keys::{Key, Keys};
+use self::known::Known;
+use self::search::{Context, Found, Search};
+use crate::capture::{Header, store};
 
-const SCHEMA_KEYS: [&str; 3] = ["inputSchema", "outputSchema", "requestedSchema"];
-/// How many layers of JSON inside a string are opened.
-const STRING_LAYERS: usize = 4;
-const SECRETS_KEPT: usize = 10_000;
+/// The fields by which a capture is read. They hold nothing of the traffic.
+const FORMAT_FIELDS: &str = "tapline started transport os writer options masked exported misfits \
+    t from conn session event status method during wall change answered signal code";
 
 /// The user's own secrets, from redact.json in Tapline's home and from flags.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -32,32 +53,42 @@ pub struct Custom {
     pub patterns: Vec<String>,
 }
 
+/// Finds and masks secrets, and remembers them so as to mask them wherever else they turn up.
 #[derive(Default)]
 pub struct Redactor {
-    keys: Vec<String>,
+    keys: Keys,
     patterns: Vec<Regex>,
-    /// Secrets seen so far, which are masked wherever else they turn up.
-    known: HashSet<Vec<u8>>,
+    known: Known,
     salt: RandomState,
-    /// The last line was inside a PEM private key.
-    in_key_block: bool,
+    /// How many secrets have been masked.
     pub count: usize,
 }
 
-/// Whether a text has been through a redactor and lost something.
-pub fn is_masked(text: &str) -> bool {
-    text.contains("[redacted") || text.contains("****") || (!text.is_empty() && text.bytes().all(|byte| byte == b'*'))
+/// What is looked for in a text.
+#[derive(Clone, Copy, PartialEq)]
+enum Strictness {
+    Everything,
+    /// Only what is a secret by its own look, for text that talks about secrets, such as a schema.
+    Unmistakable,
+    /// Only the user's patterns.
+    Custom,
 }
 
+/// Whether what is masked is a secret for sure. A guess is looked for elsewhere only if it is unusual.
 #[derive(Clone, Copy, PartialEq)]
-enum Within {
-    Plain,
-    Secret,
-    Schema,
-    Headers,
+enum Certainty {
+    Sure,
+    Guess,
+}
+
+/// A secret in a line of text.
+struct Hit {
+    span: Range<usize>,
+    certainty: Certainty,
 }
 
 impl Redactor {
+    /// A redactor with these secrets of the user's, and those in redact.json.
     pub fn load(home: Option<&Path>, mut custom: Custom) -> Result<Self> {
         let file = home.map(Path::to_owned).or_else(|| store::home().ok()).map(|home| home.join("redact.json"));
         if let Some(file) = file.filter(|file| file.exists()) {
@@ -69,28 +100,15 @@ impl Redactor {
             Regex::new(pattern).with_context(|| format!("the pattern {pattern} is not a regular expression"))
         };
         let patterns = custom.patterns.iter().map(compile).collect::<Result<_>>()?;
-        Ok(Self {
-            keys: custom.keys.iter().map(|key| recognise::normalise(key.as_bytes())).collect(),
-            patterns,
-            ..Self::default()
-        })
+        Ok(Self { keys: Keys::with(&custom.keys), patterns, ..Self::default() })
     }
 
-    pub fn is_secret_key(&self, key: &[u8]) -> bool {
-        recognise::is_secret_key(key, &self.keys)
+    /// Masks the secrets in a text that stands alone, such as an HTTP body.
+    pub fn mask(&mut self, text: &mut [u8]) {
+        self.mask_lines(text, &mut Context::default());
     }
 
-    /// Masks the secrets in one line, or in one HTTP body.
-    pub fn mask(&mut self, line: &mut [u8]) {
-        if !line.contains(&0) {
-            return self.mask_bytes(line);
-        }
-        // UTF-16 is ASCII with zeros in between, as far as secrets go.
-        let mut narrow: Vec<u8> = line.iter().copied().filter(|&byte| byte != 0).collect();
-        self.mask_bytes(&mut narrow);
-        line.iter_mut().filter(|byte| **byte != 0).zip(narrow).for_each(|(byte, masked)| *byte = masked);
-    }
-
+    /// Like [`Self::mask`].
     pub fn mask_text(&mut self, text: &mut String) {
         let mut bytes = std::mem::take(text).into_bytes();
         self.mask(&mut bytes);
@@ -99,224 +117,146 @@ impl Redactor {
 
     /// Masks an HTTP header's value: all of it if the name says that it is a secret.
     pub fn mask_header(&mut self, name: &str, value: &mut String) {
-        if !self.is_secret_key(name.as_bytes()) && !name.ends_with("-key") && !name.ends_with("-auth") {
-            return self.mask_text(value);
+        // MCP writes a value that is not plain ASCII in base64.
+        let encoded = value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?="));
+        let decoded = encoded.and_then(|encoded| String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok());
+        if let Some(mut decoded) = decoded {
+            self.mask_value(self.keys.judge_header(name.as_bytes()), &mut decoded, 0);
+            *value = format!("=?base64?{}?=", BASE64_STANDARD.encode(decoded));
+        } else {
+            self.mask_value(self.keys.judge_header(name.as_bytes()), value, 0);
         }
-        let mut secret = value.split_off(recognise::scheme_length(value.as_bytes())).into_bytes();
-        self.overwrite(&mut secret, false);
-        value.push_str(&String::from_utf8_lossy(&secret));
     }
 
     /// Masks a command's arguments. Returns whether any changed.
     pub fn mask_command(&mut self, words: &mut [String]) -> bool {
-        let (before, mut follows_flag) = (self.count, false);
+        let before = self.count;
+        let mut flag = Key::Plain;
         for word in words {
+            let last_flag = std::mem::take(&mut flag);
             let is_flag = word.starts_with('-');
             // An argument is one value to its end, whatever it contains.
-            let assigned = word
-                .split_once('=')
-                .filter(|(key, _)| !key.contains([' ', '/', '"']) && self.is_secret_key(key.as_bytes()));
-            let value_at = if follows_flag && !is_flag { Some(0) } else { assigned.map(|(key, _)| key.len() + 1) };
-            follows_flag =
-                is_flag && !word.starts_with("--no-") && !word.contains('=') && self.is_secret_key(word.as_bytes());
-            match value_at.filter(|&at| at < word.len()) {
-                Some(at) => {
-                    let mut secret = word.split_off(at).into_bytes();
-                    self.overwrite(&mut secret, false);
-                    word.push_str(&String::from_utf8_lossy(&secret));
+            match word.split_once('=') {
+                _ if last_flag != Key::Plain && !is_flag => self.mask_value(last_flag, word, 0),
+                Some((name, _)) if !name.contains([' ', '/', '"']) && name != "PWD" => {
+                    let (key, start) = (self.keys.judge(name.as_bytes()), name.len() + 1);
+                    self.mask_value(key, word, start);
                 }
-                None => self.mask_text(word),
+                None if is_flag && !word.starts_with("--no-") => {
+                    flag = self.keys.judge(word.as_bytes());
+                    self.mask_text(word);
+                }
+                _ => self.mask_text(word),
             }
         }
         self.count > before
     }
 
-    fn mask_bytes(&mut self, line: &mut [u8]) {
-        let mut found = self.find(line, Strictness::Everything, STRING_LAYERS);
-        found.extend(recognise::key_block(line, &mut self.in_key_block));
-        found.sort_by_key(|secret| (secret.start, std::cmp::Reverse(secret.end)));
-        let mut done = 0;
-        for secret in found {
-            let (start, is_quoted) = (secret.start.max(done), line[..secret.start].ends_with(b"\""));
-            if start < secret.end {
-                self.overwrite(&mut line[start..secret.end], !is_quoted);
-                done = secret.end;
+    /// A capture's header with its secrets masked.
+    pub fn mask_capture_header(&mut self, original: &Header) -> serde_json::Result<Header> {
+        let mut header = original.clone();
+        self.mask_command(&mut header.command);
+        let mut fields = serde_json::from_value(serde_json::to_value(&header)?)?;
+        self.mask_record(&mut fields);
+        let mut header: Header = serde_json::from_value(fields.into())?;
+        header.masked |= header.command != original.command || header.url != original.url || header.cwd != original.cwd;
+        Ok(header)
+    }
+
+    /// Masks a record of a capture, but for the fields by which it is read.
+    pub fn mask_record(&mut self, record: &mut Map<String, Value>) {
+        for (name, value) in record {
+            let is_scalar = !value.is_object() && !value.is_array();
+            let is_format = FORMAT_FIELDS.split_whitespace().any(|field| field == name);
+            if is_format && (is_scalar || matches!(name.as_str(), "options" | "misfits")) {
+                continue;
             }
+            if name == "headers"
+                && let Ok(mut headers) = Vec::<(String, String)>::deserialize(&*value)
+            {
+                headers.iter_mut().for_each(|(name, value)| self.mask_header(name, value));
+                *value = serde_json::json!(headers);
+                continue;
+            }
+            let mut member = serde_json::json!({name: value}).to_string();
+            self.mask_text(&mut member);
+            let masked: Map<String, Value> = serde_json::from_str(&member).unwrap_or_default();
+            *value = masked.into_values().next().unwrap_or_default();
         }
     }
 
-    /// `keep_number` makes digits stay a number, so that JSON stays JSON.
-    fn overwrite(&mut self, secret: &mut [u8], keep_number: bool) {
-        let is_number = keep_number
-            && secret.iter().any(u8::is_ascii_digit)
-            && secret.iter().all(|byte| b"0123456789.-".contains(byte));
-        if secret.starts_with(b"[redacted") || secret.iter().all(|&byte| byte == if is_number { b'9' } else { b'*' }) {
+    /// Masks all of `text` from `start` on if that is a secret under this key, and else what secrets it holds.
+    fn mask_value(&mut self, key: Key, text: &mut String, start: usize) {
+        let start = start + words::scheme_length(&text.as_bytes()[start..]);
+        if !key.hides(&text.as_bytes()[start..]) {
+            return self.mask_text(text);
+        }
+        let mut secret = text.split_off(start).into_bytes();
+        let mut search = Search::new(self);
+        search.note(&secret, if key >= Key::Secret { Certainty::Sure } else { Certainty::Guess });
+        self.learn(search.secrets);
+        self.cover(&mut secret, false);
+        text.push_str(&String::from_utf8_lossy(&secret));
+    }
+
+    /// Masks the next whole lines of a stream.
+    fn mask_lines(&mut self, lines: &mut [u8], context: &mut Context) {
+        if !lines.contains(&0) {
+            return self.mask_narrow(lines, context);
+        }
+        // UTF-16 is ASCII with zeros in between, as far as secrets go.
+        let mut narrow: Vec<u8> = lines.iter().copied().filter(|&byte| byte != 0).collect();
+        self.mask_narrow(&mut narrow, context);
+        for (byte, masked) in lines.iter_mut().filter(|byte| **byte != 0).zip(narrow) {
+            *byte = masked;
+        }
+    }
+
+    fn mask_narrow(&mut self, lines: &mut [u8], context: &mut Context) {
+        let mut earlier = context.clone();
+        let mut search = Search::new(self);
+        let mut found = search.lines(lines, context, Strictness::Everything);
+        // A new secret may stand in these very lines a second time.
+        if self.learn(search.secrets) {
+            found = Search::new(self).lines(lines, &mut earlier, Strictness::Everything);
+        }
+        for Found { span, is_number } in merged(found) {
+            self.cover(&mut lines[span], is_number);
+        }
+    }
+
+    /// Returns whether any of the secrets is new.
+    fn learn(&mut self, secrets: Vec<(Vec<u8>, Certainty)>) -> bool {
+        let mut has_learned = false;
+        for (secret, certainty) in secrets {
+            has_learned |= self.known.learn(&secret, certainty);
+        }
+        has_learned
+    }
+
+    fn cover(&mut self, secret: &mut [u8], is_number: bool) {
+        if mask::is_mask(secret) || (is_number && secret.iter().all(|&digit| digit == b'9')) {
             return;
         }
         self.count += 1;
-        self.remember(secret);
-        // Equal secrets get equal masks and others do not, which rules that compare values rely on.
-        let tagged = format!("[redacted:{:04x}]", self.salt.hash_one(&*secret) as u16);
-        let label = [tagged.as_str(), "[redacted]"]
-            .into_iter()
-            .find(|label| label.len() <= secret.len() && !is_number)
-            .unwrap_or("");
-        secret.fill(if is_number { b'9' } else { b'*' });
-        secret[..label.len()].copy_from_slice(label.as_bytes());
-    }
-
-    fn remember(&mut self, secret: &[u8]) {
-        // A plain word that happens to be a password would be masked all over the capture.
-        let is_distinctive = secret.len() >= 16
-            || (secret.len() >= 6
-                && !secret.iter().all(u8::is_ascii_alphabetic)
-                && !secret.iter().all(u8::is_ascii_digit));
-        if is_distinctive && secret.len() < 4096 && self.known.len() < SECRETS_KEPT {
-            self.known.insert(secret.to_vec());
+        if is_number {
+            secret.fill(b'9');
+        } else {
+            let tag = self.salt.hash_one(&*secret) as u16;
+            mask::cover_text(secret, tag);
         }
-    }
-
-    fn find(&self, text: &[u8], strictness: Strictness, layers: usize) -> Vec<Range<usize>> {
-        let start = text
-            .iter()
-            .position(|byte| b"{[".contains(byte))
-            .filter(|_| layers > 0 && strictness == Strictness::Everything);
-        let end = text.iter().rposition(|byte| b"}]".contains(byte));
-        let mut tape = Tape::default();
-        if let Some((start, end)) = start.zip(end)
-            && let Some(inner) = text.get(start..=end).map(crate::text::same_length_text)
-            && let Ok(json) = tape.parse(&inner)
-            && json.extent() > 2
-        {
-            let shifted = |found: Vec<Range<usize>>, by: usize| {
-                found.into_iter().map(move |secret| secret.start + by..secret.end + by)
-            };
-            let mut found = self.find_in_text(&text[..start], strictness);
-            found.extend(shifted(self.find_in_json(json, layers), start));
-            found.extend(shifted(self.find_in_text(&text[end + 1..], strictness), end + 1));
-            return found;
-        }
-        self.find_in_text(text, strictness)
-    }
-
-    fn find_in_text(&self, text: &[u8], strictness: Strictness) -> Vec<Range<usize>> {
-        if text.contains(&0x1b) {
-            let (plain, places) = recognise::without_colour(text);
-            let found = self.find_in_text(&plain, strictness).into_iter().filter(|secret| !secret.is_empty());
-            return found.map(|secret| places[secret.start]..places[secret.end - 1] + 1).collect();
-        }
-        let mut found = recognise::secrets(text, strictness, &self.keys, &self.known);
-        found.extend(self.patterns.iter().flat_map(|pattern| pattern.find_iter(text)).map(|hit| hit.range()));
-        found
-    }
-
-    fn find_in_json(&self, root: Node, layers: usize) -> Vec<Range<usize>> {
-        let (mut found, mut pending) = (Vec::new(), vec![(root, Within::Plain)]);
-        let is_message = root.get("jsonrpc").is_some();
-        while let Some((node, context)) = pending.pop() {
-            for (key, value) in node.members() {
-                let name = key.as_str().unwrap_or_default();
-                if is_message && node.span() == root.span() && matches!(&*name, "jsonrpc" | "id" | "method") {
-                    continue;
-                }
-                found.extend(self.find_in_string(key, Strictness::Unmistakable, 0));
-                pending.push((
-                    value,
-                    match context {
-                        Within::Secret | Within::Schema => context,
-                        _ if SCHEMA_KEYS.contains(&&*name) => Within::Schema,
-                        _ if self.is_secret_key(name.as_bytes()) => Within::Secret,
-                        _ if name == "tokens"
-                            && value.items().all(|item| item.kind() == Type::String)
-                            && value.kind() == Type::Array =>
-                        {
-                            Within::Secret
-                        }
-                        _ if name == "headers" => Within::Headers,
-                        // As in {"name":"API_KEY","value":"…"}.
-                        _ if name == "value"
-                            && node.extent() < 12
-                            && ["name", "key"]
-                                .iter()
-                                .filter_map(|key| node.text_at(key))
-                                .any(|name| self.is_secret_key(name.as_bytes())) =>
-                        {
-                            Within::Secret
-                        }
-                        _ => Within::Plain,
-                    },
-                ));
-            }
-            // In a list of arguments, or a header's pair, a value follows its name.
-            let mut is_named = false;
-            for item in node.items() {
-                pending.push((item, if is_named { Within::Secret } else { context }));
-                is_named = item.as_str().is_some_and(|name| {
-                    (context == Within::Headers || name.starts_with('-')) && self.is_secret_key(name.as_bytes())
-                });
-            }
-            let span = node.span();
-            match (node.kind(), context) {
-                (Type::String, Within::Secret) => {
-                    found.push(span.start + 1 + recognise::scheme_length(&node.raw().as_bytes()[1..])..span.end - 1);
-                }
-                (Type::Number, Within::Secret) if span.len() >= 4 && !node.raw().contains(['e', 'E']) => {
-                    found.push(span)
-                }
-                (Type::String, Within::Schema) => {
-                    found.extend(self.find_in_string(node, Strictness::Unmistakable, layers))
-                }
-                (Type::String, _) => found.extend(self.find_in_string(node, Strictness::Everything, layers)),
-                _ => {}
-            }
-        }
-        found
-    }
-
-    /// Looks at what a string says, and gives the places of the escaped text that says it.
-    fn find_in_string(&self, string: Node, strictness: Strictness, layers: usize) -> Vec<Range<usize>> {
-        let (raw, start) = (&string.raw()[1..string.raw().len() - 1], string.span().start + 1);
-        let mut escapes = vec![(0, 0)];
-        let text = unescape(raw, |read, written| escapes.push((written, read)));
-        let place = |at: usize| {
-            let (written, read) = escapes[escapes.partition_point(|(written, _)| *written <= at) - 1];
-            start + read + (at - written)
-        };
-        let mut found = self.find(text.as_bytes(), strictness, layers.saturating_sub(1));
-        found.extend(recognise::key_block(text.as_bytes(), &mut false));
-        let whole =
-            found.into_iter().map(|secret| text.floor_char_boundary(secret.start)..text.ceil_char_boundary(secret.end));
-        whole.map(|secret| place(secret.start)..place(secret.end)).collect()
     }
 }
 
-/// Redacts a stream. A secret may be cut anywhere, so an unfinished line is held back.
-#[derive(Default)]
-pub struct LineRedactor {
-    held: Vec<u8>,
-    in_key_block: bool,
-}
-
-impl LineRedactor {
-    /// The lines that these bytes complete, masked.
-    pub fn push(&mut self, redactor: &mut Redactor, bytes: &[u8]) -> Vec<u8> {
-        let whole = match memchr::memrchr(b'\n', bytes) {
-            Some(newline) => newline + 1,
-            None if self.held.len() > limits::MESSAGE_BYTES => bytes.len(),
-            None => 0,
-        };
-        self.held.extend_from_slice(&bytes[..whole]);
-        let lines = if whole > 0 { self.finish(redactor) } else { Vec::new() };
-        self.held.extend_from_slice(&bytes[whole..]);
-        lines
+/// The places in order, with those that overlap joined.
+fn merged(mut found: Vec<Found>) -> Vec<Found> {
+    found.sort_by_key(|found| (found.span.start, Reverse(found.span.end), !found.is_number));
+    let mut merged: Vec<Found> = Vec::new();
+    for next in found {
+        match merged.last_mut() {
+            Some(last) if next.span.start < last.span.end => last.span.end = last.span.end.max(next.span.end),
+            _ => merged.push(next),
+        }
     }
-
-    /// All that is held, masked.
-    pub fn finish(&mut self, redactor: &mut Redactor) -> Vec<u8> {
-        let mut lines = std::mem::take(&mut self.held);
-        redactor.in_key_block = self.in_key_block;
-        lines.split_inclusive_mut(|&byte| byte == b'\n').for_each(|line| redactor.mask(line));
-        self.in_key_block = std::mem::take(&mut redactor.in_key_block);
-        lines
-    }
+    merged
 }

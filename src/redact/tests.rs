@@ -39,6 +39,18 @@ fn what_only_talks_about_secrets_is_spared() {
         "SyntaxError: Unexpected token: import",
         "pip install sk-learn-model-selection-helpers",
         "https://example.com:8443/a@b",
+        "Invalid password: must have at least 8 characters",
+        "Args:\n    api_key: The key of your account\n    token: Optional.",
+        r#"{"tools":[{"name":"sign_in","description":"password: whatever the user chose"}]}"#,
+        r#"{"auth":{"type":"oauth2","expires_in":3600},"token_type":"Bearer","key":"SHOP-1234"}"#,
+        r#"{"inputRequests":{"github_token":{"params":{"message":"Sign in"}}}}"#,
+        r#"Bearer resource_metadata="https://shop.invalid/.well-known/x", error="invalid_token""#,
+        r#"print("password:", password); print(f"token: {token}"); secret = os.getenv("SHOP_SECRET")"#,
+        "PWD=/home/ann\nDESKTOP_SESSION=ubuntu\nSSH_AUTH_SOCK=/run/user/1000/ssh\nTOKEN_FILE=/etc/token1",
+        "    token = load(user)\n    password = self.password\n    api_key = os.environ['SHOP_KEY']",
+        "  --access-token <token>  Your token for the API",
+        "session: started, API_KEY=${API_KEY} password=<hidden>",
+        "password:\n  type: string\n  description: Secret",
     ] {
         assert_eq!(masked(text), text);
     }
@@ -48,8 +60,36 @@ fn what_only_talks_about_secrets_is_spared() {
 fn a_secret_that_is_cut_anywhere_is_still_found() {
     let line = b"{\"password\":\"Q7Q7\"}\n";
     for cut in 0..line.len() {
-        let (mut redactor, mut stream) = (Redactor::default(), LineRedactor::default());
-        let out = [stream.push(&mut redactor, &line[..cut]), stream.push(&mut redactor, &line[cut..])].concat();
+        let mut redactor = Redactor::default();
+        let mut stream = StreamRedactor::default();
+        let mut out = Vec::new();
+        for part in [&line[..cut], &line[cut..]] {
+            stream.push(part);
+            out.extend(stream.take_lines(&mut redactor).masked);
+        }
         assert_eq!(out, b"{\"password\":\"****\"}\n");
+    }
+}
+
+#[test]
+fn a_long_value_is_masked_to_its_end() {
+    let value = "Q7".repeat(2000);
+    for text in [format!("token={value} end"), format!("password: '{value}' end")] {
+        let masked = masked(&text);
+        assert!(!masked.contains("Q7") && masked.ends_with(" end"), "{masked}");
+    }
+}
+
+#[test]
+fn a_value_ends_where_the_next_field_starts() {
+    for (text, expected) in [
+        ("password=a;b c=d", "password=*** c=d"),
+        ("user: ann, password: x y z, host: db", "user: ann, password: *****, host: db"),
+        ("(token=abcd)", "(token=****)"),
+        ("?token=abcd&page=2", "?token=****&page=2"),
+        ("-H 'Cookie: a=b; c=d' url", "-H 'Cookie: ********' url"),
+        (r#"password: abcd {"jsonrpc":"2.0"}"#, r#"password: **** {"jsonrpc":"2.0"}"#),
+    ] {
+        assert_eq!(masked(text), expected);
     }
 }

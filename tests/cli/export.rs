@@ -1,6 +1,6 @@
 //! Exports hold no secret, and keep the verdict.
 
-use crate::support::{Home, project, recut, stream};
+use crate::support::{Home, recut, stream};
 
 /// Every secret has "PLANTED" in it.
 const SESSION: &str = r#"e connecting with PLANTED-first-0 to postgres://shop:PLANTED1@db/orders
@@ -37,24 +37,6 @@ fn no_planted_secret_is_in_any_export() {
 }
 
 #[test]
-fn a_redacted_capture_keeps_its_verdict() {
-    let home = Home::new();
-    for entry in std::fs::read_dir(project("tests/data/cases"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| !path.ends_with("expected.json"))
-    {
-        home.run(&["export", entry.to_str().unwrap(), "-o", "copy.jsonl"]).exits(0);
-        assert_eq!(
-            home.check("copy.jsonl")["verdict"]["cause"],
-            home.check(&entry)["verdict"]["cause"],
-            "{}",
-            entry.display()
-        );
-    }
-}
-
-#[test]
 fn each_format_does_its_job() {
     let home = Home::new();
     home.sketch("c.jsonl", SESSION);
@@ -67,4 +49,43 @@ fn each_format_does_its_job() {
         "http://stdio.invalid/scale/tools/call/weigh"
     );
     home.run(&["export", "c.jsonl", "-o", "c.jsonl"]).exits(2).says("never overwritten");
+}
+
+#[test]
+fn a_recording_is_never_overwritten() {
+    let home = Home::new();
+    home.sketch("c.jsonl", "open\nend");
+    let plain = crate::sketch::capture("open\nend");
+    let later = plain.replacen(r#""tapline":1"#, r#""tapline":2,"exported":true"#, 1);
+    let utf16 = |text: &str, bytes_of: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(bytes_of).collect::<Vec<u8>>()
+    };
+    let recordings = [
+        plain.clone().into_bytes(),
+        plain.replacen(r#""os""#, r#""options":["redact"],"os""#, 1).into_bytes(),
+        later.clone().into_bytes(),
+        br#"{"began": 5, "tapline": 3}"#.to_vec(),
+        format!("\u{feff}\r\n\r\n{plain}").into_bytes(),
+        utf16(&plain, u16::to_le_bytes),
+        utf16(&later, u16::to_be_bytes),
+        plain.as_bytes()[..30].to_vec(),
+        plain.as_bytes()[30..].to_vec(),
+    ];
+    for recording in recordings {
+        home.write("kept.jsonl", &recording);
+        for format in ["capture", "html"] {
+            home.run(&["export", "c.jsonl", "--format", format, "-o", "kept.jsonl"]).exits(2).says("never overwritten");
+        }
+        assert_eq!(home.read("kept.jsonl"), recording);
+    }
+}
+
+#[test]
+fn an_earlier_export_is_replaced() {
+    let home = Home::new();
+    home.sketch("c.jsonl", SESSION);
+    for format in ["capture", "markdown", "html", "har", "otlp", "capture"] {
+        home.run(&["export", "c.jsonl", "--format", format, "-o", "shared"]).exits(0);
+    }
+    assert_eq!(home.check("shared")["verdict"]["cause"], "stray-text");
 }

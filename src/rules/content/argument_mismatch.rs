@@ -1,4 +1,5 @@
 use crate::protocol::json::Json;
+use crate::redact::misfits;
 use crate::rules::capture::analysis_limit;
 use crate::rules::prelude::*;
 use rustc_hash::FxHashMap;
@@ -41,7 +42,8 @@ impl Detect for Detector {
         else {
             return;
         };
-        match schema.as_ref().map_err(Clone::clone).and_then(|schema| schema.check(arguments)) {
+        let masks = misfits::masks_in(session, message.event);
+        match schema.as_ref().map_err(Clone::clone).and_then(|schema| schema.check(arguments, masks)) {
             Ok(Some(violation)) => {
                 let problem =
                     format!("at arguments{}, {}", arguments.path_to(violation.at.span().start), violation.reason);

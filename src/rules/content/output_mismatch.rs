@@ -1,3 +1,4 @@
+use crate::redact::misfits;
 use crate::rules::capture::analysis_limit;
 use crate::rules::prelude::*;
 
@@ -43,10 +44,10 @@ impl Detect for Detector {
         if result.text_at("resultType").is_some_and(|kind| kind != "complete") {
             return;
         }
-        let (problem, at) = match result
-            .get("structuredContent")
-            .map(|content| (content, schema.as_ref().map_err(Clone::clone).and_then(|schema| schema.check(content))))
-        {
+        let masks = misfits::masks_in(session, message.event);
+        let (problem, at) = match result.get("structuredContent").map(|content| {
+            (content, schema.as_ref().map_err(Clone::clone).and_then(|schema| schema.check(content, masks)))
+        }) {
             None => ("it has no structuredContent".to_owned(), result),
             Some((content, Ok(Some(violation)))) => (
                 format!("at structuredContent{}, {}", content.path_to(violation.at.span().start), violation.reason),

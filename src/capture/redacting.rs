@@ -1,0 +1,108 @@
+//! Makes the records of a capture that is redacted while it is recorded.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::encode::Lines;
+use super::{Channel, EventLine, Header, Observation, SourceFrame, Stream};
+use crate::redact::{self, Redactor, StreamRedactor, Writes};
+
+/// Holds back what cannot be masked yet: an unfinished line, and the hooks' notes on bytes that are still to come.
+pub struct Redacting {
+    redactor: Redactor,
+    streams: HashMap<Channel, StreamRedactor>,
+    writes: Writes<Arc<[SourceFrame]>>,
+}
+
+impl Redacting {
+    /// A server gets its secrets from the arguments and the variables of this process, and may print them bare.
+    pub fn new(mut redactor: Redactor) -> Self {
+        let mut arguments: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        redactor.mask_command(&mut arguments);
+        for (name, value) in std::env::vars_os() {
+            redactor.mask_command(&mut [format!("{}={}", name.display(), value.display())]);
+        }
+        Self { redactor, streams: HashMap::new(), writes: Writes::default() }
+    }
+
+    /// The header with the user's own secrets masked too.
+    pub fn header(&mut self, header: &Header) -> serde_json::Result<Header> {
+        self.redactor.mask_capture_header(header)
+    }
+
+    /// Learns the secret in an HTTP header.
+    pub fn learn_header(&mut self, name: &str, value: &[u8]) {
+        self.redactor.mask_header(name, &mut String::from_utf8_lossy(value).into_owned());
+    }
+
+    /// The records of all that is still held.
+    pub fn finish(&mut self, t: u64) -> Vec<u8> {
+        self.end_streams(t, |_| true)
+    }
+
+    /// The records that these bytes complete.
+    pub fn data(&mut self, t: u64, channel: Channel, bytes: &[u8]) -> Vec<u8> {
+        let stream = self.streams.entry(channel).or_default();
+        stream.push(bytes);
+        let lines = stream.take_lines(&mut self.redactor);
+        self.records(t, channel, &lines)
+    }
+
+    /// The event's record, after those of the streams that it ends.
+    pub fn event(&mut self, event: &EventLine) -> Vec<u8> {
+        let EventLine { t, channel, observation } = *event;
+        let mut records = match observation {
+            // Compressed bytes cannot be masked. What they decode to is recorded as data.
+            Observation::Encoded { .. } => return Vec::new(),
+            Observation::Write { written, origin } => {
+                self.writes.add(origin.as_slice().into(), written);
+                return Vec::new();
+            }
+            Observation::Exit(_) | Observation::SpawnFailed { .. } => self.finish(t),
+            Observation::Close => self.end_streams(t, |held| held == channel),
+            Observation::HttpFailure(_) => self.end_streams(t, |held| held.conn == channel.conn),
+            _ => Vec::new(),
+        };
+        records.extend(self.event_record(event));
+        records
+    }
+
+    fn end_streams(&mut self, t: u64, has_ended: impl Fn(Channel) -> bool) -> Vec<u8> {
+        let ended: Vec<_> = self.streams.extract_if(|channel, _| has_ended(*channel)).collect();
+        let mut records = Vec::new();
+        for (channel, stream) in ended {
+            let lines = stream.finish(&mut self.redactor);
+            records.extend(self.records(t, channel, &lines));
+        }
+        records
+    }
+
+    /// The records of some masked lines, after the notes of who wrote them.
+    fn records(&mut self, t: u64, channel: Channel, lines: &redact::Lines) -> Vec<u8> {
+        let mut records = Vec::new();
+        if channel == Stream::Server.into() {
+            let pieces = self.writes.claim(lines);
+            for write in pieces.chunk_by(|(one, _), (next, _)| Arc::ptr_eq(one, next)) {
+                let written = write.iter().map(|(_, piece)| piece.as_str()).collect();
+                let note = Observation::Write { written, origin: write[0].0.to_vec() };
+                records.extend(self.event_record(&EventLine { t, channel, observation: &note }));
+            }
+        }
+        let mut data = Lines::default();
+        data.encode(t, channel, &lines.masked);
+        records.append(&mut data.bytes);
+        records
+    }
+
+    fn event_record(&mut self, event: &EventLine) -> Vec<u8> {
+        let mut record = event.fields();
+        self.redactor.mask_record(&mut record);
+        // That text is masked already, and must stay just as its bytes are.
+        if let Observation::Write { written, .. } = event.observation {
+            record.insert("written".to_owned(), written.as_str().into());
+        }
+        format!("{}\n", Value::from(record)).into_bytes()
+    }
+}

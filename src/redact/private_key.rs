@@ -1,0 +1,79 @@
+//! The body of a PEM or PGP private key, however a log has cut, quoted or prefixed its lines.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::words::{run, run_back};
+
+const MARK: &[u8] = b"PRIVATE KEY";
+/// A key that was clipped has no end. It is over after this many bytes of other text.
+const PATIENCE: usize = 1000;
+/// A run of base64 that is this long is not a word of a log's prefix.
+const LONG: usize = 16;
+
+/// Follows a key from one piece of text to the next.
+#[derive(Clone, Default)]
+pub struct PrivateKey {
+    /// How much other text may still come before the next line of the key. Zero outside a key.
+    patience: usize,
+}
+
+impl PrivateKey {
+    /// Whether a key has begun and not ended.
+    pub fn is_open(&self) -> bool {
+        self.patience > 0
+    }
+
+    /// The parts of a line, or of a string, that belong to a key.
+    pub fn find(&mut self, line: &[u8]) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        let mut at = 0;
+        for mark in memmem::find_iter(line, MARK) {
+            let title = run_back(line, mark, |byte| byte.is_ascii_uppercase() || b" 2".contains(byte));
+            let end = run(line, mark, |byte| byte.is_ascii_uppercase() || *byte == b' ');
+            if title < at || !line[..title].ends_with(b"-") || line.get(end) != Some(&b'-') {
+                continue;
+            }
+            self.find_base64(&line[..title], at, &mut found);
+            self.patience = if line[title..].trim_ascii_start().starts_with(b"BEGIN") { PATIENCE } else { 0 };
+            at = end;
+        }
+        self.find_base64(line, at, &mut found);
+        found
+    }
+
+    fn find_base64(&mut self, line: &[u8], mut at: usize, found: &mut Vec<Range<usize>>) {
+        while self.patience > 0 && at < line.len() {
+            let mut start = run(line, at, |byte| !is_base64(byte));
+            if line[..start].ends_with(b"\\") && matches!(line.get(start), Some(b'n' | b'r' | b't')) {
+                start += 1;
+            }
+            let end = run(line, start, is_base64);
+            if is_key_line(&line[start..end], &line[end..]) {
+                found.push(start..end);
+                self.patience = PATIENCE;
+            } else {
+                self.patience = self.patience.saturating_sub(end - at);
+            }
+            at = end;
+        }
+    }
+}
+
+fn is_base64(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"+/=".contains(byte)
+}
+
+/// Whether a run of base64 is a line of a key. Only the last line, or one that was clipped, is short.
+fn is_key_line(word: &[u8], rest: &[u8]) -> bool {
+    let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    if word.len() >= LONG {
+        return capitals * 8 >= word.len();
+    }
+    let after = &rest[run(rest, 0, |byte| b" \"',+.".contains(byte))..];
+    let ends_line = after.is_empty() || after.starts_with(b"\\") || after.starts_with(b"--");
+    let is_padded = word.ends_with(b"=") || word.starts_with(b"=");
+    let is_ordinary = word.iter().skip(1).all(u8::is_ascii_lowercase) || !word.iter().any(u8::is_ascii_alphabetic);
+    word.len() >= 4 && ends_line && (is_padded || !is_ordinary)
+}

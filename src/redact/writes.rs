@@ -1,0 +1,99 @@
+//! Masks what the blame hook saw being written.
+//!
+//! One `print` is several writes, so no write alone shows that it is a secret. Each waits for its bytes to reach the
+//! stream, and then takes their masked form. So it holds nothing that the stream does not, and still matches it.
+//! A write whose bytes never come explains nothing, and its text is left out.
+
+use std::collections::VecDeque;
+
+use super::Lines;
+
+const MOST_WAITING: usize = 8192;
+/// The hooks note only this many characters of a line.
+const LONGEST_LINE: usize = 1000;
+
+/// Writes that wait for their bytes, each with a label of the caller's.
+pub struct Writes<Label> {
+    /// Each write, cut after its newlines.
+    waiting: VecDeque<(Label, String)>,
+    /// Where the last match stood: the next is most likely there too.
+    cursor: usize,
+}
+
+impl<Label> Default for Writes<Label> {
+    fn default() -> Self {
+        Self { waiting: VecDeque::new(), cursor: 0 }
+    }
+}
+
+impl<Label: Clone> Writes<Label> {
+    /// Whether no write waits.
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// Lets a write wait.
+    pub fn add(&mut self, label: Label, written: &str) {
+        for piece in written.split_inclusive('\n') {
+            if self.waiting.len() == MOST_WAITING {
+                self.waiting.pop_front();
+            }
+            self.waiting.push_back((label.clone(), piece.to_owned()));
+        }
+    }
+
+    /// The writes that these lines of the server's stdout came from, in the order of the lines, and masked.
+    pub fn claim(&mut self, lines: &Lines) -> Vec<(Label, String)> {
+        let mut claimed = Vec::new();
+        let mut at = 0;
+        for line in lines.original.split_inclusive(|&byte| byte == b'\n') {
+            let end = at + line.len();
+            while at < end && !self.waiting.is_empty() {
+                let rest = &lines.original[at..end];
+                if let Some((label, piece, length)) = self.take_match(rest) {
+                    claimed.push((label, String::from_utf8_lossy(&lines.masked[at..at + length]).into_owned()));
+                    let is_clipped = piece.len() >= LONGEST_LINE && length < rest.trim_ascii_end().len();
+                    at += if is_clipped { rest.trim_ascii_end().len() } else { length };
+                } else {
+                    // The hooks do not note messages, and text may follow one.
+                    at += message_length(rest).unwrap_or(rest.len());
+                }
+            }
+            at = end;
+        }
+        claimed
+    }
+
+    fn take_match(&mut self, wire: &[u8]) -> Option<(Label, String, usize)> {
+        let cursor = self.cursor.min(self.waiting.len());
+        let mut order = (cursor..self.waiting.len()).chain(0..cursor);
+        let (index, length) = order.find_map(|index| Some((index, matched(&self.waiting[index].1, wire)?)))?;
+        self.cursor = index;
+        let (label, piece) = self.waiting.remove(index)?;
+        Some((label, piece, length))
+    }
+}
+
+/// How much of the start of `wire` is `piece`. A text stream may add CR, and may not write UTF-8.
+fn matched(piece: &str, wire: &[u8]) -> Option<usize> {
+    if wire.starts_with(piece.as_bytes()) {
+        return Some(piece.len());
+    }
+    let is_compared = |byte: &u8| byte.is_ascii() && *byte != b'\r';
+    let mut compared = wire.iter().enumerate().filter(|(_, byte)| is_compared(byte));
+    let mut length = None;
+    for expected in piece.bytes().filter(is_compared) {
+        let (index, _) = compared.next().filter(|(_, found)| **found == expected)?;
+        length = Some(index + 1);
+    }
+    length
+}
+
+fn message_length(bytes: &[u8]) -> Option<usize> {
+    if !bytes.starts_with(b"{") {
+        return None;
+    }
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<serde::de::IgnoredAny>();
+    values.next()?.ok()?;
+    Some(values.byte_offset())
+}
