@@ -246,8 +246,9 @@ fn a_redacted_recording_holds_no_secret_and_keeps_its_blame() {
     home.write("log", &log);
     // The server notes its own writes, as a hook would, and logs a line at a time.
     let script = r#"
+        frame='{"file":"/shop/a.py","line":7,"own":true,"source":"print(\"password:\", \"fish\")"}'
         for piece in 'password:' ' ' 'fish' '\n'; do
-            printf '{"event":"write","written":"%s","origin":[{"file":"/shop/a.py","line":7,"own":true}]}\n' "$piece"
+            printf '1 .{"event":"write","written":"%s","origin":[%s]}\n' "$piece" "$frame"
         done >> "$TAPLINE_BLAME"
         printf 'password: fi'; printf 'sh\n'
         echo "using $SHOP_TOKEN and $2" >&2
