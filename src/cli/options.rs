@@ -62,6 +62,15 @@ pub struct Secrets {
 }
 
 impl Secrets {
+    /// Refuses a bad pattern now, so that any later failure is the settings file's.
+    pub fn checked(self) -> Result<Self> {
+        for pattern in &self.redact_pattern {
+            regex::bytes::Regex::new(pattern)
+                .with_context(|| format!("the pattern {pattern} is not a regular expression"))?;
+        }
+        Ok(self)
+    }
+
     /// Naming a key or a pattern asks for redaction as well.
     pub fn redactor(self, is_wanted: bool, home: Option<&Path>) -> Result<Option<Redactor>> {
         let is_wanted = is_wanted || !self.redact_key.is_empty() || !self.redact_pattern.is_empty();

@@ -45,7 +45,7 @@ impl Args {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let Modes { repair, blame, redact } = args.modes;
-    let redactor = args.secrets.redactor(redact, args.recording.home.as_deref())?;
+    let redactor = args.secrets.checked()?.redactor(redact, args.recording.home.as_deref());
     let destination = args.recording.destination();
     platform::exit_as(shim::run(shim::Options {
         command: args.command,

@@ -1,5 +1,8 @@
 //! All that differs between operating systems. Both modules offer the same names.
 
+#[cfg(any(windows, test))]
+mod program;
+
 #[cfg(unix)]
 mod unix;
 #[cfg(unix)]

@@ -2,9 +2,10 @@
 
 use std::fs::File;
 
+use super::copies::Copies;
 use crate::platform;
 use crate::protocol::Side;
-use crate::protocol::framing::{BYTE_ORDER_MARK, Damage, Ending, Frame, Framer};
+use crate::protocol::framing::{BYTE_ORDER_MARK, Damage, Ending, Frame, Framer, StrayKind};
 
 /// A server's stdout, sorted.
 #[derive(Debug, Default, PartialEq)]
@@ -59,17 +60,34 @@ impl Sorted {
 /// Each method returns the bytes that are now due to the client.
 pub struct Repair {
     framer: Framer,
+    client: Framer,
     sorted: Sorted,
+    copies: Copies,
     stderr: File,
 }
 
 impl Repair {
     pub fn new(stderr: File) -> Self {
-        Self { framer: Framer::new(Side::Server), sorted: Sorted::default(), stderr }
+        Self {
+            framer: Framer::new(Side::Server),
+            client: Framer::new(Side::Client),
+            sorted: Sorted::default(),
+            copies: Copies::default(),
+            stderr,
+        }
+    }
+
+    /// Takes note of the client's bytes, which pass unchanged.
+    pub fn hear_client(&mut self, bytes: &[u8]) {
+        self.client.push(bytes, &mut |frame: Frame| {
+            if let Frame::Message(framed) = frame {
+                self.copies.hear_client(framed.json);
+            }
+        });
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
-        self.framer.push(bytes, &mut |frame: Frame| self.sorted.take(frame));
+        self.framer.push(bytes, &mut |frame: Frame| sort(frame, &mut self.sorted, &mut self.copies));
         // Whatever follows a message on its line, the message need not wait for it.
         if !self.framer.held().bytes.trim_ascii_start().is_empty() {
             self.sorted.end_line();
@@ -86,8 +104,8 @@ impl Repair {
         self.drain()
     }
 
-    pub fn finish(mut self) -> Vec<u8> {
-        self.framer.finish(&mut |frame: Frame| self.sorted.take(frame));
+    pub fn finish(&mut self) -> Vec<u8> {
+        self.framer.finish(&mut |frame: Frame| sort(frame, &mut self.sorted, &mut self.copies));
         self.drain()
     }
 
@@ -95,4 +113,15 @@ impl Repair {
         _ = platform::write_all(&self.stderr, &std::mem::take(&mut self.sorted.rest));
         std::mem::take(&mut self.sorted.messages)
     }
+}
+
+/// A logged copy of a message is stray text like any other.
+fn sort(frame: Frame, sorted: &mut Sorted, copies: &mut Copies) {
+    if let Frame::Message(framed) = &frame
+        && !framed.damage.has(Damage::UNREAD)
+        && copies.is_copy(framed.json, !framed.damage.hides_message())
+    {
+        return sorted.take(Frame::Stray(framed.piece, StrayKind::Json));
+    }
+    sorted.take(frame);
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 /// This process's stdin, stdout and stderr. Dropping either of the first two closes it for the other end.
@@ -41,15 +42,29 @@ fn poll<const N: usize>(descriptors: [i32; N], events: i16, timeout: Option<Dura
     watched.map(|watched| watched.revents != 0)
 }
 
-/// Waits for bytes. An error counts as the end.
-pub fn read(mut file: &File, buffer: &mut [u8]) -> usize {
-    loop {
+/// Waits for bytes, and returns how many came. An error counts as the end.
+/// `None` if `stop` is set, which a thread that is blocked here notices when it is interrupted.
+pub fn read(mut file: &File, buffer: &mut [u8], stop: &AtomicBool) -> Option<usize> {
+    while !stop.load(Relaxed) {
         match file.read(buffer) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => _ = poll([file.as_raw_fd()], libc::POLLIN, None),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                let mut watched = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+                // SAFETY: the pointer is to one structure.
+                unsafe { libc::poll(&mut watched, 1, -1) };
+            }
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            read => return read.unwrap_or(0),
+            read => return Some(read.unwrap_or(0)),
         }
     }
+    None
+}
+
+/// Whether any process still holds the other end of what we write to.
+pub fn has_reader(file: &File) -> bool {
+    let mut watched = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLOUT, revents: 0 };
+    // SAFETY: the pointer is to one structure.
+    unsafe { libc::poll(&mut watched, 1, 0) };
+    watched.revents & (libc::POLLERR | libc::POLLHUP) == 0
 }
 
 pub fn write_all(mut file: &File, mut bytes: &[u8]) -> io::Result<()> {

@@ -1,75 +1,20 @@
-//! Children and signals.
+//! Child processes, and this process's parent.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::OnceLock;
 
+use super::signals::FIRST_MASK;
 use crate::capture::{Exit, Parent};
-use crate::platform::{Group, Received};
+use crate::platform::Group;
 
-pub const TERMINATE: i32 = libc::SIGTERM;
 /// The variables that the official SDKs pass on to a server.
 pub const HOST_VARIABLES: &[&str] = &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
-const RELAYED: [i32; 6] = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT, libc::SIGUSR1, libc::SIGUSR2];
 
-/// The signal mask that this process started with, for its children.
-static FIRST_MASK: OnceLock<libc::sigset_t> = OnceLock::new();
-
-fn signal_set(signals: &[i32]) -> libc::sigset_t {
-    // SAFETY: the set is initialised by sigemptyset before it is used.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        libc::sigemptyset(&mut set);
-        for &signal in signals {
-            libc::sigaddset(&mut set, signal);
-        }
-        set
-    }
-}
-
-/// Signals that wait to be taken. They are blocked, not handled, so a child inherits what the host chose for them.
-pub struct Signals(libc::sigset_t);
-
-impl Signals {
-    /// Must be called before any thread is started.
-    pub fn hold() -> Self {
-        let mut before = signal_set(&[]);
-        // SAFETY: all pointers are to initialised sets.
-        unsafe {
-            libc::pthread_sigmask(libc::SIG_BLOCK, &signal_set(&RELAYED), &mut before);
-            // With this blocked, a file-size limit is a write error and not our end.
-            libc::pthread_sigmask(libc::SIG_BLOCK, &signal_set(&[libc::SIGXFSZ]), std::ptr::null_mut());
-            // If the host ignores this one, a child's status would be thrown away.
-            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        }
-        FIRST_MASK.get_or_init(|| before);
-        Self(signal_set(&RELAYED))
-    }
-
-    #[cfg(target_os = "linux")]
-    pub fn wait(&self) -> Received {
-        // SAFETY: all zeroes is a valid siginfo_t, and both pointers are valid.
-        let info = unsafe {
-            let mut info = std::mem::zeroed();
-            while libc::sigwaitinfo(&self.0, &mut info) < 0 {}
-            info
-        };
-        let is_key = matches!(info.si_signo, libc::SIGINT | libc::SIGQUIT);
-        Received { signal: info.si_signo, is_typed: is_key && info.si_code == libc::SI_KERNEL }
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub fn wait(&self) -> Received {
-        let mut signal = 0;
-        // SAFETY: both pointers are valid.
-        while unsafe { libc::sigwait(&self.0, &mut signal) } != 0 {}
-        Received { signal, is_typed: false }
-    }
-}
-
-pub fn command(program: &OsStr, _path: Option<&OsStr>) -> Command {
+/// A command that runs `program`. The system finds it by the command's own `PATH`.
+pub fn command(program: &OsStr, _cwd: Option<&Path>, _variable: impl Fn(&str) -> Option<OsString>) -> Command {
     Command::new(program)
 }
 
@@ -107,6 +52,12 @@ impl Leash {
         unsafe { libc::kill(self.0, signal) };
     }
 
+    /// Whether a signal to this process's group reaches the child too.
+    pub fn shares_our_group(self) -> bool {
+        // SAFETY: neither call has memory effects.
+        unsafe { libc::getpgid(self.0) == libc::getpgrp() }
+    }
+
     pub fn kill(self) {
         self.signal(libc::SIGKILL);
     }
@@ -114,20 +65,6 @@ impl Leash {
 
 pub fn exit_of(status: ExitStatus) -> Exit {
     Exit { code: status.code().map(i64::from), signal: status.signal() }
-}
-
-/// Ends this process the way that another ended.
-pub fn exit_as(exit: Exit) -> ! {
-    if let Some(signal) = exit.signal {
-        // SAFETY: all pointers are valid. The core dump, if there is one, is the server's to leave.
-        unsafe {
-            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-            libc::signal(signal, libc::SIG_DFL);
-            libc::pthread_sigmask(libc::SIG_UNBLOCK, &signal_set(&[signal]), std::ptr::null_mut());
-            libc::raise(signal);
-        }
-    }
-    std::process::exit(exit.code.map_or(128 + exit.signal.unwrap_or(0), |code| code as i32))
 }
 
 pub fn parent() -> Option<Parent> {

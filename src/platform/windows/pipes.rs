@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, PipeReader, Read, Write};
 use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::CloseHandle;
@@ -42,9 +43,14 @@ pub fn is_deleted(file: &File) -> bool {
     is_known && facts.nNumberOfLinks == 0
 }
 
-/// Waits for bytes. An error counts as the end.
-pub fn read(mut file: &File, buffer: &mut [u8]) -> usize {
-    file.read(buffer).unwrap_or(0)
+/// Waits for bytes, and returns how many came. An error counts as the end. A read cannot be stopped here.
+pub fn read(mut file: &File, buffer: &mut [u8], _stop: &AtomicBool) -> Option<usize> {
+    Some(file.read(buffer).unwrap_or(0))
+}
+
+/// An anonymous pipe cannot be asked, so this is always false.
+pub fn has_reader(_file: &File) -> bool {
+    false
 }
 
 pub fn write_all(mut file: &File, bytes: &[u8]) -> io::Result<()> {

@@ -1,14 +1,12 @@
 //! Children, tied to job objects so that none outlives this process.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::windows::io::AsRawHandle;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::OnceLock;
-use std::sync::mpsc::{Receiver, Sender, channel};
 
 use windows_sys::Win32::Foundation::{CloseHandle, INVALID_HANDLE_VALUE};
-use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
 };
@@ -18,11 +16,10 @@ use windows_sys::Win32::System::JobObjects::{
     TerminateJobObject,
 };
 
+use super::TERMINATE;
 use crate::capture::{Exit, Parent};
-use crate::platform::{Group, Received};
+use crate::platform::{Group, program};
 
-pub const TERMINATE: i32 = 15;
-const INTERRUPT: i32 = 2;
 /// The variables that the official SDKs pass on to a server.
 pub const HOST_VARIABLES: &[&str] = &[
     "APPDATA",
@@ -40,33 +37,12 @@ pub const HOST_VARIABLES: &[&str] = &[
     "USERPROFILE",
 ];
 
-static INTERRUPTS: OnceLock<Sender<i32>> = OnceLock::new();
-
-/// Console interrupts, which reach every process on the console by themselves.
-pub struct Signals(Receiver<i32>);
-
-unsafe extern "system" fn on_interrupt(_kind: u32) -> i32 {
-    i32::from(INTERRUPTS.get().is_some_and(|interrupts| interrupts.send(INTERRUPT).is_ok()))
-}
-
-impl Signals {
-    pub fn hold() -> Self {
-        let (sender, receiver) = channel();
-        INTERRUPTS.get_or_init(|| sender);
-        // SAFETY: the handler is a plain function.
-        unsafe { SetConsoleCtrlHandler(Some(on_interrupt), 1) };
-        Self(receiver)
-    }
-
-    pub fn wait(&self) -> Received {
-        Received { signal: self.0.recv().unwrap_or(INTERRUPT), is_typed: true }
-    }
-}
-
-/// Finds the program through PATHEXT, since `npx` is `npx.cmd` here.
-pub fn command(program: &OsStr, path: Option<&OsStr>) -> Command {
-    let path = path.map(OsStr::to_owned).or_else(|| std::env::var_os("PATH"));
-    Command::new(which::which_in(program, path, ".").unwrap_or_else(|_| program.into()))
+/// A command that runs `program`, which is found with its extension, since `npx` is `npx.cmd` here.
+pub fn command(program: &OsStr, cwd: Option<&Path>, variable: impl Fn(&str) -> Option<OsString>) -> Command {
+    let cwd = std::path::absolute(cwd.unwrap_or(Path::new("."))).unwrap_or_default();
+    let path = variable("PATH").or_else(|| std::env::var_os("PATH"));
+    let found = program::find(program, path.as_deref(), variable("PATHEXT").as_deref(), &cwd);
+    Command::new(found.unwrap_or_else(|| program.into()))
 }
 
 /// A job object's handle, which stays open until this process ends.
@@ -99,6 +75,11 @@ impl Leash {
         }
     }
 
+    /// A console's interrupt reaches the child too.
+    pub fn shares_our_group(self) -> bool {
+        true
+    }
+
     pub fn kill(self) {
         // SAFETY: the handle is never closed.
         unsafe { TerminateJobObject(self.0 as _, 128 + TERMINATE as u32) };
@@ -107,11 +88,6 @@ impl Leash {
 
 pub fn exit_of(status: ExitStatus) -> Exit {
     Exit { code: status.code().map(i64::from), signal: None }
-}
-
-/// Ends this process the way that another ended.
-pub fn exit_as(exit: Exit) -> ! {
-    std::process::exit(exit.code.map_or(128 + exit.signal.unwrap_or(0), |code| code as i32))
 }
 
 pub fn parent() -> Option<Parent> {
