@@ -89,7 +89,10 @@ impl Feed {
         };
         analysis.session.damaged_lines.extend(self.reader.take_damaged());
         match progress {
-            Progress::Ended => analysis.finish(),
+            Progress::Ended => {
+                analysis.session.process.ends_in_torn_record = self.reader.is_at_torn_line();
+                analysis.finish();
+            }
             Progress::Waiting if is_live && analysis.session.process.exit.is_none() => {
                 analysis.session.advance_to(chrono::Utc::now())
             }

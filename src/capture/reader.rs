@@ -34,8 +34,6 @@ pub struct Reader {
     /// Where in the buffer the last record began, and on which line.
     last: (usize, u32),
     data: Vec<u8>,
-    /// Unreadable lines with no record after them yet: a torn end is not damage.
-    doubtful: Vec<u32>,
     damaged: Vec<u32>,
 }
 
@@ -58,7 +56,6 @@ impl Reader {
             line: 1,
             last: (0, 1),
             data: Vec::new(),
-            doubtful: Vec::new(),
             damaged: Vec::new(),
         }
     }
@@ -85,6 +82,11 @@ impl Reader {
     /// The numbers of the lines skipped since the last call.
     pub fn take_damaged(&mut self) -> Vec<u32> {
         std::mem::take(&mut self.damaged)
+    }
+
+    /// Whether what is for now the end of the file lies in the middle of a record.
+    pub fn is_at_torn_line(&self) -> bool {
+        !self.buffer[self.unread.clone()].trim_ascii().is_empty()
     }
 
     fn header(&mut self) -> Result<Header> {
@@ -136,9 +138,6 @@ impl Reader {
             self.data.clear();
             match parse_plain_text(raw, &mut self.data).or_else(|| parse_any(raw, &mut self.data)) {
                 Some((t, channel, event)) => {
-                    if !self.doubtful.is_empty() {
-                        self.damaged.append(&mut self.doubtful);
-                    }
                     self.last = (range.start, line);
                     let body = event.map_or(Body::Data(&self.data), Body::Event);
                     let offset = self.base + range.start as u64;
@@ -148,7 +147,7 @@ impl Reader {
                     )));
                 }
                 None if raw.is_empty() => {}
-                None => self.doubtful.push(line),
+                None => self.damaged.push(line),
             }
         }
     }

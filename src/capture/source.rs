@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -14,8 +14,8 @@ use crate::platform;
 pub struct Source {
     pub path: PathBuf,
     file: Arc<Mutex<File>>,
-    /// For a copy: alive for as long as the copying goes on.
-    copying: Option<Weak<()>>,
+    /// For a copy: how the copying ended, once it has.
+    copying: Option<Arc<OnceLock<io::Result<u64>>>>,
 }
 
 impl Source {
@@ -40,16 +40,13 @@ impl Source {
     }
 
     fn copy_of(path: &Path, input: impl Read + Send + 'static) -> Result<Self> {
-        let token = Arc::new(());
+        let outcome = Arc::new(OnceLock::new());
         let file = tempfile::tempfile().context("cannot make a temporary file")?;
-        let source = Self { copying: Some(Arc::downgrade(&token)), ..Self::of_file(path, file) };
+        let source = Self { copying: Some(outcome.clone()), ..Self::of_file(path, file) };
         let mut end = Appender(Arc::downgrade(&source.file));
         std::thread::spawn(move || {
-            let _token = token;
             let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-            if let Err(error) = io::copy(&mut text, &mut end) {
-                _ = writeln!(io::stderr(), "tapline: the capture could not be read to its end: {error}");
-            }
+            outcome.get_or_init(|| io::copy(&mut text, &mut end));
         });
         Ok(source)
     }
@@ -59,6 +56,10 @@ impl Source {
     }
 
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        if let Some(Err(error)) = self.copying.as_ref().and_then(|outcome| outcome.get()) {
+            let path = self.path.display();
+            return Err(io::Error::other(format!("only part of {path} could be copied to a temporary file: {error}")));
+        }
         self.with_file(|file| {
             file.seek(SeekFrom::Start(offset))?;
             file.read(buffer)
@@ -71,7 +72,7 @@ impl Source {
 
     /// Whether bytes are still on their way from a pipe or a decoder.
     pub fn is_filling(&self) -> bool {
-        self.copying.as_ref().is_some_and(|token| token.strong_count() > 0)
+        self.copying.as_ref().is_some_and(|outcome| outcome.get().is_none())
     }
 
     /// Whether the writer is still there.

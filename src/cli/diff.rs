@@ -41,16 +41,22 @@ impl Ignoring {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let load = |capture: &PathBuf| Loaded::open(&store::resolve(Some(capture))?);
-    let differences = compare::compare(&load(&args.a)?, &load(&args.b)?, &args.ignoring.comparer());
+    let earlier = load(&args.a)?;
+    let later = load(&args.b)?;
+    let differences = compare::compare(&earlier, &later, &args.ignoring.comparer());
+    terminal::doubt_if_partial(print(&differences, args.format)?, &[&earlier, &later])
+}
+
+fn print(differences: &[compare::Difference], format: Format) -> Result<Outcome> {
     let outcome = Outcome::fine_if(differences.is_empty());
-    if args.format == Format::Json {
+    if format == Format::Json {
         return terminal::print_json(
             outcome,
             &serde_json::json!({"same": differences.is_empty(), "differences": differences}),
         );
     }
     terminal::print(outcome, |out| {
-        for difference in &differences {
+        for difference in differences {
             let colon = if difference.summary.is_empty() { "" } else { ": " };
             writeln!(
                 out,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
 
 use super::check::Reporting;
@@ -46,10 +46,19 @@ pub fn run(args: Args) -> Result<Outcome> {
     let spinner = terminal::spinner();
     let notes = visit.run(&|step| spinner.set_message(step.to_owned()))?;
     drop(spinner);
-    if let Some(answer) = notes.answer {
+    if !notes.undecided.is_empty() {
+        let names: Vec<&str> = notes.undecided.iter().map(|revision| revision.name()).collect();
+        terminal::say(format!("cannot tell whether it speaks {}: no answer came in time", names.join(", ")));
+    }
+    if let Some(answer) = &notes.answer {
         terminal::say(format!("the tool answered {}", text::clip(answer.root().raw(), 2000)));
     }
-    let outcome = args.reporting.print(&Loaded::open(&notes.capture)?);
+    let outcome = args.reporting.print(&Loaded::open(&notes.capture)?)?;
     terminal::say(format!("the capture is {}", notes.capture.display()));
-    outcome
+    if notes.is_call_unfinished() {
+        let remark = "the call did not finish: the tool answered input_required, and the doctor has no input to give";
+        ensure!(outcome == Outcome::Found, remark);
+        terminal::say(remark);
+    }
+    Ok(outcome)
 }

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::diff::{Ignoring, write_delta};
 use super::options::{self, Capture, Format, Recording, Server};
 use super::{Outcome, terminal};
+use crate::analysis::Loaded;
 use crate::client::{self, Target};
 use crate::replay::{self, Replay, Replayed, Script, Selection};
 use crate::report::style::{BAD, FAINT, GOOD};
@@ -52,10 +53,15 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Outcome> {
     client::end_servers_on_interrupt();
     let recorded = args.capture.load()?;
+    let outcome = replay(args, &recorded)?;
+    terminal::doubt_if_partial(outcome, &[&recorded])
+}
+
+fn replay(args: Args, recorded: &Loaded) -> Result<Outcome> {
     let session = &recorded.session;
     let selection =
         Selection { filter: args.filter.as_deref().unwrap_or("").parse()?, numbers: args.call, arguments: None };
-    let script = Script::new(&recorded, selection)?;
+    let script = Script::new(recorded, selection)?;
     let replay = Replay {
         target: args.server.target(args.endpoint, || replay::recorded_target(&session.header))?,
         destination: args.recording.destination(),
@@ -79,7 +85,7 @@ pub fn run(args: Args) -> Result<Outcome> {
 
     let bar = ProgressBar::new(script.calls(session).count() as u64).with_finish(ProgressFinish::AndClear);
     let (mut count, mut differing, mut listed) = (0, 0, Vec::new());
-    let summary = replay.run(&recorded, &script, &AtomicBool::new(false), &mut |replayed| {
+    let summary = replay.run(recorded, &script, &AtomicBool::new(false), &mut |replayed| {
         count += 1;
         differing += usize::from(replayed.outcome.differs());
         bar.inc(1);

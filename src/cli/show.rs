@@ -91,6 +91,9 @@ impl Printer {
 }
 
 fn mention_damage(session: &Session) {
+    if session.process.recording_failure.is_some() {
+        terminal::say("the recording stopped early, so the rest of the session is missing");
+    }
     if let Some(first) = session.damaged_lines.first() {
         let count = text::plural(session.damaged_lines.len(), "damaged line");
         terminal::say(format!("skipped {count} of the capture, starting with line {first}"));

@@ -8,6 +8,7 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 
 use super::Outcome;
+use crate::analysis::Loaded;
 use crate::text;
 
 /// Standard output, with colour only where it is wanted.
@@ -44,6 +45,18 @@ fn finish(
 pub fn say(remark: impl AsRef<str>) {
     let lines: Vec<String> = remark.as_ref().lines().map(text::printable).collect();
     _ = writeln!(io::stderr(), "tapline: {}", lines.join("\n"));
+}
+
+/// A comparison with a capture that is not whole can find a difference, but cannot show that there is none.
+pub fn doubt_if_partial(outcome: Outcome, captures: &[&Loaded]) -> Result<Outcome> {
+    for capture in captures {
+        if let Some(loss) = capture.report.data_loss() {
+            let remark = format!("only part of {} was compared: {}", capture.source.path.display(), loss.headline);
+            anyhow::ensure!(outcome == Outcome::Found, remark);
+            say(remark);
+        }
+    }
+    Ok(outcome)
 }
 
 /// Asks the person at the terminal. `None` if there is none.

@@ -39,6 +39,21 @@ fn identity() -> Value {
     json!({"name": "tapline", "version": env!("CARGO_PKG_VERSION")})
 }
 
+/// The versions that a server says it speaks, in its answer to a probe or in its refusal of the probe's version.
+fn listed_versions(reply: &Reply) -> Vec<String> {
+    match reply {
+        Reply::Result(result) => result.root().texts_at("supportedVersions"),
+        Reply::Error(error) => {
+            let code = error.root().get("code").and_then(Node::as_f64);
+            match error.root().get("data") {
+                Some(data) if code == Some(jsonrpc::UNSUPPORTED_VERSION as f64) => data.texts_at("supported"),
+                _ => Vec::new(),
+            }
+        }
+        Reply::Gone | Reply::TimedOut => Vec::new(),
+    }
+}
+
 impl Caller {
     pub fn new(client: Client, timeout: Duration) -> Self {
         Self { client, timeout, is_modern: false, sent: 0, replies: HashMap::new() }
@@ -52,10 +67,18 @@ impl Caller {
         if matches!(reply, Reply::Gone) && self.client.is_closed {
             return Err(reply);
         }
+        let listed = listed_versions(&reply);
+        let is_listed = |revision: &Revision| listed.iter().any(|version| version == revision.name());
+        let newest_listed = Revision::ALL.into_iter().rfind(is_listed);
+        if newest_listed.is_none() && listed.iter().any(|version| mcp::is_modern(version)) {
+            // It speaks only revisions that are later than ours, and has no handshake to fall back to.
+            return Err(reply);
+        }
         if let Some(opened) = self.discovered(reply) {
             return Ok(opened);
         }
-        let mut opened = self.initialize(Revision::NEWEST_WITH_HANDSHAKE);
+        let newest = Revision::NEWEST_WITH_HANDSHAKE;
+        let mut opened = self.initialize(newest_listed.map_or(newest, |listed| listed.min(newest)));
         if let Err(Reply::Error(refusal)) = &opened {
             // A slow server answers the probe after all, and then refuses the handshake.
             let late = self.wait(probe, Instant::now());

@@ -2,9 +2,9 @@
 
 use std::io;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Received, Setup};
 use crate::capture::{Channel, Exit, Observation, Recorder, Stream};
@@ -14,8 +14,10 @@ use crate::protocol::framing::{Frame, Framer};
 use crate::shim::launch::Launch;
 use crate::shim::pump::Pump;
 
-/// A little longer than the official SDKs wait, so that the capture shows who outstayed them.
-const AFTER_CLOSE: Duration = Duration::from_millis(2200);
+/// Well past the two seconds that the official SDKs wait, so that a slow exit is not taken for none.
+const AFTER_CLOSE: Duration = Duration::from_secs(5);
+/// The most that a slow start adds to that.
+const MOST_ALLOWANCE: Duration = Duration::from_secs(10);
 const AFTER_SIGNAL: Duration = Duration::from_secs(1);
 
 fn running() -> MutexGuard<'static, Vec<Leash>> {
@@ -46,6 +48,8 @@ pub struct Link {
     drained: Receiver<()>,
     recorder: Arc<Recorder>,
     length_prefix: bool,
+    /// How long the server took to write its first bytes, which shows how busy the machine is.
+    start_up: Arc<OnceLock<Duration>>,
 }
 
 impl Link {
@@ -81,9 +85,13 @@ impl Link {
             while stderr.read().is_some() {}
             drop(also_draining);
         });
+        let started = Instant::now();
+        let start_up = Arc::new(OnceLock::new());
+        let measured = start_up.clone();
         thread::spawn(move || {
             let mut framer = Framer::new(Side::Server);
             while let Some(bytes) = stdout.read() {
+                measured.get_or_init(|| started.elapsed());
                 framer.push(bytes, &mut |frame: Frame| {
                     frame.messages().for_each(|json| _ = deliver.send(Received::Message(json, 0)))
                 });
@@ -98,7 +106,7 @@ impl Link {
             drop(ring_alarm);
         });
         let (leash, length_prefix) = (server.leash, setup.length_prefix);
-        Ok(Self { input: Some(input), leash, exited, exit: None, drained, recorder: recorder.clone(), length_prefix })
+        Ok(Self { input: Some(input), leash, exited, exit: None, drained, recorder: recorder.clone(), length_prefix, start_up })
     }
 
     pub fn send(&self, message: Vec<u8>) {
@@ -123,7 +131,12 @@ impl Link {
         if !self.exits_within(if has_closed { AFTER_SIGNAL } else { Duration::ZERO }) {
             self.close_input();
         }
-        if !self.exits_within(AFTER_CLOSE) {
+        let patience = match self.start_up.get() {
+            Some(&start_up) => AFTER_CLOSE + MOST_ALLOWANCE.min(start_up * 2),
+            // Its silence is the fault, however it ends.
+            None => AFTER_CLOSE / 2,
+        };
+        if !self.exits_within(patience) {
             self.recorder.event(Channel::PROCESS, &Observation::Signal { signal: platform::TERMINATE });
             self.leash.signal(platform::TERMINATE);
             self.exits_within(AFTER_SIGNAL);

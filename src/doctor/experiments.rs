@@ -103,26 +103,33 @@ impl Lab<'_> {
         if variables.len() <= FEW_VARIABLES { names.collect() } else { Vec::new() }
     }
 
-    /// Which revisions the server agrees to. `spoken` is the one that it has just spoken.
-    pub fn revisions(&self, spoken: &str) -> Vec<Experiment> {
+    /// Whether the server agrees to each revision, or `None` where it gave no answer in time.
+    /// `spoken` is the one that it has just spoken.
+    pub fn revisions(&self, spoken: &str) -> Vec<(Revision, Option<bool>)> {
         (self.progress)("asking for each revision");
-        let agrees = |revision: Revision| {
+        let ask = |revision: Revision| {
             if revision.name() == spoken || revision > Revision::NEWEST_WITH_HANDSHAKE {
-                return Some(revision.name() == spoken);
+                return Ok(revision.name() == spoken);
             }
-            let mut caller = self.start(&[], false)?;
+            let mut caller = self.start(&[], false).ok_or(Reply::Gone)?;
             match caller.initialize(revision) {
-                Ok(opened) => Some(opened.version == revision.name()),
-                Err(reply) => (!matches!(reply, Reply::Gone)).then_some(false),
+                Ok(opened) => Ok(opened.version == revision.name()),
+                Err(Reply::Error(_)) => Ok(false),
+                Err(reply) => Err(reply),
             }
         };
-        let answers = Revision::ALL.into_iter().zip(side_by_side(&Revision::ALL, |&revision| agrees(revision)));
-        let experiment = |(revision, answer): (Revision, Option<bool>)| Experiment {
-            change: Change::Revision,
-            // A server that takes a lock or a port runs only alone.
-            answered: answer.or_else(|| agrees(revision)).unwrap_or(false),
-            with: vec![revision.name().to_owned()],
+        let together = side_by_side(&Revision::ALL, |&revision| ask(revision).ok());
+        let mut has_timed_out_alone = false;
+        // A server that takes a lock or a port runs only alone, and several starts at once can be slow.
+        let mut ask_alone = |revision: Revision| {
+            if has_timed_out_alone {
+                return None;
+            }
+            let answer = ask(revision);
+            has_timed_out_alone = matches!(answer, Err(Reply::TimedOut));
+            if has_timed_out_alone { None } else { Some(answer.unwrap_or(false)) }
         };
-        answers.map(experiment).collect()
+        let answers = Revision::ALL.into_iter().zip(together);
+        answers.map(|(revision, answer)| (revision, answer.or_else(|| ask_alone(revision)))).collect()
     }
 }

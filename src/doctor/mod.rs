@@ -10,16 +10,18 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::capture::{Channel, Destination, Experiment, Observation};
+use crate::capture::{Change, Channel, Destination, Experiment, Observation};
 use crate::client::{Caller, Client, Opened, Reply, Setup, Target};
 use crate::platform;
 use crate::protocol::json::Json;
-use crate::protocol::mcp;
+use crate::protocol::mcp::{self, Revision};
 use crate::shim::launch::Environment;
 use experiments::Lab;
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 const MOST_PAGES: usize = 200;
+/// How often a call is sent again for a server that only wants its own state back.
+const MOST_ROUNDS: usize = 10;
 
 pub struct Visit {
     pub target: Target,
@@ -33,6 +35,19 @@ pub struct Notes {
     pub capture: PathBuf,
     /// The result or error of the call that was asked for.
     pub answer: Option<Json>,
+    /// The revisions of which it is not known whether the server speaks them.
+    pub undecided: Vec<Revision>,
+}
+
+impl Notes {
+    /// Whether the tool was still asking for input when the doctor stopped.
+    pub fn is_call_unfinished(&self) -> bool {
+        self.answer.as_ref().is_some_and(asks_for_input)
+    }
+}
+
+fn asks_for_input(result: &Json) -> bool {
+    result.root().get("resultType").is_some_and(|kind| kind.is("input_required"))
 }
 
 /// The few variables that hosts pass on.
@@ -53,19 +68,23 @@ impl Visit {
         let lab = Lab { target: &self.target, timeout: self.timeout, progress };
         let is_command = matches!(self.target, Target::Command { .. }) && caller.client.has_started();
         let mut answer = None;
+        let mut undecided = Vec::new();
         match caller.open() {
             Ok(opened) => {
                 if list(&mut caller, &opened, progress)
                     && let Some((name, arguments)) = &self.call
                 {
                     progress("calling the tool");
-                    let params = json!({"name": name, "arguments": arguments, "_meta": {"progressToken": "doctor"}});
-                    if let Reply::Result(json) | Reply::Error(json) = caller.call(mcp::CALL_TOOL, params) {
-                        answer = Some(json);
-                    }
+                    answer = call_tool(&mut caller, name, arguments);
                 }
                 leave(&mut caller, progress);
-                note(&caller, lab.revisions(&opened.version));
+                for (revision, is_spoken) in lab.revisions(&opened.version) {
+                    let with = vec![revision.name().to_owned()];
+                    match is_spoken {
+                        Some(answered) => note(&caller, vec![Experiment { change: Change::Revision, answered, with }]),
+                        None => undecided.push(revision),
+                    }
+                }
             }
             Err(Reply::TimedOut) => {
                 caller.client.give_up();
@@ -83,7 +102,27 @@ impl Visit {
                 }
             }
         }
-        Ok(Notes { capture: caller.client.finish()?, answer })
+        Ok(Notes { capture: caller.client.finish()?, answer, undecided })
+    }
+}
+
+/// The tool's last result or error. The doctor declares no capabilities, so it can give no input.
+fn call_tool(caller: &mut Caller, name: &str, arguments: &Value) -> Option<Json> {
+    let mut params = json!({"name": name, "arguments": arguments});
+    let mut round = 0;
+    loop {
+        round += 1;
+        params["_meta"] = json!({"progressToken": format!("doctor-{round}")});
+        let (Reply::Result(answer) | Reply::Error(answer)) = caller.call(mcp::CALL_TOOL, params.clone()) else {
+            return None;
+        };
+        let has_questions = answer.root().get("inputRequests").is_some_and(|asked| asked.members().next().is_some());
+        match answer.root().text_at("requestState") {
+            Some(state) if asks_for_input(&answer) && !has_questions && round < MOST_ROUNDS => {
+                params["requestState"] = state.into();
+            }
+            _ => return Some(answer),
+        }
     }
 }
 
@@ -106,17 +145,28 @@ fn list(caller: &mut Caller, opened: &Opened, progress: &dyn Fn(&str)) -> bool {
             continue;
         }
         progress(method);
-        let (mut params, mut cursors) = (json!({}), HashSet::new());
-        loop {
-            let cursor = match caller.call(method, params) {
-                Reply::Result(page) => page.root().text_at("nextCursor").map(String::from),
-                Reply::Error(_) => None,
-                Reply::Gone | Reply::TimedOut => return false,
-            };
-            match cursor.filter(|cursor| cursors.len() < MOST_PAGES && cursors.insert(cursor.clone())) {
-                Some(cursor) => params = json!({"cursor": cursor}),
-                None => break,
-            }
+        if !list_all_pages(caller, method) {
+            return false;
+        }
+    }
+    true
+}
+
+/// Returns whether the server is still answering.
+fn list_all_pages(caller: &mut Caller, method: &str) -> bool {
+    let mut params = json!({});
+    // A cursor may be a handle that stays the same, so only a whole page that comes again shows a loop.
+    let mut pages = HashSet::new();
+    while pages.len() < MOST_PAGES {
+        let page = match caller.call(method, params) {
+            Reply::Result(page) => page,
+            Reply::Error(_) => break,
+            Reply::Gone | Reply::TimedOut => return false,
+        };
+        let Some(cursor) = page.root().text_at("nextCursor") else { break };
+        params = json!({"cursor": cursor});
+        if !pages.insert(page.root().raw().to_owned()) {
+            break;
         }
     }
     true

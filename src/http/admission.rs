@@ -54,7 +54,8 @@ fn address(authority: &Authority) -> Option<IpAddr> {
     authority.host().trim_matches(['[', ']']).parse().ok()
 }
 
-fn is_loopback(authority: &Authority) -> bool {
+/// Whether this names the machine that Tapline runs on.
+pub fn is_loopback(authority: &Authority) -> bool {
     authority.host().eq_ignore_ascii_case("localhost")
         || address(authority).is_some_and(|address| address.is_loopback())
 }

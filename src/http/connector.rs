@@ -1,22 +1,14 @@
 //! Connections to the target, with TLS where it is built in.
 
 use std::error::Error;
-use std::time::Duration;
 
 use anyhow::Result;
 use hyper::Uri;
-use hyper_util::client::legacy::connect::HttpConnector;
 
-fn tcp() -> HttpConnector {
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_nodelay(true);
-    tcp.set_connect_timeout(Some(Duration::from_secs(10)));
-    tcp
-}
+use super::route::Route;
 
 #[cfg(feature = "tls")]
-pub type Connector = hyper_rustls::HttpsConnector<HttpConnector>;
+pub type Connector = hyper_rustls::HttpsConnector<Route>;
 
 #[cfg(feature = "tls")]
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with no more than a C compiler")]
@@ -32,15 +24,15 @@ pub fn to(url: &Uri) -> Result<Connector> {
         config.with_root_certificates(rustls::RootCertStore::empty())
     };
     let builder = hyper_rustls::HttpsConnectorBuilder::new().with_tls_config(config.with_no_client_auth());
-    Ok(builder.https_or_http().enable_http1().wrap_connector(tcp()))
+    Ok(builder.https_or_http().enable_http1().wrap_connector(Route))
 }
 
 #[cfg(not(feature = "tls"))]
-pub type Connector = HttpConnector;
+pub type Connector = Route;
 
 #[cfg(not(feature = "tls"))]
 pub fn to(_: &Uri) -> Result<Connector> {
-    Ok(tcp())
+    Ok(Route)
 }
 
 /// Whether a failure to connect came after the TCP connection stood, and so in the TLS handshake.

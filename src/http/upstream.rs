@@ -2,19 +2,19 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
 use http_body_util::{BodyExt, Full};
-use hyper::header::{CONNECTION, CONTENT_TYPE, HOST, HeaderValue};
+use hyper::header::{CONNECTION, CONTENT_TYPE, HOST, HeaderValue, PROXY_AUTHORIZATION};
 use hyper::http::request::Parts;
 use hyper::{HeaderMap, Request, Response, StatusCode, Uri};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use super::connector::{self, Connector};
-use super::decode;
+use super::{decode, is_same_origin, route};
 use super::tap::{AnyBody, Ending, Tap};
 use crate::capture::{Channel, Headers, Observation, Phase, Recorder, RequestHead, ResponseHead, Stream};
 use crate::protocol::mcp::SESSION_HEADER;
@@ -39,6 +39,8 @@ pub struct Upstream {
     pub url: Uri,
     pub recorder: Arc<Recorder>,
     client: Client<Connector, Tap>,
+    /// For a redirect from http to https. It is made only then, since loading the certificates takes time.
+    other_client: OnceLock<Option<Client<Connector, Tap>>>,
     exchanges: AtomicU32,
     /// The first exchange of each session, by its id or by the address that an HTTP+SSE server gave it.
     sessions: Arc<Mutex<HashMap<Vec<u8>, u32>>>,
@@ -47,10 +49,8 @@ pub struct Upstream {
 
 impl Upstream {
     pub fn new(url: Uri, recorder: Arc<Recorder>) -> Result<Self> {
-        let mut builder = Client::builder(TokioExecutor::new());
-        builder.pool_idle_timeout(IDLE).pool_timer(TokioTimer::new()).http1_preserve_header_case(true);
-        let client = builder.build(connector::to(&url)?);
-        Ok(Self { url, recorder, client, exchanges: 0.into(), sessions: Arc::default(), redactor: Mutex::default() })
+        let client = client_for(&url)?;
+        Ok(Self { url, recorder, client, other_client: OnceLock::new(), exchanges: 0.into(), sessions: Arc::default(), redactor: Mutex::default() })
     }
 
     pub fn exchanges(&self) -> u32 {
@@ -59,27 +59,40 @@ impl Upstream {
 
     /// Answers 403 and forwards nothing.
     pub fn refuse(&self, request: &Parts, reason: String) -> Response<AnyBody> {
-        self.begin(request).fail(Stream::Client, Phase::Admission, reason.clone());
+        self.begin(request, path_of(&request.uri)).fail(Stream::Client, Phase::Admission, reason.clone());
         own_response(StatusCode::FORBIDDEN, &reason)
     }
 
     /// Whatever address the request names, it goes to the target's host.
     pub async fn forward(&self, mut request: Parts, body: AnyBody) -> Response<AnyBody> {
-        let mut ending = self.begin(&request);
+        let mut address = self.url.clone().into_parts();
+        address.path_and_query = request.uri.path_and_query().cloned().or(address.path_and_query);
+        request.uri = Uri::from_parts(address).unwrap_or_else(|_| self.url.clone());
+        self.send(request, body).await
+    }
+
+    /// Sends a request to the URL that it names.
+    pub async fn send(&self, mut request: Parts, body: AnyBody) -> Response<AnyBody> {
+        let url = request.uri.clone();
+        let shown = if is_same_origin(&url, &self.url) { path_of(&url) } else { url.to_string() };
+        let mut ending = self.begin(&request, shown);
         let upload = Ending { recorder: self.recorder.clone(), channel: ending.channel, is_open: false };
         let mut body = Tap::new(body, &request.headers, Stream::Client, upload);
         body.read_ahead().await;
 
-        let mut address = self.url.clone().into_parts();
-        address.path_and_query = request.uri.path_and_query().cloned().or(address.path_and_query);
-        request.uri = Uri::from_parts(address).unwrap_or_else(|_| self.url.clone());
         request.version = hyper::Version::HTTP_11;
         request.headers.remove(HOST);
         remove_hop_by_hop(&mut request.headers);
         decode::accept_only_readable(&mut request.headers);
+        // Through a tunnel, the credentials go with the tunnel and never to the target.
+        if url.scheme_str() == Some("http")
+            && let Some(credentials) = route::proxy_for(&url).and_then(|proxy| proxy.basic_auth().cloned())
+        {
+            request.headers.insert(PROXY_AUTHORIZATION, credentials);
+        }
         let is_get = request.method == hyper::Method::GET;
 
-        let (mut head, body) = match self.client.request(Request::from_parts(request, body)).await {
+        let (mut head, body) = match self.client(&url).request(Request::from_parts(request, body)).await {
             Ok(response) => response.into_parts(),
             Err(error) => {
                 let during = match error.is_connect() {
@@ -107,18 +120,26 @@ impl Upstream {
         remove_hop_by_hop(&mut head.headers);
         head.version = hyper::Version::HTTP_11;
         let body = body.map_err(Into::into).boxed_unsync();
-        let body = if may_announce { self.learn_endpoint(body, session) } else { body };
+        let body = if may_announce { self.learn_endpoint(body, url, session) } else { body };
         let body = Tap::new(body, &head.headers, Stream::Server, ending);
         Response::from_parts(head, body.boxed_unsync())
     }
 
-    fn begin(&self, request: &Parts) -> Ending {
+    fn client(&self, url: &Uri) -> &Client<Connector, Tap> {
+        if url.scheme() == self.url.scheme() {
+            return &self.client;
+        }
+        self.other_client.get_or_init(|| client_for(url).ok()).as_ref().unwrap_or(&self.client)
+    }
+
+    /// Records a request's head, with `path` as its address.
+    fn begin(&self, request: &Parts, mut path: String) -> Ending {
         let conn = self.exchanges.fetch_add(1, Relaxed) + 1;
-        let mut path = request.uri.path_and_query().map_or("/", |path| path.as_str()).to_owned();
         let mut sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
         let session = match request.headers.get(SESSION_HEADER) {
             Some(id) => Some(*sessions.entry(id.as_bytes().to_vec()).or_insert(conn)),
-            None => request.uri.query().and_then(|query| sessions.get(query.as_bytes()).copied()),
+            None if request.method == hyper::Method::POST => sessions.get(path_of(&request.uri).as_bytes()).copied(),
+            None => None,
         };
         self.redactor.lock().unwrap_or_else(PoisonError::into_inner).mask_text(&mut path);
         let head = RequestHead { method: request.method.to_string(), path, headers: self.masked(&request.headers) };
@@ -128,14 +149,14 @@ impl Upstream {
         ending
     }
 
-    /// An HTTP+SSE server names its session in the query of the address that its first event announces.
-    fn learn_endpoint(&self, body: AnyBody, session: u32) -> AnyBody {
+    /// An HTTP+SSE server names its session by the address that its first event announces.
+    fn learn_endpoint(&self, body: AnyBody, url: Uri, session: u32) -> AnyBody {
         let (sessions, mut framer) = (self.sessions.clone(), Some(BodyFramer::new(true)));
         let watch = move |frame: &hyper::body::Frame<bytes::Bytes>| {
             let (Some(reader), Some(data)) = (&mut framer, frame.data_ref()) else { return };
             reader.push(data, &mut |_: crate::protocol::framing::Frame| {});
-            if let Some((_, query)) = reader.endpoint.as_ref().and_then(|endpoint| endpoint.split_once('?')) {
-                sessions.lock().unwrap_or_else(PoisonError::into_inner).insert(query.into(), session);
+            if let Some(endpoint) = reader.endpoint.as_ref().and_then(|endpoint| super::resolve(&url, endpoint.trim())) {
+                sessions.lock().unwrap_or_else(PoisonError::into_inner).insert(path_of(&endpoint).into(), session);
             }
             framer.take_if(|reader| reader.endpoint.is_some() || reader.position() > 4096);
         };
@@ -154,6 +175,17 @@ impl Upstream {
         });
         Headers(masked.collect())
     }
+}
+
+fn client_for(url: &Uri) -> Result<Client<Connector, Tap>> {
+    let mut builder = Client::builder(TokioExecutor::new());
+    builder.pool_idle_timeout(IDLE).pool_timer(TokioTimer::new()).http1_preserve_header_case(true);
+    Ok(builder.build(connector::to(url)?))
+}
+
+/// With its query.
+fn path_of(url: &Uri) -> String {
+    url.path_and_query().map_or("/", |path| path.as_str()).to_owned()
 }
 
 fn remove_hop_by_hop(headers: &mut HeaderMap) {

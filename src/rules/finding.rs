@@ -63,6 +63,8 @@ pub struct Finding {
     pub origin: Vec<SourceFrame>,
     /// The index of the finding that explains this one.
     pub caused_by: Option<usize>,
+    /// Part of the capture is lost, so the report may lack faults. That fails a run whatever the severity.
+    pub is_data_loss: bool,
     pub(super) stage: Option<Stage>,
     /// It lost a message or ended the session, and so comes before mere noise.
     pub(super) is_costly: bool,
@@ -186,6 +188,7 @@ impl Findings {
             excerpt: None,
             origin: Vec::new(),
             caused_by: None,
+            is_data_loss: false,
             stage: None,
             is_costly: false,
             spoiled: None,

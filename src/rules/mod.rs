@@ -194,5 +194,6 @@ registry! {
     "The capture" in capture {
         analysis_limit,
         damaged_capture,
+        unfinished_capture,
     }
 }

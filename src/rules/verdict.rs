@@ -71,6 +71,11 @@ impl Report {
         self.severity().map_or("ok", Severity::name)
     }
 
+    /// The finding that says which part of the capture is lost, if any is.
+    pub fn data_loss(&self) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.is_data_loss)
+    }
+
     /// The findings that this event is evidence for.
     pub fn at(&self, event: EventId) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(move |finding| finding.events.binary_search(&event).is_ok())

@@ -17,6 +17,15 @@ pub struct Moment {
     pub t: u64,
 }
 
+/// A stream that could not be forwarded for seconds, since its reader did not read.
+#[derive(Clone, Copy)]
+pub struct Stall {
+    pub stream: Stream,
+    pub began: Moment,
+    /// Older captures do not record this.
+    pub resumed: Option<Moment>,
+}
+
 #[derive(Default)]
 pub struct Process {
     closed: [Option<Moment>; 2],
@@ -24,7 +33,11 @@ pub struct Process {
     pub signalled: Option<(Moment, i32)>,
     pub exit: Option<(Moment, Exit)>,
     pub spawn_failure: Option<(EventId, String)>,
-    pub stalls: Vec<(EventId, Stream)>,
+    pub stalls: Vec<Stall>,
+    /// The record that says that the capture could not be written any further, and the reason.
+    pub recording_failure: Option<(EventId, String)>,
+    /// The file ends in the middle of a record.
+    pub ends_in_torn_record: bool,
     pub experiments: Vec<(EventId, Experiment)>,
     pub wrote_stdout: bool,
     pub first_reply: Option<Moment>,
@@ -65,6 +78,20 @@ impl Process {
             Some(code) => code != 0 && Some(code) != sent.map(|signal| 128 + i64::from(signal)),
             None => exit.signal != sent,
         })
+    }
+
+    /// Whether it failed by itself after the client had closed its input, and was not ended from outside.
+    pub fn failed_after_input_closed(&self) -> bool {
+        // SIGHUP, SIGINT, SIGKILL, SIGPIPE and SIGTERM, which a host that leaves may send past the shim.
+        let is_from_outside = |signal: i64| [1, 2, 9, 13, 15].contains(&signal);
+        let Some((_, exit)) = self.exit else { return false };
+        let signal = exit.signal.map(i64::from).or(exit.code.map(|code| code.saturating_sub(128)));
+        let lost_its_reader = |(_, line): &(EventId, String)| text::pattern!(r"(?i)broken ?pipe|EPIPE").is_match(line);
+        self.failed()
+            && !self.server_left_first()
+            && self.signalled.is_none()
+            && !signal.is_some_and(is_from_outside)
+            && !self.last_words.iter().any(lost_its_reader)
     }
 
     /// The doctor's experiment with this change.
@@ -150,8 +177,23 @@ impl Session {
                 words
             }
             Observation::Stall => {
-                self.process.stalls.extend(event.from.map(|from| (moment.event, from)));
+                self.process.stalls.extend(event.from.map(|stream| Stall { stream, began: moment, resumed: None }));
                 "blocked: the other end is not reading".to_owned()
+            }
+            Observation::Resumed => {
+                if let Some(stall) = self.process.stalls.iter_mut().rfind(|stall| Some(stall.stream) == event.from) {
+                    stall.resumed.get_or_insert(moment);
+                }
+                "the other end is reading again".to_owned()
+            }
+            Observation::Outlived => {
+                self.process.exit = None;
+                "that was a launcher, and the server runs on".to_owned()
+            }
+            Observation::RecordingFailed { error } => {
+                let words = format!("the recording stopped here: {error}");
+                self.process.recording_failure = Some((moment.event, error));
+                words
             }
             Observation::GaveUp => "stopped waiting".to_owned(),
             Observation::Experiment(experiment) => {

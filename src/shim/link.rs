@@ -90,9 +90,11 @@ impl Link {
                 has_reader = send(&newline.unwrap_or_default());
             }
         }
-        if stream == Stream::Server {
-            let rest = repair().map(|mut repairer| repairer.finish());
-            send(&rest.unwrap_or_default());
+        if stream == Stream::Server
+            && let Some(rest) = repair().map(|mut repairer| repairer.finish())
+            && !rest.is_empty()
+        {
+            send(&rest);
         }
         if has_reader && !self.pump.has_ended() {
             return Some(self);

@@ -7,7 +7,7 @@ use crate::text;
 /// Programs, and words of their command lines, that run something else.
 const LAUNCHERS: &str = "python pythonw py node npx npm pnpm yarn bun bunx deno tsx ts-node uv uvx pipx poetry pdm \
     hatch conda run exec dlx tool docker podman java dotnet go cargo php ruby bundle sh bash zsh env cmd c wsl \
-    mcp-remote fastmcp";
+    fastmcp";
 /// Names that many servers share.
 const GENERIC: &str = "server index main app cli __main__ dist build src bin scripts lib out target release debug \
     venv mcp mcp-server mcp_server serve start dev stdio";

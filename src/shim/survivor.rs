@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::link::{Link, Links};
 use super::watch::{self, Watch};
-use crate::capture::{Observation, Recorder, Stream};
+use crate::capture::{Channel, Exit, Observation, Recorder, Stream};
 use crate::platform;
 
 /// If a process that the launcher left behind may be the server, forwards for it until it is gone.
@@ -17,6 +17,7 @@ pub fn serve_if_any(links: Links, recorder: &Recorder) {
         return;
     }
     let is_unanswered = links.has_carried(Stream::Client) && !links.has_carried(Stream::Server);
+    let activity = links.activity()[Stream::Server as usize].clone();
     let mut watch = Watch::new(recorder, links.activity());
     let Some([input, Some(mut output), errors]) = links.take_back() else { return };
     // A daemon that merely inherited stdout is no server: a server reads its input, or owes an answer to it.
@@ -32,6 +33,7 @@ pub fn serve_if_any(links: Links, recorder: &Recorder) {
     // SAFETY: the links' threads have ended, and the others wait for a signal or a child with no lock held.
     unsafe { platform::exit_and_go_on() };
     output.pump.announce_with(Observation::Outlived);
+    let steps_before = activity.steps();
     let [_input, output, errors] = [input, Some(output), errors].map(|link| thread::spawn(|| resume(link)));
     while !output.is_finished() && platform::has_reader(&host) {
         thread::sleep(watch::PERIOD / 10);
@@ -41,6 +43,10 @@ pub fn serve_if_any(links: Links, recorder: &Recorder) {
     // The server's last words follow the end of its stdout closely.
     if !errors.is_finished() {
         thread::sleep(Duration::from_millis(100));
+    }
+    if activity.has_ended() && activity.steps() > steps_before {
+        // The server is not our child, so its status is not known.
+        recorder.event(Channel::PROCESS, &Observation::Exit(Exit::default()));
     }
 }
 

@@ -47,3 +47,30 @@ fn it_runs_a_server_as_its_config_says() {
     home.run(&["doctor", "--host", "cursor", "--server", "shop"]).exits(1).says("silent-exit");
     assert_eq!(home.read("who"), format!("{}!\n", home.path("").to_str().unwrap().trim_end_matches('/')).as_bytes());
 }
+
+#[test]
+fn a_slow_exit_is_not_taken_for_none() {
+    assert_eq!(cause(&Home::new(), &[], &format!("{SERVER}; sleep 2.6"))["severity"], "info");
+}
+
+#[test]
+fn a_revision_that_got_no_answer_in_time_is_not_called_unspoken() {
+    let script = format!("[ -e started ] && exec sleep 600; touch started; {SERVER}");
+    let home = Home::new();
+    let ran = home.run(&["doctor", "--timeout", "2", "-o", "c.jsonl", "--", "sh", "-c", &script, TAPLINE]);
+    ran.exits(0).says("cannot tell whether it speaks 2024-11-05");
+    assert!(!home.run(&["show", "c.jsonl"]).out.contains("2024-11-05"));
+}
+
+#[test]
+fn its_own_needless_initialize_is_not_a_failed_call() {
+    let home = Home::new();
+    let replies = r#"{~"id":1,"result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}},$DONE}}
+{~"id":2,"error":{"code":-32601,"message":"no handshake here"}}
+"#;
+    home.write("replies", crate::sketch::expand(replies));
+    home.write("listing", crate::sketch::expand("{~\"id\":3,\"result\":{\"tools\":[],$DONE}}\n"));
+    let script = "[ -e started ] && exit; touch started; read a; read b; cat replies; read c; cat listing; cat >/dev/null";
+    let ran = home.run(&["doctor", "--timeout", "2", "--", "sh", "-c", script]).exits(0);
+    assert!(!ran.out.contains("call-failed"), "{}", ran.out);
+}

@@ -96,6 +96,27 @@ fn an_event_arrives_as_it_is_sent_and_a_disconnect_reaches_the_server() {
 }
 
 #[test]
+fn a_client_that_has_finished_sending_gets_its_reply() {
+    let bench = Bench::new(&[]);
+    let mut client = bench.post("");
+    client.shutdown(std::net::Shutdown::Write).unwrap();
+    let (mut server, _) = bench.accept();
+    let start = read_until(&mut client, "H");
+    server.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}").unwrap();
+    let reply = start + &String::from_utf8(read_all(client)).unwrap();
+    assert!(reply.starts_with("HTTP/1.1 200 OK\r\n") && reply.ends_with("\r\n\r\n{}"), "{reply}");
+}
+
+#[test]
+fn a_client_that_hangs_up_before_any_response_reaches_the_server() {
+    let bench = Bench::new(&[]);
+    let client = bench.post("");
+    let (server, _) = bench.accept();
+    drop(client);
+    assert_eq!(read_all(server), b"");
+}
+
+#[test]
 fn a_redirect_is_passed_on_and_not_followed() {
     let bench = Bench::new(&[]);
     let client = bench.post("");

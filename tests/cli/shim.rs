@@ -253,3 +253,103 @@ fn redaction_changes_the_capture_and_not_the_traffic() {
     );
     assert_eq!(stream(&home.read("c.jsonl"), "server"), b"{\"password\":\"*********\"}\n");
 }
+
+#[test]
+fn repair_delivers_a_logged_message_once_and_a_repeated_one_twice() {
+    let reply = expand(r#"{~"id":1,"result":{}}"#);
+    let note = expand(r#"{~"method":"notifications/tools/list_changed"}"#);
+    let pretty = reply.replace(',', ",\n");
+    for (written, delivered) in [
+        (format!("sending {reply}\n{reply}\n"), format!("{reply}\n")),
+        (format!("{reply}\nsent {reply}\n"), format!("{reply}\n")),
+        (format!("{pretty}\n{reply}\n"), format!("{reply}\n")),
+        (format!("log {note}\n{note}\nlog {note}\n{note}\n"), format!("{note}\n{note}\n")),
+        (format!("a{note}\nb{note}\n"), format!("{note}\n{note}\n")),
+        (format!("{reply}\n{reply}\n"), format!("{reply}\n{reply}\n")),
+    ] {
+        let home = Home::new();
+        home.write("noisy", &written);
+        assert_eq!(home.run(&["wrap", "--repair", "--", "cat", "noisy"]).out, delivered, "{written}");
+    }
+}
+
+#[test]
+fn repair_answers_an_id_that_the_client_uses_again() {
+    let home = Home::new();
+    let reply = expand(r#"{~"id":1,"result":{}}"#);
+    let script = format!("while read line; do echo 'noise{reply}'; done");
+    let mut shim = Running(home.command(&["wrap", "--repair", "--", "sh", "-c", &script]).spawn().unwrap());
+    for _ in 0..2 {
+        writeln!(shim.0.stdin.as_ref().unwrap(), "{}", expand(r#"{~"id":1,"method":"ping"}"#)).unwrap();
+        assert_eq!(first_line(&mut shim), reply);
+    }
+}
+
+#[test]
+fn a_server_outlives_its_launcher_and_the_host_sees_both() {
+    let home = Home::new();
+    // A shell gives a background job no input unless it is told to.
+    let mut shim = start(&home, &format!("exec 3<&0; '{TAPLINE}' demo-server <&3 &"));
+    let mut input = shim.0.stdin.take().unwrap();
+    assert!(shim.0.wait().unwrap().success());
+    writeln!(input, "{}", expand(r#"{~"id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18",$CLIENT}}"#))
+        .unwrap();
+    drop(input);
+    let mut output = String::new();
+    shim.0.stdout.take().unwrap().read_to_string(&mut output).unwrap();
+    assert!(output.contains("serverInfo"), "{output}");
+    eventually(|| records(&home.read("c.jsonl")).pop().unwrap()["event"] == "exit");
+    assert_eq!(stream(&home.read("c.jsonl"), "server"), output.as_bytes());
+    let report = home.check("c.jsonl");
+    let rules: Vec<_> = crate::labels::findings(&report).map(|finding| &finding["rule"]).collect();
+    assert_eq!(rules, ["stray-text"], "the demo's greeting is its only fault");
+}
+
+#[test]
+fn a_signal_to_the_group_arrives_once_and_so_does_one_to_the_shim() {
+    let home = Home::new();
+    let script = "trap 'echo usr1; echo >> got' USR1; trap 'echo usr2' USR2; echo ready; while :; do read line && echo $line; done";
+    let mut shim = Running(home.command(&["wrap", "-o", "c.jsonl", "--", "sh", "-c", script]).process_group(0).spawn().unwrap());
+    let pid = shim.0.id() as i32;
+    let mut lines = BufReader::new(shim.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert_eq!(lines.next().unwrap(), "ready");
+    // SAFETY: kill has no memory effects, and the group is the shim's own.
+    let send = |to: i32, signal: i32| assert_eq!(unsafe { libc::kill(to, signal) }, 0);
+    // Once the shim has relayed one signal, it is ready to tell the two kinds apart.
+    send(pid, libc::SIGUSR2);
+    assert_eq!(lines.next().unwrap(), "usr2");
+    for round in 1..=2 {
+        // Two signals that wait together count as one, so the shim is held until the server has had the first.
+        send(pid, libc::SIGSTOP);
+        send(-pid, libc::SIGUSR1);
+        eventually(|| std::fs::read(home.path("got")).is_ok_and(|got| got.len() == round));
+        send(pid, libc::SIGCONT);
+        assert_eq!(lines.next().unwrap(), "usr1");
+        send(pid, libc::SIGUSR2);
+        assert_eq!(lines.next().unwrap(), "usr2");
+    }
+}
+
+#[test]
+fn a_slow_host_gets_all_that_a_server_wrote_after_a_signal() {
+    let home = Home::new();
+    let mut shim = start(&home, "trap 'head -c 100000 /dev/zero; exit 0' TERM; echo $$; read line");
+    let _open = shim.0.stdin.take();
+    let server = first_line(&mut shim);
+    signal(shim.0.id(), "TERM");
+    eventually(|| is_gone(&server));
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    assert_eq!(shim.0.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap(), 100_000);
+    assert!(shim.0.wait().unwrap().success());
+}
+
+#[test]
+fn broken_redaction_settings_stop_the_recording_and_not_the_server() {
+    let home = Home::new();
+    for settings in [r#"{"keys": ["a",]}"#, r#"{"patterns": ["("]}"#] {
+        home.write("redact.json", settings);
+        let ran = Ran::from(home.feed(&["wrap", "--redact", "--", "cat"], "password=x\n")).exits(0);
+        assert_eq!(ran.says("not recording").out, "password=x\n");
+        assert!(home.captures().is_empty());
+    }
+}

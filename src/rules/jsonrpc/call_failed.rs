@@ -23,6 +23,10 @@ impl Detect for Detector {
         if message.is_opaque || message.method == mcp::DISCOVER || call.abandoned.is_some() {
             return;
         }
+        // Tapline's client asked only because the probe was slow, and the probe has opened the session since.
+        if message.method == mcp::INITIALIZE && session.header.is_of_own_client() && has_accepted_probe(session) {
+            return;
+        }
         out.add(&RULE, (message.method, call.subject, envelope.error_code()), message.event, |finding| {
             let said = match (
                 envelope.error_code(),
@@ -36,4 +40,9 @@ impl Detect for Detector {
             finding.by(message.side).says(format!("{} failed with {said}", session.describe_call(id)))
         });
     }
+}
+
+fn has_accepted_probe(session: &Session) -> bool {
+    let mut attempts = session.opening.attempts.iter();
+    attempts.any(|attempt| session.method(attempt.call) == mcp::DISCOVER && attempt.accepted().is_some())
 }

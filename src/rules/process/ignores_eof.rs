@@ -23,7 +23,9 @@ impl Detect for Detector {
             && session.open_calls(Side::Client).any(|call| !mcp::is_long_lived(session.method(call)));
         let stayed = process.exit.map_or(session.now, |(exit, _)| exit.t).saturating_sub(since);
         let signal = process.signalled.filter(|(at, _)| at.t.saturating_sub(since) > SECOND);
-        if (stayed >= 2 * SECOND && !is_working) || signal.is_some() {
+        // Tapline's own client signals a server that stays. One that left before that was only slow.
+        let has_stayed = stayed >= 2 * SECOND && !is_working && !session.header.is_of_own_client();
+        if has_stayed || signal.is_some() {
             let cause = out.blocker();
             out.add(&RULE, (), closed.event, |finding| {
                 let until = signal

@@ -4,8 +4,9 @@ pub static RULE: Rule = Rule {
     id: "server-crash",
     severity: Severity::Error,
     summary: "The server died in the middle of the session.",
-    explanation: "It ended before the client closed its input or signalled it. Calls in flight are lost, and the host \
-        reports a closed connection.",
+    explanation: "It ended before the client closed its input or signalled it, or it failed after that with a call \
+        unanswered. Calls in flight are lost, and the host reports a closed connection. A crash on the way out, with \
+        every call answered, is only noted.",
     fix: "Mend what its stderr reports, and catch errors in handlers so that they become error responses.",
     spec: "2026-07-28/basic/transports/stdio#unexpected-termination",
 };
@@ -16,11 +17,11 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let process = &session.process;
-        let (Some(left), Some(last_reply)) =
-            (process.server_left().filter(|_| process.server_left_first()), process.last_reply)
-        else {
+        let (Some(left), Some(last_reply)) = (process.server_left(), process.last_reply) else { return };
+        let is_late = process.failed_after_input_closed();
+        if !process.server_left_first() && !is_late {
             return;
-        };
+        }
         // A server that lives on with its stdout closed is just as gone.
         let exit = process.exit.filter(|(at, _)| at.t.saturating_sub(left.t) < 2 * SECOND || process.failed());
         if exit.is_none() && session.now.saturating_sub(left.t) < 2 * SECOND {
@@ -33,6 +34,7 @@ impl Detect for Detector {
                 && call.response.is_none()
                 && session.is_open_at_death(id)
                 && !mcp::is_long_lived(session.method(id))
+                && !(is_late && (session.is_overdue(id) || session.method(id) == mcp::DISCOVER))
         });
         let has_begun = session.opening.last_served.is_some() && session.opening.is_mcp();
         if !process.failed() && in_flight.is_none() && !has_begun {
@@ -48,6 +50,12 @@ impl Detect for Detector {
             .filter(|words| asked.saturating_sub(session.event(words.event).t) < PATIENCE);
         let has_crashed = exit.is_some_and(|exit| exit.signal.is_some())
             || (process.failed() && words.as_ref().is_some_and(|words| words.is_error));
+        if is_late && in_flight.is_none() {
+            if let (true, Some(exit)) = (has_crashed, exit) {
+                note_crash_on_exit(session, moment.event, &session.describe_exit(exit), words.as_ref(), out);
+            }
+            return;
+        }
         let cause = in_flight.and_then(|call| out.culprit(call)).or(out.blocker());
         let cut = cause
             .filter(|&cause| has_crashed && out.rule(cause).id == crate::rules::stream::truncated_message::RULE.id);
@@ -83,6 +91,22 @@ match exit.map(|exit| (exit.code, exit.signal)) {
             out.demote(cut, index);
         }
     }
+}
+
+fn note_crash_on_exit(
+    session: &Session,
+    event: EventId,
+    ending: &str,
+    words: Option<&last_words::LastWords>,
+    out: &mut Findings,
+) {
+    out.add(&RULE, (), event, |finding| {
+        finding
+            .rated(Severity::Info)
+            .says(format!("the server {ending} while it shut down, with no call in flight"))
+            .at_stage(Stage::Shutdown)
+            .quote_last_words(session, words)
+    });
 }
 
 /// The client's stray line that the server died of parsing.

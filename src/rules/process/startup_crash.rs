@@ -31,8 +31,11 @@ impl Detect for Detector {
                         words.event < left.event && left.t.saturating_sub(session.event(words.event).t) < SECOND
                     }))
         };
-        if !process.server_left_first() && (process.signalled.is_some() || !words.as_ref().is_some_and(has_own_reason))
-        {
+        // So does one that leaves a request unanswered, unless the client had long been waiting for it.
+        let left_request = process.failed_after_input_closed()
+            && ignored_opening(session).is_some_and(|call| !session.is_overdue_at_start(call));
+        let has_reason = process.signalled.is_none() && words.as_ref().is_some_and(has_own_reason);
+        if !process.server_left_first() && !has_reason && !left_request {
             return;
         }
         let is_noise = |cause: &usize| {
