@@ -106,7 +106,16 @@ impl Link {
             drop(ring_alarm);
         });
         let (leash, length_prefix) = (server.leash, setup.length_prefix);
-        Ok(Self { input: Some(input), leash, exited, exit: None, drained, recorder: recorder.clone(), length_prefix, start_up })
+        Ok(Self {
+            input: Some(input),
+            leash,
+            exited,
+            exit: None,
+            drained,
+            recorder: recorder.clone(),
+            length_prefix,
+            start_up,
+        })
     }
 
     pub fn send(&self, message: Vec<u8>) {

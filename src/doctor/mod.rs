@@ -140,12 +140,12 @@ fn note(caller: &Caller, experiments: Vec<Experiment>) {
 
 /// Asks for all that the server declares. Returns whether it is still answering.
 fn list(caller: &mut Caller, opened: &Opened, progress: &dyn Fn(&str)) -> bool {
-    for (method, capability, _) in mcp::LISTINGS {
+    for (method, capability, items) in mcp::LISTINGS {
         if opened.result.root().at(&["capabilities", capability]).is_none_or(|declared| declared.raw() == "null") {
             continue;
         }
         progress(method);
-        if !list_all_pages(caller, method) {
+        if !list_all_pages(caller, method, items) {
             return false;
         }
     }
@@ -153,11 +153,11 @@ fn list(caller: &mut Caller, opened: &Opened, progress: &dyn Fn(&str)) -> bool {
 }
 
 /// Returns whether the server is still answering.
-fn list_all_pages(caller: &mut Caller, method: &str) -> bool {
+fn list_all_pages(caller: &mut Caller, method: &str, items: &str) -> bool {
     let mut params = json!({});
     // A cursor may be a handle that stays the same, so only a whole page that comes again shows a loop.
     let mut pages = HashSet::new();
-    while pages.len() < MOST_PAGES {
+    for _ in 0..MOST_PAGES {
         let page = match caller.call(method, params) {
             Reply::Result(page) => page,
             Reply::Error(_) => break,
@@ -165,7 +165,8 @@ fn list_all_pages(caller: &mut Caller, method: &str) -> bool {
         };
         let Some(cursor) = page.root().text_at("nextCursor") else { break };
         params = json!({"cursor": cursor});
-        if !pages.insert(page.root().raw().to_owned()) {
+        let is_empty = page.root().get(items).is_none_or(|items| items.items().next().is_none());
+        if !is_empty && !pages.insert(page.root().raw().to_owned()) {
             break;
         }
     }

@@ -14,8 +14,8 @@ use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use super::connector::{self, Connector};
-use super::{decode, is_same_origin, route};
 use super::tap::{AnyBody, Ending, Tap};
+use super::{decode, is_same_origin, route};
 use crate::capture::{Channel, Headers, Observation, Phase, Recorder, RequestHead, ResponseHead, Stream};
 use crate::protocol::mcp::SESSION_HEADER;
 use crate::protocol::sse::BodyFramer;
@@ -50,7 +50,15 @@ pub struct Upstream {
 impl Upstream {
     pub fn new(url: Uri, recorder: Arc<Recorder>) -> Result<Self> {
         let client = client_for(&url)?;
-        Ok(Self { url, recorder, client, other_client: OnceLock::new(), exchanges: 0.into(), sessions: Arc::default(), redactor: Mutex::default() })
+        Ok(Self {
+            url,
+            recorder,
+            client,
+            other_client: OnceLock::new(),
+            exchanges: 0.into(),
+            sessions: Arc::default(),
+            redactor: Mutex::default(),
+        })
     }
 
     pub fn exchanges(&self) -> u32 {
@@ -155,7 +163,8 @@ impl Upstream {
         let watch = move |frame: &hyper::body::Frame<bytes::Bytes>| {
             let (Some(reader), Some(data)) = (&mut framer, frame.data_ref()) else { return };
             reader.push(data, &mut |_: crate::protocol::framing::Frame| {});
-            if let Some(endpoint) = reader.endpoint.as_ref().and_then(|endpoint| super::resolve(&url, endpoint.trim())) {
+            if let Some(endpoint) = reader.endpoint.as_ref().and_then(|endpoint| super::resolve(&url, endpoint.trim()))
+            {
                 sessions.lock().unwrap_or_else(PoisonError::into_inner).insert(path_of(&endpoint).into(), session);
             }
             framer.take_if(|reader| reader.endpoint.is_some() || reader.position() > 4096);

@@ -187,7 +187,8 @@ impl Shim<'_> {
             }
             self.listen(GROUP_SIGNAL_DELAY);
             // A bare server would be gone by now, with the same bytes unwritten.
-            let is_told_to_end = self.signals.len() > handled || self.signals.iter().any(|&sent| exit.signal == Some(sent));
+            let is_told_to_end =
+                self.signals.len() > handled || self.signals.iter().any(|&sent| exit.signal == Some(sent));
             if self.links.is_writing_output() && !is_told_to_end {
                 last_owing = Instant::now();
             } else if last_owing.elapsed() > LAST_CHANCE && (is_told_to_end || !platform::CAN_INTERRUPT_READS) {

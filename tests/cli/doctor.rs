@@ -70,7 +70,8 @@ fn its_own_needless_initialize_is_not_a_failed_call() {
 "#;
     home.write("replies", crate::sketch::expand(replies));
     home.write("listing", crate::sketch::expand("{~\"id\":3,\"result\":{\"tools\":[],$DONE}}\n"));
-    let script = "[ -e started ] && exit; touch started; read a; read b; cat replies; read c; cat listing; cat >/dev/null";
+    let script =
+        "[ -e started ] && exit; touch started; read a; read b; cat replies; read c; cat listing; cat >/dev/null";
     let ran = home.run(&["doctor", "--timeout", "2", "--", "sh", "-c", script]).exits(0);
     assert!(!ran.out.contains("call-failed"), "{}", ran.out);
 }

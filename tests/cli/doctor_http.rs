@@ -8,8 +8,8 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, Ran};
 use self::web::{EVENTS, JSON, Web, respond, respond_soundly};
+use crate::support::{Home, Ran};
 
 fn doctor(url: &str, options: &[&str]) -> Ran {
     Home::new().run(&[&["doctor", url], options].concat())
@@ -26,7 +26,8 @@ fn a_redirect_within_the_origin_is_followed_with_the_users_headers() {
         _ => respond_soundly(request, socket),
     });
     let home = Home::new();
-    home.run(&["doctor", &web.url("/mcp"), "--header", "X-Team: blue", "--fail-on", "warning", "-o", "c.jsonl"]).exits(0);
+    home.run(&["doctor", &web.url("/mcp"), "--header", "X-Team: blue", "--fail-on", "warning", "-o", "c.jsonl"])
+        .exits(0);
     assert!(web.was_asked("tools/list"));
     assert!(web.seen().iter().all(|request| request.header("x-team") == Some("blue")));
     assert!(web.seen().iter().all(|request| request.header("user-agent").unwrap().starts_with("tapline/")));
@@ -94,7 +95,12 @@ fn a_compressed_reply_is_read_whatever_the_case_of_its_type() {
         let Some(reply) = request.sound_reply() else { return respond_soundly(request, socket) };
         let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
         write!(packer, "data: {reply}\n\n").unwrap();
-        respond(&socket, 200, "Content-Type: Text/Event-Stream\r\nContent-Encoding: gzip\r\n", packer.finish().unwrap());
+        respond(
+            &socket,
+            200,
+            "Content-Type: Text/Event-Stream\r\nContent-Encoding: gzip\r\n",
+            packer.finish().unwrap(),
+        );
     });
     doctor(&web.url("/mcp"), &["--fail-on", "warning"]).exits(0);
     assert!(web.was_asked("tools/list"));
@@ -157,7 +163,12 @@ fn modern(on_call: fn(&Value) -> Value) -> Web {
             Some("tools/call") => result = on_call(&request.message["params"]),
             _ => return respond_soundly(request, socket),
         }
-        respond(&socket, 200, JSON, json!({"jsonrpc": "2.0", "id": request.message["id"], "result": result}).to_string());
+        respond(
+            &socket,
+            200,
+            JSON,
+            json!({"jsonrpc": "2.0", "id": request.message["id"], "result": result}).to_string(),
+        );
     })
 }
 
@@ -165,7 +176,9 @@ fn modern(on_call: fn(&Value) -> Value) -> Web {
 fn a_call_that_asks_for_more_is_not_finished() {
     let once = modern(|params| match params["requestState"].as_str() {
         None => json!({"resultType": "input_required", "requestState": "half"}),
-        Some(state) => json!({"resultType": "complete", "content": [{"type": "text", "text": format!("{state} done")}]}),
+        Some(state) => {
+            json!({"resultType": "complete", "content": [{"type": "text", "text": format!("{state} done")}]})
+        }
     });
     doctor(&once.url("/mcp"), &["--call", "weigh"]).exits(0).says("half done");
     let for_ever = modern(|_| json!({"resultType": "input_required", "requestState": "again"}));

@@ -23,7 +23,8 @@ fn damaged_lines_fail_a_check_wherever_they_stand() {
     let whole = crate::sketch::capture(&format!("{ANSWERED}\nend"));
     let count = whole.lines().count();
     for damaged in [1..count, 4..count, count - 1..count, 5..6] {
-        let spoil = |(number, line)| if damaged.contains(&number) { format!("> {line}\n") } else { format!("{line}\n") };
+        let spoil =
+            |(number, line)| if damaged.contains(&number) { format!("> {line}\n") } else { format!("{line}\n") };
         home.write("c.jsonl", whole.lines().enumerate().map(spoil).collect::<String>());
         home.run(&["check", "c.jsonl"]).exits(1).says("damaged-capture").says(&format!("line {}", damaged.start + 1));
         home.run(&["diff", "c.jsonl", "c.jsonl"]).exits(2).says("only part");
@@ -56,7 +57,9 @@ fn an_unclosed_reply_is_a_fault_once_its_line_has_ended() {
 
 #[test]
 fn a_crash_after_the_input_closed_counts_if_it_lost_a_call() {
-    let ending = |words: &str, exit: &str| format!("! {{\"from\":\"client\",\"event\":\"close\"}}\ne {words}\n! {{\"event\":\"exit\",{exit}}}");
+    let ending = |words: &str, exit: &str| {
+        format!("! {{\"from\":\"client\",\"event\":\"close\"}}\ne {words}\n! {{\"event\":\"exit\",{exit}}}")
+    };
     let crash = ending("KeyError: 'shelf'", "\"code\":1");
     let first = "c {~\"id\":0,\"method\":\"initialize\",\"params\":{\"protocolVersion\":\"2025-11-25\",$CLIENT}}";
     assert_eq!(report_of(&format!("{first}\n{crash}"))["verdict"]["cause"], "startup-crash");
@@ -105,7 +108,8 @@ mod full_disk {
 
     #[test]
     fn part_of_standard_input_gets_no_verdict() {
-        let calls: String = (5..99).map(|id| format!("call {id}\ns {{~\"id\":{id},\"result\":{{\"content\":[]}}}}\n")).collect();
+        let calls: String =
+            (5..99).map(|id| format!("call {id}\ns {{~\"id\":{id},\"result\":{{\"content\":[]}}}}\n")).collect();
         let capture = crate::sketch::capture(&format!("open\n{calls}end"));
         limited(&Home::new(), 4000, "check -", &capture).exits(0);
         assert_eq!(limited(&Home::new(), 4, "check -", &capture).exits(2).says("only part").out, "");

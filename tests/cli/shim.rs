@@ -292,8 +292,12 @@ fn a_server_outlives_its_launcher_and_the_host_sees_both() {
     let mut shim = start(&home, &format!("exec 3<&0; '{TAPLINE}' demo-server <&3 &"));
     let mut input = shim.0.stdin.take().unwrap();
     assert!(shim.0.wait().unwrap().success());
-    writeln!(input, "{}", expand(r#"{~"id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18",$CLIENT}}"#))
-        .unwrap();
+    writeln!(
+        input,
+        "{}",
+        expand(r#"{~"id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18",$CLIENT}}"#)
+    )
+    .unwrap();
     drop(input);
     let mut output = String::new();
     shim.0.stdout.take().unwrap().read_to_string(&mut output).unwrap();
@@ -309,7 +313,8 @@ fn a_server_outlives_its_launcher_and_the_host_sees_both() {
 fn a_signal_to_the_group_arrives_once_and_so_does_one_to_the_shim() {
     let home = Home::new();
     let script = "trap 'echo usr1; echo >> got' USR1; trap 'echo usr2' USR2; echo ready; while :; do read line && echo $line; done";
-    let mut shim = Running(home.command(&["wrap", "-o", "c.jsonl", "--", "sh", "-c", script]).process_group(0).spawn().unwrap());
+    let mut shim =
+        Running(home.command(&["wrap", "-o", "c.jsonl", "--", "sh", "-c", script]).process_group(0).spawn().unwrap());
     let pid = shim.0.id() as i32;
     let mut lines = BufReader::new(shim.0.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert_eq!(lines.next().unwrap(), "ready");

@@ -107,7 +107,8 @@ impl Server {
             if !has_left_origin {
                 request.headers.extend(self.user_headers.clone());
             }
-            let response = self.upstream.send(request, Full::from(body.clone()).map_err(Into::into).boxed_unsync()).await;
+            let response =
+                self.upstream.send(request, Full::from(body.clone()).map_err(Into::into).boxed_unsync()).await;
             match redirect::next_hop(&url, &method, response.status(), response.headers()) {
                 Some(next) if hops < redirect::MOST_HOPS => url = next,
                 _ => return (url, response),

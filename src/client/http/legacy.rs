@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use hyper::{HeaderMap, Method, StatusCode, Uri};
 
-use super::exchange::{Body, stream_headers};
 use super::Server;
+use super::exchange::{Body, stream_headers};
 use crate::client::Received;
 use crate::http::{is_same_origin, resolve};
 

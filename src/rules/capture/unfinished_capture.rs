@@ -16,7 +16,8 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let process = &session.process;
-        let has_ending = process.exit.is_some() || process.spawn_failure.is_some() || process.recording_failure.is_some();
+        let has_ending =
+            process.exit.is_some() || process.spawn_failure.is_some() || process.recording_failure.is_some();
         if !session.ended || has_ending {
             return;
         }

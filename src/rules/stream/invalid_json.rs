@@ -1,4 +1,4 @@
-use crate::protocol::framing::salvage;
+use crate::protocol::framing::{meant_as_message, salvage};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -51,6 +51,22 @@ impl Detect for Detector {
         })
         .breaks(call)
         .blocks_if(side == Side::Client && session.process.last_reply.is_none());
+    }
+
+    /// In a live capture, such a line is still held in case the rest of a pretty-printed message follows.
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for line in session.unfinished.iter().filter(|line| line.bytes.contains(&b'\n')) {
+            if meant_as_message(&line.bytes) && line.bytes.trim_ascii_start().starts_with(b"{") {
+                let (reason, fix, _) = diagnose(b"\n", 0, true);
+                out.add(&RULE, (line.side, reason), None, |finding| {
+                    finding
+                        .by(line.side)
+                        .says(format!("a message from the {} is not valid JSON: {reason}", line.side))
+                        .fix(fix)
+                })
+                .blocks();
+            }
+        }
     }
 
     fn message(&mut self, _: &Session, message: &Message, out: &mut Findings) {

@@ -21,7 +21,7 @@ impl Detect for Detector {
             return;
         }
         let (side, origin) = (stray.side, stray.origins.first().map_or(&[][..], |(_, origin)| origin));
-        out.add(&RULE, (side, advice::own_frame(origin)), stray.event, |finding| {
+        out.add(&RULE, (side, advice::own_place(origin)), stray.event, |finding| {
             let json = Json::parse(String::from_utf8_lossy(stray.bytes));
             let has = |key| json.as_ref().and_then(|json| json.root().get(key));
             let said = ["msg", "message", "event", "Message", "@m"].into_iter().find_map(|key| has(key)?.as_str());

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use crate::capture::{Channel, Place, Stream};
 use crate::protocol::Side;
 use crate::protocol::framing::{Damage, Ending, Frame, Framed, Framer, Piece, StrayKind};
+use crate::protocol::json::SyntaxError;
 use crate::protocol::jsonrpc;
 use crate::protocol::sse::{BodyFramer, Found};
 use crate::session::origin::Writes;
@@ -185,7 +186,15 @@ impl Track {
         match frame {
             Frame::Message(framed) => self.messages(&framed, session, observer),
             Frame::Stray(piece, StrayKind::Truncated) if is_excused => {
-                _ = session.push(self.locate(piece.at, piece.len, Kind::Stray))
+                let newline = memchr::memrchr(b'\n', piece.bytes);
+                match newline {
+                    // A line has ended, so its reader has failed to parse it whatever was to follow.
+                    Some(at) if !session.header.is_http() && !self.is_sse => {
+                        let kind = StrayKind::Broken(SyntaxError { at, unfinished: true });
+                        self.stray(Piece { bytes: &piece.bytes[..=at], ..piece }, kind, writes, session, observer);
+                    }
+                    _ => _ = session.push(self.locate(piece.at, piece.len, Kind::Stray)),
+                }
             }
             Frame::Stray(piece, kind) => self.stray(piece, kind, writes, session, observer),
             Frame::LineEnd(ending, _) => {

@@ -29,8 +29,14 @@ impl Request {
                 "capabilities": {"tools": {}},
                 "serverInfo": {"name": "scale", "version": "1"},
             }),
-            "tools/list" => json!({"tools": [{"name": "weigh", "description": "d", "inputSchema": {"type": "object"}}]}),
-            _ => return Some(json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "no such method"}})),
+            "tools/list" => {
+                json!({"tools": [{"name": "weigh", "description": "d", "inputSchema": {"type": "object"}}]})
+            }
+            _ => {
+                return Some(
+                    json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "no such method"}}),
+                );
+            }
         };
         Some(json!({"jsonrpc": "2.0", "id": id, "result": result}))
     }
