@@ -19,5 +19,6 @@ mod rules;
 #[cfg(unix)]
 mod shim;
 mod sketch;
+mod snapshots;
 mod support;
 mod survival;

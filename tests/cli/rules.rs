@@ -8,29 +8,30 @@ use serde_json::{Value, json};
 use crate::labels::{assert_labels_hold, findings, is_uncaused_error, says};
 use crate::support::{Home, project, recut};
 
-struct Case {
-    fires: bool,
-    rule: String,
+/// A session in which a rule fires, or a near miss in which it stays quiet.
+pub struct Case {
+    pub fires: bool,
+    pub rule: String,
     quote: String,
-    sketch: String,
+    pub sketch: String,
+}
+
+/// The cases of one file in `tests/data/rules`.
+pub fn cases_in(file: &Path) -> Vec<Case> {
+    let case = |text: &str| {
+        let (title, sketch) = text.split_once('\n').unwrap();
+        let (kind, subject) = title.split_once(' ').unwrap();
+        let (rule, quote) = subject.split_once(": ").unwrap_or((subject, ""));
+        Case { fires: kind == "fires", rule: rule.to_owned(), quote: quote.to_owned(), sketch: sketch.to_owned() }
+    };
+    std::fs::read_to_string(file).unwrap().split("\n== ").skip(1).map(case).collect()
 }
 
 fn own_cases() -> Vec<Case> {
-    let mut files: Vec<_> =
-        std::fs::read_dir(project("tests/data/rules")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let entries = std::fs::read_dir(project("tests/data/rules")).unwrap();
+    let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     files.sort();
-    let groups: Vec<String> = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
-    let case = |text: &str| {
-        let (title, sketch) = text.split_once('\n').unwrap();
-        let (rule, quote) = title[6..].split_once(": ").unwrap_or((&title[6..], ""));
-        Case {
-            fires: title.starts_with("fires"),
-            rule: rule.to_owned(),
-            quote: quote.to_owned(),
-            sketch: sketch.to_owned(),
-        }
-    };
-    groups.iter().flat_map(|group| group.split("\n== ").skip(1)).map(case).collect()
+    files.iter().flat_map(|file| cases_in(file)).collect()
 }
 
 #[test]
