@@ -3,33 +3,19 @@
 #![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports, reason = "some items serve only the window"))]
 
 mod analysis;
+mod base;
 mod capture;
 mod cli;
-mod client;
-mod compare;
-mod demo;
-mod doctor;
-mod export;
-mod files;
-mod filter;
 #[cfg(feature = "gui")]
 mod gui;
 mod hosts;
-mod http;
 #[cfg(any(test, feature = "internals"))]
 #[doc(hidden)]
 pub mod invariants;
-mod limits;
-mod mock;
-mod platform;
+mod live;
+mod output;
 mod protocol;
 mod redact;
-mod replay;
-mod report;
-mod rules;
-mod session;
-mod shim;
-mod text;
 
 /// For the benchmark alone.
 #[cfg(all(feature = "internals", feature = "gui"))]

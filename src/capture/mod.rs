@@ -8,11 +8,14 @@ mod record;
 mod redacting;
 mod source;
 pub mod store;
+mod ticker;
 mod writer;
 
 pub use encode::encode_data;
 pub use payload::{Payloads, Place};
 pub use reader::{Located, Reader};
 pub use record::*;
+pub use redacting::mask_header;
 pub use source::Source;
+pub use ticker::Ticker;
 pub use writer::{Destination, Recorder};

@@ -49,7 +49,7 @@ impl Payloads {
         while bytes.len() < wanted {
             let Some(located) = self.reader.next()? else { bail!(GONE) };
             if let Body::Data(data) = located.record.body
-                && located.record.channel.lane() == first.lane
+                && located.record.channel.stream_key() == first.lane
             {
                 bytes.extend_from_slice(&data[..data.len().min(wanted - bytes.len())]);
             }
@@ -61,7 +61,7 @@ impl Payloads {
         self.reader.seek(offset);
         let Some(located) = self.reader.next()? else { bail!(GONE) };
         let Body::Data(data) = located.record.body else { bail!(GONE) };
-        let (lane, data) = (located.record.channel.lane(), data.to_vec());
+        let (lane, data) = (located.record.channel.stream_key(), data.to_vec());
         Ok(FirstRecord { offset, next: self.reader.position(), lane, data })
     }
 

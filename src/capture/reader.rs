@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
 use super::{Body, Channel, FORMAT, Header, Observation, Record, Source, Stream};
-use crate::{limits, text};
+use crate::base::{limits, text};
 
 const FIRST_READ: usize = 4 << 10;
 const LARGEST_READ: usize = 256 << 10;

@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::base::platform::{Exit, Parent};
+use crate::protocol::Side;
+
 pub const FORMAT: u64 = 1;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -56,14 +59,6 @@ pub struct MessageName {
     pub id: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Parent {
-    pub pid: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-}
-
 impl Header {
     /// A header for a capture that starts now.
     pub fn new(name: String, transport: &str) -> Self {
@@ -79,7 +74,7 @@ impl Header {
     }
 
     pub fn title(&self) -> String {
-        crate::text::clip(self.name.as_deref().unwrap_or("server"), 80)
+        crate::base::text::clip(self.name.as_deref().unwrap_or("server"), 80)
     }
 
     pub fn is_http(&self) -> bool {
@@ -91,9 +86,29 @@ impl Header {
         self.parent.as_ref().is_some_and(|parent| parent.name.as_deref() == Some("tapline"))
     }
 
-    pub fn has_option(&self, option: &str) -> bool {
-        self.options.iter().any(|on| on == option)
+    /// Whether `options` names this mode.
+    pub fn has_mode(&self, mode: Mode) -> bool {
+        self.options.iter().any(|option| option == mode.as_ref())
     }
+
+    /// Names this mode in `options`, once.
+    pub fn add_mode(&mut self, mode: Mode) {
+        if !self.has_mode(mode) {
+            self.options.push(mode.as_ref().to_owned());
+        }
+    }
+}
+
+/// A way of recording that is off unless it is asked for. Its name is that of its flag.
+#[derive(Clone, Copy, Debug, PartialEq, strum::AsRefStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Mode {
+    /// The client got repaired output.
+    Repair,
+    /// Hooks noted where stray output came from.
+    Blame,
+    /// Secrets are masked.
+    Redact,
 }
 
 fn microseconds<S: Serializer>(time: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -108,7 +123,25 @@ pub enum Stream {
     Stderr,
 }
 
+impl From<Side> for Stream {
+    fn from(side: Side) -> Self {
+        match side {
+            Side::Client => Self::Client,
+            Side::Server => Self::Server,
+        }
+    }
+}
+
 impl Stream {
+    /// The side whose messages it carries. Stderr carries none.
+    pub fn side(self) -> Option<Side> {
+        match self {
+            Self::Client => Some(Side::Client),
+            Self::Server => Some(Side::Server),
+            Self::Stderr => None,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Client => "client",
@@ -133,7 +166,7 @@ impl Channel {
     pub const PROCESS: Self = Self { from: None, conn: None, session: None };
 
     /// The records of one lane join into one run of bytes.
-    pub fn lane(self) -> (Option<Stream>, u32) {
+    pub fn stream_key(self) -> (Option<Stream>, u32) {
         (self.from, self.conn.unwrap_or(0))
     }
 }
@@ -217,14 +250,6 @@ pub enum Observation {
     },
     #[serde(other)]
     Unknown,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Exit {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub code: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub signal: Option<i32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

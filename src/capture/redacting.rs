@@ -28,8 +28,8 @@ impl Redacting {
     }
 
     /// The header with the user's own secrets masked too.
-    pub fn header(&mut self, header: &Header) -> serde_json::Result<Header> {
-        self.redactor.mask_capture_header(header)
+    pub fn header(&mut self, header: &Header) -> serde_json::Result<super::Header> {
+        mask_header(&mut self.redactor, header)
     }
 
     /// Learns the secret in an HTTP header.
@@ -105,4 +105,15 @@ impl Redacting {
         }
         format!("{}\n", Value::from(record)).into_bytes()
     }
+}
+
+/// A capture's header with its secrets masked.
+pub fn mask_header(redactor: &mut Redactor, original: &super::Header) -> serde_json::Result<Header> {
+    let mut header = original.clone();
+    redactor.mask_command(&mut header.command);
+    let mut fields = serde_json::from_value(serde_json::to_value(&header)?)?;
+    redactor.mask_record(&mut fields);
+    let mut header: super::Header = serde_json::from_value(fields.into())?;
+    header.masked |= header.command != original.command || header.url != original.url || header.cwd != original.cwd;
+    Ok(header)
 }

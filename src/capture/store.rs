@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
+use lazy_regex::{bytes_regex, regex};
 
 use super::{Destination, FORMAT, Header, Reader, Source};
-use crate::{platform, text};
+use crate::base::{platform, text};
 
 /// Past this size, `ls` and the window suggest pruning.
 pub const LARGE: u64 = 1 << 30;
@@ -105,7 +106,7 @@ impl Stored {
             return Content::Capture;
         }
         let Ok(line) = self.first_line() else { return Content::Other };
-        let format = text::pattern!(bytes r#"^\s*\{.*"tapline"\s*:\s*(\d+)"#).captures(&line);
+        let format = bytes_regex!(r#"^\s*\{.*"tapline"\s*:\s*(\d+)"#).captures(&line);
         let format = format.and_then(|found| String::from_utf8_lossy(&found[1]).parse::<u64>().ok());
         if format.is_some_and(|format| format > FORMAT) {
             return Content::LaterFormat;
@@ -152,7 +153,7 @@ impl Stored {
 
 /// Whether the file is named as [`create`] names one, after the time at which it started.
 pub fn has_made_up_name(path: &Path) -> bool {
-    text::pattern!(r"-\d{8}-\d{6}(-\d+)?\.jsonl$").is_match(&path.to_string_lossy())
+    regex!(r"-\d{8}-\d{6}(-\d+)?\.jsonl$").is_match(&path.to_string_lossy())
 }
 
 /// Every `.jsonl` file in the store, whatever it holds.

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use super::encode::Lines;
 use super::redacting::Redacting;
 use super::{Channel, EventLine, Header, Observation, store};
-use crate::platform;
+use crate::base::platform;
 use crate::redact::Redactor;
 
 const BURST: usize = 4 << 10;
@@ -205,6 +205,6 @@ fn mark_failure(file: &mut File, t: u64, error: &io::Error) -> io::Result<()> {
 }
 
 fn warn(reason: &str) {
-    let reason = crate::text::printable(reason);
+    let reason = crate::base::text::printable(reason);
     _ = io::stderr().write_all(format!("tapline: not recording ({reason}); traffic is still forwarded\n").as_bytes());
 }

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::wrap::Modes;
 use super::{Outcome, terminal};
+use crate::base::text;
 use crate::hosts::{self, Config, Edit, Shim};
-use crate::report::style::{self, STRONG};
-use crate::text;
+use crate::output::style::{self, STRONG};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::options::Capture;
 use super::{Outcome, terminal};
 use crate::analysis::Loaded;
-use crate::report::{self, Gate};
-use crate::rules::{Rule, Severity};
+use crate::analysis::rules::{Rule, Severity};
+use crate::output::{self, Gate};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,13 +54,13 @@ impl Reporting {
         let gate = Gate { fail_on, allowed: self.allow };
         let outcome = Outcome::fine_if(gate.passes(report));
         match self.format {
-            Format::Text => terminal::print(outcome, |out| Ok(report::terminal::write(out, session, report)?)),
-            Format::Json => terminal::print_json(outcome, &report::json::output(session, report)),
+            Format::Text => terminal::print(outcome, |out| Ok(output::terminal::write(out, session, report)?)),
+            Format::Json => terminal::print_json(outcome, &output::json::output(session, report)),
             Format::Junit => {
-                terminal::print_plain(outcome, |out| Ok(report::junit::write(out, session, report, &gate)?))
+                terminal::print_plain(outcome, |out| Ok(output::junit::write(out, session, report, &gate)?))
             }
             Format::Sarif => {
-                terminal::print_json(outcome, &report::sarif::output(&source.path, session, report, &gate))
+                terminal::print_json(outcome, &output::sarif::output(&source.path, session, report, &gate))
             }
         }
     }

@@ -9,10 +9,10 @@ use serde_json_path::JsonPath;
 use super::options::Format;
 use super::{Outcome, terminal};
 use crate::analysis::Loaded;
+use crate::analysis::compare::{self, Comparer, Delta};
+use crate::base::text;
 use crate::capture::store;
-use crate::compare::{self, Comparer, Delta};
-use crate::report::style::{self, BAD, GOOD, STRONG};
-use crate::text;
+use crate::output::style::{self, BAD, GOOD, STRONG};
 
 #[derive(clap::Args)]
 pub struct Args {

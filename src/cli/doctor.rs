@@ -9,9 +9,10 @@ use super::check::Reporting;
 use super::options::{self, Recording, Server};
 use super::{Outcome, terminal};
 use crate::analysis::Loaded;
-use crate::client::{self, Target};
-use crate::doctor::{self, Visit};
-use crate::text;
+use crate::base::text;
+use crate::hosts::Target;
+use crate::live::client::{self};
+use crate::live::doctor::{self, Visit};
 
 #[derive(clap::Args)]
 pub struct Args {

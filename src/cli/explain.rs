@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::{Outcome, terminal};
-use crate::report::rules;
-use crate::rules::Rule;
+use crate::analysis::rules::Rule;
+use crate::output::rules;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use super::options::{Capture, Secrets};
 use super::{Outcome, terminal};
 use crate::capture::Source;
-use crate::export::{self, Format};
+use crate::output::export::{self, Format};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,7 +41,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         None if std::io::stdout().is_terminal() => {
             let mut bytes = Vec::new();
             masked = Some(export::write(source, format, redactor, &mut bytes)?);
-            let mut lines = bytes.trim_ascii_end().split(|&byte| byte == b'\n').map(crate::text::printable);
+            let mut lines = bytes.trim_ascii_end().split(|&byte| byte == b'\n').map(crate::base::text::printable);
             terminal::print_plain(Outcome::Fine, |out| Ok(lines.try_for_each(|line| writeln!(out, "{line}"))?))?;
         }
         None => {

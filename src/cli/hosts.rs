@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::options::Format;
 use super::{Outcome, terminal};
+use crate::base::text;
 use crate::hosts::{self, Config, Found};
-use crate::report::style::{BAD, FAINT, GOOD, STRONG};
-use crate::text;
+use crate::output::style::{BAD, FAINT, GOOD, STRONG};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -10,11 +10,11 @@ use serde::Serialize;
 use super::options::Format;
 use super::{Outcome, terminal};
 use crate::analysis::Loaded;
+use crate::analysis::rules::Report;
+use crate::base::text;
 use crate::capture::store::{self, Content, Entry, Stored};
-use crate::report::json::{self, Verdict};
-use crate::report::style::{self, FAINT};
-use crate::rules::Report;
-use crate::text;
+use crate::output::json::{self, Verdict};
+use crate::output::style::{self, FAINT};
 
 #[derive(clap::Args)]
 pub struct Args {

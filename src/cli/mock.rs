@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use super::Outcome;
 use super::options::Recording;
 use crate::analysis::Loaded;
+use crate::base::platform;
 use crate::capture::{Channel, Header, Observation, Recorder, store};
-use crate::{mock, platform};
+use crate::live::mock;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -25,7 +25,7 @@ pub fn run(args: Args) -> Result<Outcome> {
 }
 
 #[cfg(feature = "gui")]
-pub use crate::{gui::run as window, platform::has_display};
+pub use crate::{base::platform::has_display, gui::run as window};
 
 #[cfg(not(feature = "gui"))]
 pub fn has_display() -> bool {

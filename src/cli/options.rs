@@ -8,10 +8,11 @@ use anyhow::{Context, Result, bail};
 
 use super::attach;
 use crate::analysis::Loaded;
+use crate::base::text;
 use crate::capture::{Destination, store};
-use crate::client::Target;
+use crate::hosts;
+use crate::hosts::Target;
 use crate::redact::{Custom, Redactor};
-use crate::{hosts, text};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -74,8 +75,9 @@ impl Secrets {
     /// Naming a key or a pattern asks for redaction as well.
     pub fn redactor(self, is_wanted: bool, home: Option<&Path>) -> Result<Option<Redactor>> {
         let is_wanted = is_wanted || !self.redact_key.is_empty() || !self.redact_pattern.is_empty();
+        let home = home.map(Path::to_owned).or_else(|| store::home().ok());
         is_wanted
-            .then(|| Redactor::load(home, Custom { keys: self.redact_key, patterns: self.redact_pattern }))
+            .then(|| Redactor::load(home.as_deref(), Custom { keys: self.redact_key, patterns: self.redact_pattern }))
             .transpose()
     }
 }
@@ -135,7 +137,7 @@ impl Server {
             Target::Url { headers, .. } if self.env.is_empty() => {
                 for header in &self.header {
                     let (name, value) = header.split_once(':').context("write a header as \"Name: value\"")?;
-                    crate::http::add_header(headers, name.trim(), value.trim())?;
+                    crate::protocol::url::add_header(headers, name.trim(), value.trim())?;
                 }
             }
             _ => bail!("--env is for a command, and --header for a URL"),

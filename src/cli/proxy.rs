@@ -8,9 +8,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::options::{Recording, Secrets};
 use super::{Outcome, terminal};
+use crate::base::platform::Signals;
 use crate::capture::{Channel, Observation, Recorder};
-use crate::http::{self, Admission, Upstream};
-use crate::platform::Signals;
+use crate::live::http::{self, Admission, Upstream};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,7 +44,7 @@ fn address(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let signals = Signals::hold();
-    let url = http::parse_url(&args.url)?;
+    let url = crate::protocol::url::parse_url(&args.url)?;
     let redactor = args.secrets.redactor(args.redact, args.recording.home.as_deref())?;
     let listener = TcpListener::bind(args.listen).with_context(|| format!("cannot listen on {}", args.listen))?;
     let local = listener.local_addr()?;
@@ -55,7 +55,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     );
 
     let mut header = http::capture_header(&url, args.name);
-    header.options.extend(redactor.is_some().then(|| "redact".to_owned()));
+    if redactor.is_some() {
+        header.add_mode(crate::capture::Mode::Redact);
+    }
     let recorder = Arc::new(Recorder::create_or_warn(&args.recording.destination(), &header, redactor));
     let upstream = Upstream::new(url.clone(), recorder.clone())?;
     if !local.ip().is_loopback() {

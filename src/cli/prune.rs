@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{Outcome, terminal};
+use crate::base::text;
 use crate::capture::store::{self, Content};
-use crate::shim::blame;
-use crate::text;
+use crate::live::shim::blame;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("limit").required(true).multiple(true))]

@@ -12,11 +12,12 @@ use super::diff::{Ignoring, write_delta};
 use super::options::{self, Capture, Format, Recording, Server};
 use super::{Outcome, terminal};
 use crate::analysis::Loaded;
-use crate::client::{self, Target};
-use crate::replay::{self, Replay, Replayed, Script, Selection};
-use crate::report::style::{BAD, FAINT, GOOD};
-use crate::session::Session;
-use crate::text;
+use crate::analysis::session::Session;
+use crate::base::text;
+use crate::hosts::Target;
+use crate::live::client::{self};
+use crate::live::replay::{self, Replay, Replayed, Script, Selection};
+use crate::output::style::{BAD, FAINT, GOOD};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -76,7 +77,7 @@ fn replay(args: Args, recorded: &Loaded) -> Result<Outcome> {
             missing.join(", ")
         ));
     }
-    if session.header.has_option("redact") {
+    if session.header.has_mode(crate::capture::Mode::Redact) {
         terminal::say("this capture is redacted: masked values are sent and compared as they stand");
     }
     if !args.yes {

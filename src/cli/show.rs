@@ -8,13 +8,13 @@ use anyhow::Result;
 
 use super::options::{Capture, Format};
 use super::{Outcome, terminal};
+use crate::analysis::filter::Filter;
+use crate::analysis::rules::Report;
+use crate::analysis::session::{EventId, Session};
 use crate::analysis::{Feed, Progress};
+use crate::base::text;
 use crate::capture::{Payloads, Source};
-use crate::filter::Filter;
-use crate::report::events;
-use crate::rules::Report;
-use crate::session::{EventId, Session};
-use crate::text;
+use crate::output::events;
 
 #[derive(clap::Args)]
 pub struct Args {

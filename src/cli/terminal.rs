@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 
 use super::Outcome;
 use crate::analysis::Loaded;
-use crate::text;
+use crate::base::text;
 
 /// Standard output, with colour only where it is wanted.
 pub type Out = BufWriter<AutoStream<StdoutLock<'static>>>;

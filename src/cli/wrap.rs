@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::Outcome;
 use super::options::{Recording, Secrets};
-use crate::{platform, shim};
+use crate::base::platform;
+use crate::live::shim;
 
 #[derive(Default, clap::Args)]
 pub struct Args {

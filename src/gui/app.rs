@@ -7,13 +7,15 @@ use egui::{Context, Frame, Panel, ThemePreference, Ui};
 use super::actions::{self, Action, Command, MENUS, Page};
 use super::dialogs::Dialog;
 use super::library::Library;
-use super::pages::{self, doctor::Doctor, hosts::Hosts};
+use super::pages::doctor::Doctor;
+use super::pages::hosts::Hosts;
+use super::pages::{self};
 use super::settings::{Settings, Theme};
 use super::sidebar::Sidebar;
 use super::theme::{self, palette};
 use super::workspace::{Surroundings, Workspace};
+use crate::base::text;
 use crate::capture::{Destination, store};
-use crate::text;
 
 pub struct App {
     home: PathBuf,

@@ -10,7 +10,7 @@ use super::actions::{Action, MENUS};
 use super::task::Task;
 use super::widgets::{self, mono};
 use crate::capture::{Source, store};
-use crate::export::{self, Format};
+use crate::output::export::{self, Format};
 use crate::redact::{Custom, Redactor};
 
 pub enum Dialog {

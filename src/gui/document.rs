@@ -1,7 +1,8 @@
 //! An open capture, which a thread of its own keeps reading.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
@@ -9,10 +10,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use egui::Context;
 
+use crate::analysis::rules::Report;
 use crate::analysis::{Analysis, Feed, Progress};
 use crate::capture::{Header, Source};
 use crate::protocol::Side;
-use crate::rules::Report;
 
 /// Small enough that the window never waits long for the lock.
 const BATCH: u64 = 128 << 10;
@@ -99,7 +100,8 @@ fn keep_reading(document: &Weak<Document>, ctx: &Context) {
     let mut reading = Reading::default();
     while let Some(document) = document.upgrade() {
         let pause = reading.step(&document, ctx).unwrap_or_else(|error| {
-            let (mut state, problem) = (document.lock_in_turn(), Some(crate::text::printable(format!("{error:#}"))));
+            let (mut state, problem) =
+                (document.lock_in_turn(), Some(crate::base::text::printable(format!("{error:#}"))));
             if state.problem != problem {
                 (state.problem, state.loading, state.is_live) = (problem, None, false);
                 ctx.request_repaint();

@@ -13,7 +13,7 @@ use super::scene::Scene;
 use super::search::Search;
 use super::theme::{MONO, palette};
 use super::widgets;
-use crate::filter::{self, Filter, FilterError};
+use crate::analysis::filter::{self, Filter, FilterError};
 
 #[derive(Default)]
 pub struct FilterBar {
@@ -111,7 +111,9 @@ impl FilterBar {
             egui::Popup::from_response(&response).open(!offers.is_empty()).accessible_name("Completions").show(|ui| {
                 ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
                 for (index, offer) in offers.iter().enumerate() {
-                    if ui.selectable_label(index == self.choice, widgets::mono(crate::text::printable(offer))).clicked()
+                    if ui
+                        .selectable_label(index == self.choice, widgets::mono(crate::base::text::printable(offer)))
+                        .clicked()
                     {
                         chosen = Some(index);
                     }

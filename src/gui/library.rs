@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use egui::Context;
 
 use crate::analysis::Loaded;
+use crate::analysis::rules::{Report, Severity};
+use crate::analysis::session::Session;
 use crate::capture::Source;
 use crate::capture::store::{self, Entry};
 use crate::protocol::mcp;
-use crate::rules::{Report, Severity};
-use crate::session::Session;
 
 const POLL: Duration = Duration::from_millis(300);
 /// A larger capture gets its verdict when it is opened.

@@ -29,13 +29,12 @@ mod workspace;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-
 pub use app::App;
 
 use crate::capture::store;
 
 pub fn run(captures: Vec<PathBuf>) -> Result<()> {
-    ensure!(crate::platform::has_display(), "there is no display for the window");
+    ensure!(crate::base::platform::has_display(), "there is no display for the window");
     let home = store::home()?;
     let size = settings::Settings::load(&home).unwrap_or_default().window_size;
     let viewport = egui::ViewportBuilder::default()
@@ -49,7 +48,7 @@ pub fn run(captures: Vec<PathBuf>) -> Result<()> {
         options,
         Box::new(|creation| Ok(Box::new(App::new(&creation.egui_ctx, home, captures)))),
     );
-    crate::client::end_all_servers();
+    crate::live::client::end_all_servers();
     ended.map_err(|error| anyhow!("cannot open the window on this display ({error})"))
 }
 

@@ -6,8 +6,8 @@ use std::sync::MutexGuard;
 
 use super::scene::{Open, Scene, Spot};
 use super::search::Hits;
-use crate::filter::Filter;
-use crate::session::{CallId, EventId, Kind, Session, Status};
+use crate::analysis::filter::Filter;
+use crate::analysis::session::{CallId, EventId, Kind, Session, Status};
 
 /// Fewer lines of stderr in a row are not worth folding.
 const LEAST_RUN: usize = 4;

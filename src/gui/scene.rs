@@ -5,9 +5,9 @@ use std::path::Path;
 use chrono::Local;
 
 use super::document::State;
+use crate::analysis::rules::Report;
+use crate::analysis::session::{Event, EventId, Session};
 use crate::capture::Source;
-use crate::rules::Report;
-use crate::session::{Event, EventId, Session};
 
 /// An event of one of the open captures.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

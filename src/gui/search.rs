@@ -7,8 +7,8 @@ use egui::Context;
 use regex::bytes::Regex;
 
 use super::document::Document;
+use crate::analysis::session::EventId;
 use crate::capture::{Payloads, Place};
-use crate::session::EventId;
 
 const BATCH: usize = 4096;
 const PAUSE: Duration = Duration::from_millis(100);

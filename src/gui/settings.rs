@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{files, platform};
+use crate::base::{files, platform};
 
 const FILE: &str = "window.json";
 const MOST_RECENT: usize = 8;

@@ -13,8 +13,8 @@ use super::list::List;
 use super::task::Derived;
 use super::theme::palette;
 use super::widgets;
+use crate::base::text;
 use crate::capture::store::{self, Entry};
-use crate::text;
 
 /// How long before the real launch a probe's own may start.
 const PROBE_LEAD: chrono::TimeDelta = chrono::TimeDelta::seconds(60);

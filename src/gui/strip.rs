@@ -6,8 +6,8 @@ use egui::{Align2, Rect, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
 
 use super::scene::Scene;
 use super::theme::{MONO, palette};
-use crate::rules::Severity;
-use crate::text;
+use crate::analysis::rules::Severity;
+use crate::base::text;
 
 const HEIGHT: f32 = 38.0;
 const BAR: f32 = 4.0;

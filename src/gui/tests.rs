@@ -10,7 +10,8 @@ use egui_kittest::{Harness, Node};
 use serde_json::json;
 
 use super::App;
-use crate::capture::{Destination, Header, Parent, Recorder, Stream};
+use crate::base::platform::Parent;
+use crate::capture::{Destination, Header, Recorder, Stream};
 
 struct Window {
     harness: Harness<'static, Option<App>>,

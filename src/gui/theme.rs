@@ -2,8 +2,8 @@
 
 use egui::{Color32, Context, FontFamily, FontId, Stroke, TextStyle, Theme, Ui, Visuals, vec2};
 
-use crate::rules::Severity;
-use crate::session::Status;
+use crate::analysis::rules::Severity;
+use crate::analysis::session::Status;
 
 pub const ROW: f32 = 20.0;
 pub const MONO: FontId = FontId::monospace(12.0);

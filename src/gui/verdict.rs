@@ -6,9 +6,9 @@ use egui::{Color32, FontId, Label, RichText, Ui};
 use super::actions::Action;
 use super::scene::{Open, Scene, Spot};
 use super::theme::{BODY, palette};
-use crate::rules::{Finding, Reached, own_frame};
-use crate::session::Stage;
-use crate::text;
+use crate::analysis::rules::{Finding, Reached, own_frame};
+use crate::analysis::session::Stage;
+use crate::base::text;
 
 /// The event that shows a finding best.
 pub fn evidence(open: &Open, finding: &Finding) -> Option<Spot> {

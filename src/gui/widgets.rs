@@ -9,7 +9,7 @@ use egui::{
 use regex::bytes::Regex;
 
 use super::theme::{self, MONO, palette};
-use crate::compare::Delta;
+use crate::analysis::compare::Delta;
 
 /// Where the patterns hit a text that is being shown.
 pub fn hits(text: &str, patterns: &[Regex]) -> Vec<Range<usize>> {
@@ -151,8 +151,9 @@ pub fn code(ui: &mut Ui, text: impl Into<egui::WidgetText>) {
 pub fn readable(text: &str) -> String {
     const MOST: usize = 20_000;
     let start = &text[..text.floor_char_boundary(MOST)];
-    let lines: Vec<String> = start.lines().map(|line| crate::text::printable(line.replace('\t', "    "))).collect();
-    let rest = (start.len() < text.len()).then(|| format!("\n… {} in all", crate::text::size(text.len() as u64)));
+    let lines: Vec<String> =
+        start.lines().map(|line| crate::base::text::printable(line.replace('\t', "    "))).collect();
+    let rest = (start.len() < text.len()).then(|| format!("\n… {} in all", crate::base::text::size(text.len() as u64)));
     lines.join("\n") + &rest.unwrap_or_default()
 }
 
@@ -175,7 +176,7 @@ pub fn delta(ui: &mut Ui, delta: &Delta) {
 }
 
 pub fn problem(ui: &mut Ui, words: impl std::fmt::Display) {
-    ui.colored_label(palette(ui).error, format!("✖ {}", crate::text::printable(format!("{words:#}"))));
+    ui.colored_label(palette(ui).error, format!("✖ {}", crate::base::text::printable(format!("{words:#}"))));
 }
 
 /// A named one-line field.

@@ -16,9 +16,9 @@ use super::settings::Settings;
 use super::theme::palette;
 use super::views::{self, Table};
 use super::{sidebar, strip, verdict, widgets};
+use crate::analysis::rules::Severity;
+use crate::analysis::session::EventId;
 use crate::capture::Destination;
-use crate::rules::Severity;
-use crate::session::EventId;
 
 #[derive(Default)]
 pub struct Workspace {

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+use lazy_regex::regex;
 
 use super::Host;
 use super::tree::{Content, Item, Syntax};
+use crate::base::{files, text};
 use crate::redact::Redactor;
-use crate::{files, text};
 
 const SERVER_TABLES: [&str; 4] = ["mcpServers", "servers", "mcp_servers", "context_servers"];
 
@@ -184,7 +185,7 @@ impl Server {
     /// How many of the words are the shim's.
     pub fn shim_words(&self) -> Option<usize> {
         let program = self.words.first()?;
-        let is_tapline = text::pattern!(r"(?i-u)(^|[/\\])tapline(\.exe)?$").is_match(program)
+        let is_tapline = regex!(r"(?i-u)(^|[/\\])tapline(\.exe)?$").is_match(program)
             || std::env::current_exe().is_ok_and(|own| own == Path::new(program));
         let count = self.words.iter().position(|word| word == "--")? + 1;
         (is_tapline && (count == 2 || self.words[1] == "wrap") && count < self.words.len()).then_some(count)

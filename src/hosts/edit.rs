@@ -9,10 +9,10 @@ use serde_json::Value;
 
 use super::tree::{Item, Syntax};
 use super::{Config, Server};
+use crate::base::{files, platform, text};
 use crate::capture::store;
 use crate::protocol::json::splice;
 use crate::redact::Redactor;
-use crate::{files, platform, text};
 
 /// The words that put Tapline in front of a server.
 pub struct Shim {

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use hyper::HeaderMap;
+use lazy_regex::regex;
 
 use super::tree::Item;
 use super::{Config, Server};
-use crate::client::Target;
-use crate::shim::launch::Environment;
-use crate::{http, text};
+use crate::base::platform::Environment;
+use crate::hosts::Target;
 
 struct Entry<'a> {
     config: &'a Config,
@@ -28,7 +28,7 @@ impl Entry<'_> {
         }
         let is_gemini = self.config.host.is_some_and(|host| host.id == "gemini");
         let (mut out, mut done) = (String::new(), 0);
-        for found in text::pattern!(r"\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)").captures_iter(text) {
+        for found in regex!(r"\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)").captures_iter(text) {
             let Some(name) = found.get(1).or(found.get(3).filter(|_| is_gemini)) else { continue };
             let folder = |path: Option<PathBuf>| path.map(|path| path.display().to_string());
             let value = match name.as_str() {
@@ -66,14 +66,14 @@ pub fn target(config: &Config, server: &Server, given: &[&str]) -> Result<Target
         let Some(url) = &server.url else { bail!(server.why_no_command()) };
         let mut headers = HeaderMap::new();
         for (header, value) in entry.table("headers").chain(entry.table("http_headers")) {
-            http::add_header(&mut headers, header, &entry.expand(value)?)?;
+            crate::protocol::url::add_header(&mut headers, header, &entry.expand(value)?)?;
         }
         if let Some(token) =
             server.setting("bearer_token_env_var").and_then(|variable| std::env::var(variable.text()?).ok())
         {
-            http::add_header(&mut headers, "authorization", &format!("Bearer {token}"))?;
+            crate::protocol::url::add_header(&mut headers, "authorization", &format!("Bearer {token}"))?;
         }
-        return Ok(Target::Url { url: http::parse_url(&entry.expand(url)?)?, name, headers });
+        return Ok(Target::Url { url: crate::protocol::url::parse_url(&entry.expand(url)?)?, name, headers });
     }
     let passed_on = server.setting("env_vars").and_then(Item::list).unwrap_or_default().iter().filter_map(Item::text);
     let mut variables: Environment =

@@ -4,16 +4,17 @@ mod config;
 mod edit;
 mod known;
 mod launch;
+mod target;
 mod tree;
-
-pub use config::{Config, Server};
-pub use edit::{Edit, Shim};
-pub use known::{HOSTS, Host};
-pub use launch::{missing_program, target};
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+pub use config::{Config, Server};
+pub use edit::{Edit, Shim};
+pub use known::{HOSTS, Host};
+pub use launch::{missing_program, target};
+pub use target::Target;
 
 /// A config file that exists, whether or not it can be read.
 pub struct Found {

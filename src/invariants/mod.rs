@@ -6,14 +6,14 @@ mod tests;
 use std::io::Write;
 
 use crate::analysis::Loaded;
+use crate::analysis::filter::Filter;
 use crate::capture::{Channel, Payloads, Source, Stream, encode_data};
-use crate::filter::Filter;
+use crate::live::shim::repair::Sorted;
+use crate::output::{events, terminal};
 use crate::protocol::Side;
 use crate::protocol::framing::{Frame, Framer};
 use crate::protocol::json::Json;
 use crate::redact::Redactor;
-use crate::report::{events, terminal};
-use crate::shim::repair::Sorted;
 
 /// Any file is refused or reported on, and the report is safe for a terminal.
 pub fn capture(bytes: &[u8]) {

@@ -127,6 +127,43 @@ pub fn canonical_id(id: Node<'_>) -> Cow<'_, str> {
     }
 }
 
+/// An id, or a progress token, that can be compared and kept. It displays as JSON text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct RequestId(String);
+
+impl RequestId {
+    /// Equal for values that JSON-RPC takes as equal.
+    pub fn of(id: Node) -> Self {
+        Self(canonical_id(id).into_owned())
+    }
+
+    /// The id that a careless peer would make of this one: `"7"` for `7`, and `7` for `"7"`.
+    pub fn of_other_type(&self) -> Self {
+        match self.0.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
+            Some(text) => Self(text.to_owned()),
+            None => Self(format!("\"{}\"", self.0)),
+        }
+    }
+}
+
+impl From<u64> for RequestId {
+    fn from(number: u64) -> Self {
+        Self(number.to_string())
+    }
+}
+
+impl From<&str> for RequestId {
+    fn from(text: &str) -> Self {
+        Self(serde_json::Value::from(text).to_string())
+    }
+}
+
+impl std::fmt::Display for RequestId {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
 /// An error response. `id` is JSON text.
 pub fn error_response(id: &str, code: i64, message: &str) -> Vec<u8> {
     let error = serde_json::json!({"code": code, "message": message});

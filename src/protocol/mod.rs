@@ -3,13 +3,13 @@
 pub mod framing;
 pub mod json;
 pub mod jsonrpc;
+pub mod mask;
 pub mod mcp;
 pub mod shape;
 pub mod sse;
 mod syntax;
 pub mod tool_schema;
-
-use crate::capture::Stream;
+pub mod url;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
@@ -18,21 +18,6 @@ pub enum Side {
 }
 
 impl Side {
-    pub fn of(stream: Stream) -> Option<Self> {
-        match stream {
-            Stream::Client => Some(Self::Client),
-            Stream::Server => Some(Self::Server),
-            Stream::Stderr => None,
-        }
-    }
-
-    pub fn stream(self) -> Stream {
-        match self {
-            Self::Client => Stream::Client,
-            Self::Server => Stream::Server,
-        }
-    }
-
     pub fn other(self) -> Self {
         match self {
             Self::Client => Self::Server,
@@ -43,6 +28,9 @@ impl Side {
 
 impl std::fmt::Display for Side {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(self.stream().name())
+        out.write_str(match self {
+            Self::Client => "client",
+            Self::Server => "server",
+        })
     }
 }

@@ -8,7 +8,7 @@ use super::framing::{
 };
 use super::json::Tape;
 use super::jsonrpc;
-use crate::limits;
+use crate::base::limits;
 
 /// What a [`BodyFramer`] finds, in order.
 pub enum Found<'a> {

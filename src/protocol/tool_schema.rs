@@ -7,7 +7,7 @@ use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 
 use super::json::Node;
-use crate::{limits, redact, text};
+use crate::base::{limits, text};
 
 pub struct ToolSchema {
     validator: jsonschema::Validator,
@@ -99,8 +99,8 @@ fn place_of<'a>(error: &ValidationError, root: Node<'a>) -> Node<'a> {
 
 fn first_mask(node: Node) -> Option<Node> {
     node.descendants().find(|part| match part.as_str() {
-        Some(text) => redact::is_masked(&text),
-        None => redact::is_masked_number(part.raw()),
+        Some(text) => super::mask::is_masked(&text),
+        None => super::mask::is_masked_number(part.raw()),
     })
 }
 

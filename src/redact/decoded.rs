@@ -77,7 +77,7 @@ impl Decoded {
 /// A span that is widened so as to cut no UTF-8 character.
 pub fn whole_characters(text: &[u8], span: Range<usize>) -> Range<usize> {
     let is_continuation = |byte: &u8| byte & 0xc0 == 0x80;
-    crate::text::char_start(text, span.start)..run(text, span.end, is_continuation).min(span.end + 3)
+    crate::base::text::char_start(text, span.start)..run(text, span.end, is_continuation).min(span.end + 3)
 }
 
 fn unicode_escape(escape: &[u8]) -> Option<(Option<char>, usize)> {

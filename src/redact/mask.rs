@@ -1,28 +1,8 @@
 //! What stands in a secret's place.
 
 use crate::protocol::json::Tape;
-
-const LABEL: &str = "[redacted]";
-const TAGGED_LABEL: &str = "[redacted:";
-
-/// Whether a text holds what looks like a mask. In a capture that was never redacted, that means nothing.
-pub fn is_masked(text: &str) -> bool {
-    text.contains("[redacted") || text.contains("****") || (!text.is_empty() && is_mask(text.as_bytes()))
-}
-
-/// Whether a number, as JSON spells it, looks like a mask.
-pub fn is_masked_number(number: &str) -> bool {
-    number.len() >= 4 && number.bytes().all(|digit| digit == b'9')
-}
-
-/// Whether these bytes are one mask and nothing else.
-pub fn is_mask(bytes: &[u8]) -> bool {
-    let padding = match bytes.strip_prefix(TAGGED_LABEL.as_bytes()) {
-        Some([_, _, _, _, b']', padding @ ..]) => padding,
-        _ => bytes.strip_prefix(LABEL.as_bytes()).unwrap_or(bytes),
-    };
-    padding.iter().all(|&byte| byte == b'*')
-}
+pub use crate::protocol::mask::is_mask;
+use crate::protocol::mask::{LABEL, TAGGED_LABEL};
 
 /// Overwrites text. Equal secrets must get equal tags, which rules that compare values rely on.
 pub fn cover_text(secret: &mut [u8], tag: u16) {
@@ -48,7 +28,7 @@ fn flaws(secret: &[u8]) -> Vec<(usize, u8)> {
         return flaws;
     }
     let mut tape = Tape::default();
-    match tape.read(&format!("\"{}\"", crate::text::same_length_text(secret))) {
+    match tape.read(&format!("\"{}\"", crate::base::text::same_length_text(secret))) {
         Ok(()) => flaws.extend(tape.lone_surrogate.into_iter().flat_map(|at| (at - 1..).zip(*br"\ud800"))),
         Err(error) if secret.get(error.at.saturating_sub(1)) == Some(&b'\\') && error.at < secret.len() => {
             flaws.push((error.at - 1, b'\\'));

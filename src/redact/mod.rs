@@ -9,7 +9,6 @@ mod indented;
 mod keys;
 mod known;
 mod mask;
-pub mod misfits;
 mod nesting;
 mod private_key;
 mod search;
@@ -21,10 +20,6 @@ mod values;
 mod words;
 mod writes;
 
-pub use mask::{is_masked, is_masked_number};
-pub use stream::{Lines, StreamRedactor};
-pub use writes::Writes;
-
 use std::cmp::Reverse;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
@@ -35,11 +30,12 @@ use base64::prelude::*;
 use regex::bytes::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
+pub use stream::{Lines, StreamRedactor};
+pub use writes::Writes;
 
 use self::keys::{Key, Keys};
 use self::known::Known;
 use self::search::{Context, Found, Search};
-use crate::capture::{Header, store};
 
 /// The fields by which a capture is read. They hold nothing of the traffic.
 const FORMAT_FIELDS: &str = "tapline started transport os writer options masked exported misfits \
@@ -90,9 +86,9 @@ struct Hit {
 impl Redactor {
     /// A redactor with these secrets of the user's, and those in redact.json.
     pub fn load(home: Option<&Path>, mut custom: Custom) -> Result<Self> {
-        let file = home.map(Path::to_owned).or_else(|| store::home().ok()).map(|home| home.join("redact.json"));
+        let file = home.map(|home| home.join("redact.json"));
         if let Some(file) = file.filter(|file| file.exists()) {
-            let saved: Custom = crate::files::read_json(&file)?;
+            let saved: Custom = crate::base::files::read_json(&file)?;
             custom.keys.extend(saved.keys);
             custom.patterns.extend(saved.patterns);
         }
@@ -150,17 +146,6 @@ impl Redactor {
             }
         }
         self.count > before
-    }
-
-    /// A capture's header with its secrets masked.
-    pub fn mask_capture_header(&mut self, original: &Header) -> serde_json::Result<Header> {
-        let mut header = original.clone();
-        self.mask_command(&mut header.command);
-        let mut fields = serde_json::from_value(serde_json::to_value(&header)?)?;
-        self.mask_record(&mut fields);
-        let mut header: Header = serde_json::from_value(fields.into())?;
-        header.masked |= header.command != original.command || header.url != original.url || header.cwd != original.cwd;
-        Ok(header)
     }
 
     /// Masks a record of a capture, but for the fields by which it is read.

@@ -1,7 +1,7 @@
 //! Masks a stream. A secret may be cut anywhere, so an unfinished line is held back.
 
 use super::{Context, Redactor};
-use crate::limits;
+use crate::base::limits;
 
 /// Some whole lines of a stream, before and after masking.
 #[derive(Default)]

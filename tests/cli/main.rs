@@ -11,6 +11,7 @@ mod formats;
 mod hosts;
 mod http_rules;
 mod labels;
+mod layers;
 mod partial;
 mod proxy;
 mod redaction;

@@ -13,10 +13,10 @@ use super::scene::{Open, Scene, Spot};
 use super::task::Task;
 use super::theme::palette;
 use super::widgets;
+use crate::analysis::session::{Event, Kind};
+use crate::base::{limits, text};
 use crate::capture::{Observation, Payloads, Place, Source};
 use crate::protocol::json::Json;
-use crate::session::{Event, Kind};
-use crate::{limits, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Mode {

@@ -6,10 +6,10 @@ use egui::text::LayoutJob;
 use egui::{Align, Ui};
 use regex::bytes::Regex;
 
+use crate::base::text;
 use crate::gui::list::{BAR, List};
 use crate::gui::theme::{MONO, palette};
 use crate::gui::widgets;
-use crate::text;
 
 /// A longer payload is wrapped once, at a width that always fits, and not again at each resize.
 const REWRAPPED_BYTES: usize = 1 << 20;

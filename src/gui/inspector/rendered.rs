@@ -3,10 +3,10 @@
 use base64::prelude::*;
 use egui::{ColorImage, Context, TextureHandle, Ui};
 
+use crate::base::text;
 use crate::gui::widgets::{self, mono, readable};
 use crate::protocol::json::{Json, Node};
 use crate::protocol::jsonrpc::{self, Envelope};
-use crate::text;
 
 const MOST_BLOCKS: usize = 60;
 const LARGEST_SIDE: u32 = 1024;

@@ -6,11 +6,11 @@ use egui::text::LayoutJob;
 use egui::{Align, Key, Rect, Ui};
 use regex::bytes::Regex;
 
+use crate::base::text;
 use crate::gui::list::List;
 use crate::gui::theme::palette;
 use crate::gui::widgets;
 use crate::protocol::json::{Json, Node, Type};
-use crate::text;
 
 /// Containers are open at first for as long as they come to no more rows than this.
 const FIRST_ROWS: usize = 300;

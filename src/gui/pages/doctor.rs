@@ -4,13 +4,14 @@ use std::sync::mpsc::{self, Receiver};
 
 use anyhow::{Context, Result};
 use egui::Ui;
+use lazy_regex::regex;
 
 use crate::capture::Destination;
-use crate::client::Target;
-use crate::doctor::{self, Notes, Visit};
 use crate::gui::actions::Action;
 use crate::gui::task::Task;
 use crate::gui::widgets;
+use crate::hosts::Target;
+use crate::live::doctor::{self, Notes, Visit};
 
 #[derive(Default)]
 pub struct Doctor {
@@ -26,8 +27,7 @@ pub fn typed_target(line: &str) -> Result<Target> {
     // On Windows a backslash separates folders, and escapes nothing.
     let line = if cfg!(windows) { line.replace('\\', "\\\\") } else { line.to_owned() };
     let words = shlex::split(&line).context("a quote is never closed")?;
-    let assigned =
-        words.iter().take_while(|word| crate::text::pattern!(r"^[A-Za-z_][A-Za-z0-9_]*=").is_match(word)).count();
+    let assigned = words.iter().take_while(|word| regex!(r"^[A-Za-z_][A-Za-z0-9_]*=").is_match(word)).count();
     words.get(assigned).context("type the server's command or URL")?;
     let mut target = Target::from_words(words[assigned..].iter().map(Into::into).collect())?;
     if let Target::Command { variables, .. } = &mut target {
@@ -74,7 +74,7 @@ impl Doctor {
             anyhow::ensure!(
                 std::path::Path::new(self.folder.trim()).is_dir(),
                 "there is no folder {}",
-                crate::text::quote(folder)
+                crate::base::text::quote(folder)
             );
             *cwd = Some(self.folder.trim().into());
         }

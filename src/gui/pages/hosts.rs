@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use egui::{Label, RichText, Ui};
 
+use crate::base::text;
 use crate::gui::task::Task;
 use crate::gui::theme::palette;
 use crate::gui::widgets::{self, mono};
 use crate::hosts::{self, Config, Edit, Found, Shim};
-use crate::text;
 
 const MODES: [(&str, &str); 3] = [
     ("blame", "Find the line that prints"),
@@ -55,7 +55,10 @@ impl Hosts {
                     ui.label(words);
                     widgets::delta(
                         ui,
-                        &crate::compare::Delta { lines: lines.iter().take(16).cloned().collect(), changes: Vec::new() },
+                        &crate::analysis::compare::Delta {
+                            lines: lines.iter().take(16).cloned().collect(),
+                            changes: Vec::new(),
+                        },
                     );
                 }
             });

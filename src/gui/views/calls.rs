@@ -3,6 +3,9 @@
 use egui::{Align, Rect, Sense, Ui, WidgetInfo, pos2};
 
 use super::{Folds, SERVER_WIDTH, Table};
+use crate::analysis::rules::Severity;
+use crate::analysis::session::Status;
+use crate::base::text;
 use crate::gui::filter_bar::SieveKey;
 use crate::gui::list::List;
 use crate::gui::rows::{self, Column, Order, Row};
@@ -10,10 +13,7 @@ use crate::gui::scene::{Scene, Spot};
 use crate::gui::task::Derived;
 use crate::gui::theme::{MONO, palette};
 use crate::gui::widgets::{self, Cells};
-use crate::report::events;
-use crate::rules::Severity;
-use crate::session::Status;
-use crate::text;
+use crate::output::events;
 
 const STATUS: f32 = 66.0;
 const FIGURE: f32 = 72.0;

@@ -6,13 +6,13 @@ use anyhow::Result;
 use egui::Ui;
 
 use crate::analysis::Loaded;
+use crate::analysis::compare::{self, Comparer, Difference};
+use crate::base::text;
 use crate::capture::store;
-use crate::compare::{self, Comparer, Difference};
 use crate::gui::scene::Open;
 use crate::gui::task::Task;
 use crate::gui::theme::palette;
 use crate::gui::widgets;
-use crate::text;
 
 #[derive(Default)]
 pub struct Compare {

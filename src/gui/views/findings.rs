@@ -3,12 +3,12 @@
 use egui::text::LayoutJob;
 use egui::{RichText, Ui};
 
+use crate::analysis::rules::{Finding, Severity, own_frame};
 use crate::gui::actions::Action;
 use crate::gui::scene::{Open, Scene};
 use crate::gui::theme::palette;
 use crate::gui::{verdict, widgets};
-use crate::report::terminal;
-use crate::rules::{Finding, Severity, own_frame};
+use crate::output::terminal;
 
 pub fn show(ui: &mut Ui, scene: &Scene, actions: &mut Vec<Action>) {
     widgets::page(ui, "findings", |ui| {

@@ -20,11 +20,11 @@ use super::scene::{Scene, Spot};
 use super::settings::Settings;
 use super::theme::palette;
 use super::widgets::Cells;
+use crate::analysis::filter::quoted;
+use crate::analysis::rules::Severity;
+use crate::base::text;
 use crate::capture::Stream;
-use crate::filter::quoted;
-use crate::report::events;
-use crate::rules::Severity;
-use crate::text;
+use crate::output::events;
 
 /// What the Timeline and Calls are handed.
 pub struct Table<'a> {

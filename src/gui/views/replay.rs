@@ -1,15 +1,17 @@
 //! Replays the capture, or one call with its arguments edited, and shows old and new side by side.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver};
 
 use anyhow::{Context, Result};
 use egui::Ui;
 
 use crate::analysis::Loaded;
+use crate::analysis::session::{CallId, EventId};
+use crate::base::text;
 use crate::capture::{Destination, Header, Payloads};
-use crate::client::Target;
 use crate::gui::actions::Action;
 use crate::gui::list::List;
 use crate::gui::pages::doctor::typed_target;
@@ -17,11 +19,10 @@ use crate::gui::scene::Open;
 use crate::gui::task::{Derived, Task};
 use crate::gui::theme::palette;
 use crate::gui::widgets::{self, mono};
+use crate::hosts::Target;
+use crate::live::replay::{self, Outcome, Replayed, Script, Selection, Summary};
 use crate::protocol::Side;
 use crate::protocol::json::Json;
-use crate::replay::{self, Outcome, Replayed, Script, Selection, Summary};
-use crate::session::{CallId, EventId};
-use crate::text;
 
 /// Of a longer message, only this much is shown or offered for editing.
 const LARGEST: usize = 256 << 10;

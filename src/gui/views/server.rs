@@ -4,14 +4,16 @@ use std::collections::HashMap;
 
 use egui::{Grid, Ui};
 
+use crate::analysis::filter;
+use crate::analysis::session::{Listed, Peer};
+use crate::base::text;
 use crate::gui::actions::Action;
 use crate::gui::scene::{Open, Scene};
 use crate::gui::task::Derived;
 use crate::gui::theme::palette;
 use crate::gui::widgets::{self, mono};
+use crate::output::export;
 use crate::protocol::mcp;
-use crate::session::{Listed, Peer};
-use crate::{export, filter, text};
 
 /// About what JSON comes to in the tokenisers of current models.
 const BYTES_PER_TOKEN: usize = 4;
@@ -162,7 +164,7 @@ fn facts(ui: &mut Ui, open: &Open) {
         ("Client capabilities", capabilities(&opening.client)),
         (
             "Doctor found it speaks",
-            Some(crate::report::terminal::revisions_spoken(open.session).join(", ")).filter(|all| !all.is_empty()),
+            Some(crate::output::terminal::revisions_spoken(open.session).join(", ")).filter(|all| !all.is_empty()),
         ),
         ("Folder", open.session.header.cwd.as_ref().map(|folder| text::clip(folder, 1000))),
     ];

@@ -4,14 +4,14 @@ use egui::Ui;
 use egui_plot::{MarkerShape, Plot, Points};
 use rustc_hash::FxHashMap;
 
+use crate::analysis::session::{Name, Status};
+use crate::base::text;
 use crate::gui::actions::Action;
 use crate::gui::list::List;
 use crate::gui::scene::{Scene, Spot};
 use crate::gui::task::Derived;
 use crate::gui::theme::palette;
 use crate::gui::widgets;
-use crate::session::{Name, Status};
-use crate::text;
 
 /// With more calls than this, the plot keeps the slowest of each run of them.
 const MOST_POINTS: usize = 1500;

@@ -6,6 +6,9 @@ use egui::text::LayoutJob;
 use egui::{Align, Rect, Ui};
 
 use super::{Folds, SERVER_WIDTH, Table};
+use crate::analysis::rules::Severity;
+use crate::analysis::session::{Kind, Status};
+use crate::base::text;
 use crate::capture::Payloads;
 use crate::gui::filter_bar::SieveKey;
 use crate::gui::list::List;
@@ -14,10 +17,7 @@ use crate::gui::scene::Spot;
 use crate::gui::task::Derived;
 use crate::gui::theme::palette;
 use crate::gui::widgets;
-use crate::report::events;
-use crate::rules::Severity;
-use crate::session::{Kind, Status};
-use crate::text;
+use crate::output::events;
 
 const ID: f32 = 36.0;
 const LATENCY: f32 = 58.0;

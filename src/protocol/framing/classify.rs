@@ -1,9 +1,10 @@
 //! Says what bytes that are no message were meant to be.
 
+use lazy_regex::bytes_regex;
+
 use super::{BYTE_ORDER_MARK, StrayKind, decode};
 use crate::protocol::json::{Node, SyntaxError, Tape};
 use crate::protocol::{Side, jsonrpc, mcp};
-use crate::text::pattern;
 
 /// Nothing but JSON's white space, perhaps behind a byte-order mark.
 pub fn is_blank(bytes: &[u8]) -> bool {
@@ -29,9 +30,11 @@ pub fn is_message_amid_text(json: Node, side: Side) -> bool {
 pub fn meant_as_message(bytes: &[u8]) -> bool {
     let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).trim_ascii();
     let (head, tail) = (&bytes[..bytes.len().min(256)], &bytes[bytes.len().saturating_sub(128)..]);
-    let opening = pattern!(bytes r#"(?-u)^\[?\s*\{\s*(?:"id"\s*:\s*[^,{]+,\s*)?"(?:(?:result|error|params)"\s*:\s*\{|method"\s*:\s*"[a-z])"#);
-    let version = pattern!(bytes r#"(?-u)[{,]\s*[:"']?jsonrpc["']?\s*[:=]"#);
-    pattern!(bytes r"(?-u)^(?:b?['\x22]|\[\s*)?\{").is_match(head)
+    let opening = bytes_regex!(
+        r#"(?-u)^\[?\s*\{\s*(?:"id"\s*:\s*[^,{]+,\s*)?"(?:(?:result|error|params)"\s*:\s*\{|method"\s*:\s*"[a-z])"#
+    );
+    let version = bytes_regex!(r#"(?-u)[{,]\s*[:"']?jsonrpc["']?\s*[:=]"#);
+    bytes_regex!(r"(?-u)^(?:b?['\x22]|\[\s*)?\{").is_match(head)
         && (opening.is_match(head) || version.is_match(head) || version.is_match(tail))
 }
 
@@ -80,14 +83,14 @@ pub struct LengthHeader {
 pub fn is_header_block(bytes: &[u8]) -> bool {
     bytes.len() < 256
         && matches!(bytes.first(), Some(b'C' | b'c'))
-        && pattern!(bytes r"(?i-u)^(?:content-(?:length:[ \t]*\d+|type:[^\r\n]*)[ \r]*\n){1,2}(?:\r*\n)?$")
+        && bytes_regex!(r"(?i-u)^(?:content-(?:length:[ \t]*\d+|type:[^\r\n]*)[ \r]*\n){1,2}(?:\r*\n)?$")
             .is_match(bytes)
 }
 
 pub fn length_header(bytes: &[u8]) -> Option<LengthHeader> {
-    let digits = is_header_block(bytes).then(|| pattern!(bytes r"(?i-u)length:[ \t]*(\d+)").captures(bytes))??;
+    let digits = is_header_block(bytes).then(|| bytes_regex!(r"(?i-u)length:[ \t]*(\d+)").captures(bytes))??;
     let length = std::str::from_utf8(&digits[1]).ok()?.parse().ok()?;
-    Some(LengthHeader { length, complete: pattern!(bytes r"\n\r*\n$").is_match(bytes) })
+    Some(LengthHeader { length, complete: bytes_regex!(r"\n\r*\n$").is_match(bytes) })
 }
 
 /// What can be read off the two ends of a message that cannot be parsed.
@@ -107,8 +110,8 @@ pub fn salvage(head: &[u8], tail: &[u8]) -> Salvage {
         Some(String::from_utf8_lossy(&found[1]).replace('\'', "\""))
     };
     Salvage {
-        id: find(pattern!(bytes r#"(?-u)\bid["']?\s*:\s*(-?\d+|["'][\w.:-]*["'])"#)),
-        method: find(pattern!(bytes r#"(?-u)\bmethod["']?\s*:\s*["']([\w/.$-]+)["']"#)),
+        id: find(bytes_regex!(r#"(?-u)\bid["']?\s*:\s*(-?\d+|["'][\w.:-]*["'])"#)),
+        method: find(bytes_regex!(r#"(?-u)\bmethod["']?\s*:\s*["']([\w/.$-]+)["']"#)),
     }
 }
 

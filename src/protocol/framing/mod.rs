@@ -13,10 +13,9 @@ pub use classify::{meant_as_message, salvage};
 pub use encoding::{BYTE_ORDER_MARK, decode};
 
 use self::scanner::{Scanner, Stop};
-use super::Side;
 use super::json::{Node, SyntaxError, Tape};
-use super::jsonrpc;
-use crate::limits;
+use super::{Side, jsonrpc};
+use crate::base::limits;
 
 /// What was wrong with the way a message was written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

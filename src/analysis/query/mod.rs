@@ -1,0 +1,1 @@
+//! Sums and lists over a session, worked out once for every front end.

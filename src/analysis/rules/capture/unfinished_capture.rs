@@ -1,0 +1,34 @@
+use crate::analysis::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "unfinished-capture",
+    severity: Severity::Info,
+    summary: "The capture ends before the server does.",
+    explanation: "It has no record of the server's exit. Most often the host killed the shim, which some hosts do at \
+        the end of every session. A copy that was cut short looks the same. The verdict covers what is there.",
+    fix: "Nothing needs to change, unless the fault that you look for came after the last event.",
+    spec: "",
+};
+
+#[derive(Default)]
+pub struct Detector;
+
+impl Detect for Detector {
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        let process = &session.process;
+        let has_ending =
+            process.exit.is_some() || process.spawn_failure.is_some() || process.recording_failure.is_some();
+        if !session.ended || has_ending {
+            return;
+        }
+        let headline = if process.ends_in_torn_record {
+            "the capture ends in the middle of a record, so how the session ended is not known"
+        } else if session.header.is_http() || session.events.iter().any(|event| event.conn != 0) {
+            // Tapline never sees the exit of a server at a URL.
+            return;
+        } else {
+            "the capture has no record of the server's exit, so how the session ended is not known"
+        };
+        out.add(&RULE, (), None, |finding| finding.by(Party::Both).says(headline));
+    }
+}

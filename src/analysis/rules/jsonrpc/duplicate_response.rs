@@ -1,0 +1,29 @@
+use crate::analysis::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "duplicate-response",
+    severity: Severity::Error,
+    summary: "A request is answered twice.",
+    explanation: "A request gets exactly one response. A second one comes from a handler that both sends and returns \
+        its result, or from a server that is connected or started twice on the same stdio.",
+    fix: "Answer each request once, and check that the server is started only once.",
+    spec: "2026-07-28/basic#responses",
+};
+
+#[derive(Default)]
+pub struct Detector;
+
+impl Detect for Detector {
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for (event, misfit) in session.misfits() {
+            let Misfit::Duplicate(call) = misfit else { continue };
+            let side = session.call(call).side.other();
+            out.add(&RULE, side, event, |finding| {
+                finding
+                    .by(side)
+                    .says(format!("the {side} answered {} twice", session.describe_call(call)))
+                    .note("Either a handler replies twice, or two copies of the server read the same input.")
+            });
+        }
+    }
+}

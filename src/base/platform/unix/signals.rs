@@ -1,0 +1,119 @@
+//! The signals that this process receives, and ending it as another process ended.
+
+use std::os::unix::thread::JoinHandleExt;
+use std::sync::OnceLock;
+use std::thread::JoinHandle;
+
+use crate::base::platform::{Exit, Received};
+
+/// The signal that asks a process to end.
+pub const TERMINATE: i32 = libc::SIGTERM;
+pub(super) const RELAYED: [i32; 6] =
+    [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT, libc::SIGUSR1, libc::SIGUSR2];
+/// Nothing else uses it, and it is ignored by default.
+const WAKE: i32 = libc::SIGURG;
+
+/// The signal mask that this process started with, for its children.
+pub(super) static FIRST_MASK: OnceLock<libc::sigset_t> = OnceLock::new();
+
+pub(super) fn signal_set(signals: &[i32]) -> libc::sigset_t {
+    // SAFETY: the set is initialised by sigemptyset before it is used.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        for &signal in signals {
+            libc::sigaddset(&mut set, signal);
+        }
+        set
+    }
+}
+
+pub(super) fn forbid_core_dump() {
+    // SAFETY: the pointer is valid.
+    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
+}
+
+/// Signals that wait to be taken. They are blocked, not handled, so a child inherits what the host chose for them.
+pub struct Signals(libc::sigset_t);
+
+impl Signals {
+    /// Must be called before any thread is started.
+    pub fn hold() -> Self {
+        let mut before = signal_set(&[]);
+        // SAFETY: all pointers are to initialised sets.
+        unsafe {
+            libc::pthread_sigmask(libc::SIG_BLOCK, &signal_set(&RELAYED), &mut before);
+            // With this blocked, a file-size limit is a write error and not our end.
+            libc::pthread_sigmask(libc::SIG_BLOCK, &signal_set(&[libc::SIGXFSZ]), std::ptr::null_mut());
+            // If the host ignores this one, a child's status would be thrown away.
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        }
+        FIRST_MASK.get_or_init(|| before);
+        Self(signal_set(&RELAYED))
+    }
+
+    /// Blocks until a signal comes.
+    #[cfg(target_os = "linux")]
+    pub fn wait(&self) -> Received {
+        // SAFETY: all zeroes is a valid siginfo_t, and both pointers are valid.
+        let info = unsafe {
+            let mut info = std::mem::zeroed();
+            while libc::sigwaitinfo(&self.0, &mut info) < 0 {}
+            info
+        };
+        let is_key = matches!(info.si_signo, libc::SIGINT | libc::SIGQUIT);
+        Received { signal: info.si_signo, is_typed: is_key && info.si_code == libc::SI_KERNEL }
+    }
+
+    /// Blocks until a signal comes.
+    #[cfg(not(target_os = "linux"))]
+    pub fn wait(&self) -> Received {
+        let mut signal = 0;
+        // SAFETY: both pointers are valid.
+        while unsafe { libc::sigwait(&self.0, &mut signal) } != 0 {}
+        Received { signal, is_typed: false }
+    }
+}
+
+/// Makes the read that a thread is blocked in return, with no bytes taken.
+pub fn interrupt<T>(thread: &JoinHandle<T>) {
+    extern "C" fn do_nothing(_signal: i32) {}
+    // SAFETY: all zeroes is a valid sigaction, which lacks SA_RESTART, and the thread has not been joined.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = do_nothing as extern "C" fn(i32) as usize;
+        libc::sigaction(WAKE, &action, std::ptr::null_mut());
+        libc::pthread_kill(thread.as_pthread_t() as libc::pthread_t, WAKE);
+    }
+}
+
+/// Ends this process with status 0, and goes on in a copy of it, which the usual signals end.
+/// If no copy can be made, this process goes on.
+///
+/// # Safety
+///
+/// No other thread may hold a lock, or own anything that the copy needs: the copy has this thread alone.
+pub unsafe fn exit_and_go_on() {
+    // SAFETY: the caller vouches for the other threads.
+    unsafe {
+        if libc::fork() > 0 {
+            libc::_exit(0);
+        }
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &signal_set(&RELAYED), std::ptr::null_mut());
+    }
+}
+
+/// Ends this process the way that another ended.
+pub fn exit_as(exit: Exit) -> ! {
+    if let Some(signal) = exit.signal {
+        // The core dump, if there is one, is the server's to leave.
+        forbid_core_dump();
+        // SAFETY: all pointers are valid.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &signal_set(&[signal]), std::ptr::null_mut());
+            libc::raise(signal);
+        }
+    }
+    std::process::exit(exit.code.map_or(128 + exit.signal.unwrap_or(0), |code| code as i32))
+}

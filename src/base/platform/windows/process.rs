@@ -1,0 +1,115 @@
+//! Children, tied to job objects so that none outlives this process.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::windows::io::AsRawHandle;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus};
+
+use windows_sys::Win32::Foundation::{CloseHandle, INVALID_HANDLE_VALUE};
+use windows_sys::Win32::System::Diagnostics::ToolHelp::{
+    CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
+};
+use windows_sys::Win32::System::JobObjects::{
+    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation, SetInformationJobObject,
+    TerminateJobObject,
+};
+
+use super::TERMINATE;
+use crate::base::platform::{Exit, Group, Parent, program};
+
+/// The variables that the official SDKs pass on to a server.
+pub const HOST_VARIABLES: &[&str] = &[
+    "APPDATA",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "PATH",
+    "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "USERNAME",
+    "USERPROFILE",
+];
+
+/// A command that runs `program`, which is found with its extension, since `npx` is `npx.cmd` here.
+pub fn command(program: &OsStr, cwd: Option<&Path>, variable: impl Fn(&str) -> Option<OsString>) -> Command {
+    let cwd = std::path::absolute(cwd.unwrap_or(Path::new("."))).unwrap_or_default();
+    let path = variable("PATH").or_else(|| std::env::var_os("PATH"));
+    let found = program::find(program, path.as_deref(), variable("PATHEXT").as_deref(), &cwd);
+    Command::new(found.unwrap_or_else(|| program.into()))
+}
+
+/// A job object's handle, which stays open until this process ends.
+#[derive(Clone, Copy, PartialEq)]
+pub struct ChildHandle(usize);
+
+pub fn spawn(command: &mut Command, _group: Group) -> io::Result<(Child, ChildHandle)> {
+    let child = command.spawn()?;
+    let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+    limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+    // SAFETY: the pointer and the size describe `limits`; a failed call leaves a null handle, which the others refuse.
+    let job = unsafe {
+        let job = CreateJobObjectW(std::ptr::null(), std::ptr::null());
+        SetInformationJobObject(
+            job,
+            JobObjectExtendedLimitInformation,
+            (&raw const limits).cast(),
+            size_of_val(&limits) as u32,
+        );
+        AssignProcessToJobObject(job, child.as_raw_handle());
+        job
+    };
+    Ok((child, ChildHandle(job as usize)))
+}
+
+impl ChildHandle {
+    pub fn signal(self, signal: i32) {
+        if signal == TERMINATE {
+            self.kill();
+        }
+    }
+
+    /// A console's interrupt reaches the child too.
+    pub fn shares_our_group(self) -> bool {
+        true
+    }
+
+    pub fn kill(self) {
+        // SAFETY: the handle is never closed.
+        unsafe { TerminateJobObject(self.0 as _, 128 + TERMINATE as u32) };
+    }
+}
+
+pub fn exit_of(status: ExitStatus) -> Exit {
+    Exit { code: status.code().map(i64::from), signal: None }
+}
+
+pub fn parent() -> Option<Parent> {
+    let mut processes = Vec::new();
+    let mut entry = PROCESSENTRY32W { dwSize: size_of::<PROCESSENTRY32W>() as u32, ..Default::default() };
+    // SAFETY: the snapshot is open while it is read, and `entry` says its own size.
+    unsafe {
+        let snapshot =
+            Some(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0)).filter(|&handle| handle != INVALID_HANDLE_VALUE)?;
+        let mut more = Process32FirstW(snapshot, &mut entry);
+        while more != 0 {
+            processes.push(entry);
+            more = Process32NextW(snapshot, &mut entry);
+        }
+        CloseHandle(snapshot);
+    }
+    let find = |pid: u32| processes.iter().find(|process| process.th32ProcessID == pid);
+    let pid = find(std::process::id())?.th32ParentProcessID;
+    let name =
+        find(pid).and_then(|parent| parent.szExeFile.split(|&unit| unit == 0).next().map(String::from_utf16_lossy));
+    Some(Parent { pid, name })
+}
+
+pub fn has_display() -> bool {
+    true
+}

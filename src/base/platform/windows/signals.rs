@@ -1,0 +1,68 @@
+//! The console interrupts that this process receives, and ending it as another process ended.
+
+use std::sync::OnceLock;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::JoinHandle;
+
+use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+
+use crate::base::platform::{Exit, Received};
+
+/// The signal that asks a process to end, by its Unix number.
+pub const TERMINATE: i32 = 15;
+const INTERRUPT: i32 = 2;
+
+static INTERRUPTS: OnceLock<Sender<i32>> = OnceLock::new();
+
+/// Console interrupts, which reach every process on the console by themselves.
+pub struct Signals(Receiver<i32>);
+
+unsafe extern "system" fn on_interrupt(_kind: u32) -> i32 {
+    i32::from(INTERRUPTS.get().is_some_and(|interrupts| interrupts.send(INTERRUPT).is_ok()))
+}
+
+impl Signals {
+    /// Starts to collect interrupts.
+    pub fn hold() -> Self {
+        let (sender, receiver) = channel();
+        INTERRUPTS.get_or_init(|| sender);
+        // SAFETY: the handler is a plain function.
+        unsafe { SetConsoleCtrlHandler(Some(on_interrupt), 1) };
+        Self(receiver)
+    }
+
+    /// Blocks until an interrupt comes.
+    pub fn wait(&self) -> Received {
+        Received { signal: self.0.recv().unwrap_or(INTERRUPT), is_typed: true }
+    }
+}
+
+/// Needs no process here: every interrupt goes to the whole console.
+pub struct GroupWitness;
+
+impl GroupWitness {
+    /// Starts nothing.
+    pub fn start() -> Self {
+        Self
+    }
+
+    /// Always true.
+    pub fn saw(&mut self, _signal: i32) -> bool {
+        true
+    }
+}
+
+/// Does nothing: see [`super::CAN_INTERRUPT_READS`].
+pub fn interrupt<T>(_thread: &JoinHandle<T>) {}
+
+/// A process cannot be copied here, so this one goes on.
+///
+/// # Safety
+///
+/// It is always safe. The Unix function of this name is not.
+pub unsafe fn exit_and_go_on() {}
+
+/// Ends this process the way that another ended.
+pub fn exit_as(exit: Exit) -> ! {
+    std::process::exit(exit.code.map_or(128 + exit.signal.unwrap_or(0), |code| code as i32))
+}
