@@ -1,6 +1,9 @@
 //! Tapline is a program, not a library: its interface is the command line, the capture format and the JSON outputs.
 
-#![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports, reason = "some items serve only the window"))]
+#![cfg_attr(
+    not(feature = "gui"),
+    allow(dead_code, unused_imports, reason = "some items serve only the window")
+)]
 
 mod analysis;
 mod base;

@@ -12,22 +12,41 @@ use crate::measure::{TAPLINE, in_turn, peak_memory, seconds};
 pub fn capture(folder: &Path, messages: u64) -> PathBuf {
     let path = folder.join(format!("{messages}.jsonl"));
     let (mut out, mut t) = (BufWriter::new(std::fs::File::create(&path).unwrap()), 0);
-    writeln!(out, "{}", json!({"tapline": 1, "started": "2026-12-01T09:30:00Z", "name": "orders"})).unwrap();
+    writeln!(
+        out,
+        "{}",
+        json!({"tapline": 1, "started": "2026-12-01T09:30:00Z", "name": "orders"})
+    )
+    .unwrap();
     let mut exchange = |id: u64, method: &str, params: Value, result: Value| {
         let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
-        let confirmation =
-            (id == 0).then(|| ("client", json!({"jsonrpc": "2.0", "method": "notifications/initialized"})));
-        for (from, message) in [("client", request), ("server", json!({"jsonrpc": "2.0", "id": id, "result": result}))]
-            .into_iter()
-            .chain(confirmation)
+        let confirmation = (id == 0).then(|| {
+            (
+                "client",
+                json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+            )
+        });
+        for (from, message) in [
+            ("client", request),
+            (
+                "server",
+                json!({"jsonrpc": "2.0", "id": id, "result": result}),
+            ),
+        ]
+        .into_iter()
+        .chain(confirmation)
         {
             t += 100 + id % 977;
-            writeln!(out, "{}", json!({"t": t, "from": from, "text": format!("{message}\n")})).unwrap();
+            writeln!(
+                out,
+                "{}",
+                json!({"t": t, "from": from, "text": format!("{message}\n")})
+            )
+            .unwrap();
         }
     };
     let (version, peer) = ("2025-11-25", json!({"name": "orders", "version": "1"}));
-    let hello =
-        json!({"protocolVersion": version, "capabilities": {"tools": {}}, "clientInfo": peer, "serverInfo": peer});
+    let hello = json!({"protocolVersion": version, "capabilities": {"tools": {}}, "clientInfo": peer, "serverInfo": peer});
     exchange(0, "initialize", hello.clone(), hello);
     let schema = |key: &str| json!({"type": "object", "properties": {key: {"type": "string"}}, "required": [key]});
     exchange(
@@ -38,7 +57,12 @@ pub fn capture(folder: &Path, messages: u64) -> PathBuf {
     );
     for id in 2..messages / 2 {
         let result = json!({"content": [{"type": "text", "text": format!("Order {id} has shipped.")}], "structuredContent": {"status": "shipped"}});
-        exchange(id, "tools/call", json!({"name": "get_order", "arguments": {"order": format!("A-{id}")}}), result);
+        exchange(
+            id,
+            "tools/call",
+            json!({"name": "get_order", "arguments": {"order": format!("A-{id}")}}),
+            result,
+        );
     }
     path
 }
@@ -53,13 +77,17 @@ pub fn run(folder: &Path) {
             .stdout(Stdio::null());
         command
     };
-    let [jq, check, tenth] =
-        in_turn(5, |contender| seconds(|| assert!(command(contender).status().unwrap().success())));
+    let [jq, check, tenth] = in_turn(5, |contender| {
+        seconds(|| assert!(command(contender).status().unwrap().success()))
+    });
     println!(
         "  1,000,000 messages, {} MB   jq {jq:.2} s   check {:.2}×",
         large.metadata().unwrap().len() / 1_000_000,
         check / jq
     );
     println!("  time beside 100,000          {:.1}×", check / tenth);
-    println!("  memory                       {:.0} MiB", peak_memory(command(1).spawn().unwrap()));
+    println!(
+        "  memory                       {:.0} MiB",
+        peak_memory(command(1).spawn().unwrap())
+    );
 }

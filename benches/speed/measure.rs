@@ -20,7 +20,10 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
 pub fn in_turn<const N: usize>(rounds: usize, mut measure: impl FnMut(usize) -> f64) -> [f64; N] {
     let mut samples = [const { Vec::new() }; N];
     for _ in 0..rounds {
-        samples.iter_mut().enumerate().for_each(|(contender, samples)| samples.push(measure(contender)));
+        samples
+            .iter_mut()
+            .enumerate()
+            .for_each(|(contender, samples)| samples.push(measure(contender)));
     }
     samples.map(median)
 }
@@ -28,7 +31,16 @@ pub fn in_turn<const N: usize>(rounds: usize, mut measure: impl FnMut(usize) -> 
 /// A line of a process's status, such as `VmRSS`, in MiB.
 pub fn memory(process: &str, field: &str) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    Some(status.lines().find(|line| line.starts_with(field))?.split_whitespace().nth(1)?.parse::<f64>().ok()? / 1024.0)
+    Some(
+        status
+            .lines()
+            .find(|line| line.starts_with(field))?
+            .split_whitespace()
+            .nth(1)?
+            .parse::<f64>()
+            .ok()?
+            / 1024.0,
+    )
 }
 
 /// Waits for a child, and returns the most memory that it was seen to have held.

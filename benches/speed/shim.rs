@@ -17,11 +17,19 @@ pub fn serve() {
             "{{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{{\"content\":[{{\"type\":\"text\",\"text\":\"{text}\"}}]}}}}\n"
         )
     };
-    let (mut input, mut output) = (BufReader::new(std::io::stdin().lock()), BufWriter::new(std::io::stdout().lock()));
-    let (small, large, mut line) =
-        (reply("2"), std::cell::LazyCell::new(|| reply(&"word ".repeat(200_000))), Vec::new());
+    let (mut input, mut output) = (
+        BufReader::new(std::io::stdin().lock()),
+        BufWriter::new(std::io::stdout().lock()),
+    );
+    let (small, large, mut line) = (
+        reply("2"),
+        std::cell::LazyCell::new(|| reply(&"word ".repeat(200_000))),
+        Vec::new(),
+    );
     while input.read_until(b'\n', &mut line).unwrap() > 0 {
-        output.write_all(if line == LARGE { &large } else { &small }.as_bytes()).unwrap();
+        output
+            .write_all(if line == LARGE { &large } else { &small }.as_bytes())
+            .unwrap();
         if input.buffer().is_empty() {
             output.flush().unwrap();
         }
@@ -37,14 +45,22 @@ struct Session {
 
 impl Session {
     fn start(contender: usize, folder: &Path) -> Self {
-        let (server, capture) = (std::env::current_exe().unwrap(), folder.join("capture.jsonl"));
+        let (server, capture) = (
+            std::env::current_exe().unwrap(),
+            folder.join("capture.jsonl"),
+        );
         let mut command = Command::new(["sh", TAPLINE, "mcp-rec"][contender]);
         match contender {
             0 => command.args(["-c", "cat | \"$0\" \"$1\" | cat"]),
             1 => command.args(["wrap", "-o"]).arg(capture).arg("--"),
             _ => command.args(["record", "-o"]).arg(capture).arg("--"),
         };
-        command.arg(server).arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .arg(server)
+            .arg("serve")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let mut child = command.spawn().unwrap();
         Self {
             input: child.stdin.take().unwrap(),
@@ -75,8 +91,10 @@ fn report(work: &str, [baseline, tapline, peer]: [f64; 3]) {
 }
 
 fn pin(cores: &str) {
-    let pinned =
-        Command::new("taskset").args(["-cp", cores, &std::process::id().to_string()]).stdout(Stdio::null()).status();
+    let pinned = Command::new("taskset")
+        .args(["-cp", cores, &std::process::id().to_string()])
+        .stdout(Stdio::null())
+        .status();
     assert!(pinned.unwrap().success());
 }
 
@@ -92,17 +110,30 @@ pub fn run(folder: &Path) {
         "spawn to first answer",
         in_turn(41, |contender| {
             let mut session = None;
-            let measured = seconds(|| session.insert(Session::start(contender, folder)).call(SMALL));
+            let measured = seconds(|| {
+                session
+                    .insert(Session::start(contender, folder))
+                    .call(SMALL)
+            });
             session.unwrap().end(folder);
             measured
         }),
     );
 
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let cores = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap().trim();
+    let cores = status
+        .lines()
+        .find_map(|line| line.strip_prefix("Cpus_allowed_list:"))
+        .unwrap()
+        .trim();
     pin(cores.split([',', '-']).next().unwrap());
-    let round_trip = |session: &mut Session| median((0..3000).map(|_| seconds(|| session.call(SMALL))).collect());
-    report("round trip on one core", in_turn(9, |contender| warm(contender, &round_trip)));
+    let round_trip = |session: &mut Session| {
+        median((0..3000).map(|_| seconds(|| session.call(SMALL))).collect())
+    };
+    report(
+        "round trip on one core",
+        in_turn(9, |contender| warm(contender, &round_trip)),
+    );
     pin(cores);
 
     let burst = SMALL.repeat(200_000);
@@ -114,20 +145,33 @@ pub fn run(folder: &Path) {
             });
         })
     };
-    report("200,000 pipelined calls", in_turn(7, |contender| warm(contender, &pipelined)));
+    report(
+        "200,000 pipelined calls",
+        in_turn(7, |contender| warm(contender, &pipelined)),
+    );
     let large = |session: &mut Session| seconds(|| (0..100).for_each(|_| session.call(LARGE)));
-    report("100 results of 1 MB", in_turn(7, |contender| warm(contender, &large)));
+    report(
+        "100 results of 1 MB",
+        in_turn(7, |contender| warm(contender, &large)),
+    );
 
     let mut shim = Command::new(TAPLINE);
-    shim.args(["wrap", "-o"]).arg(folder.join("line.jsonl")).args([
-        "--",
-        "sh",
-        "-c",
-        "head -c 1000000000 /dev/zero | tr '\\0' x",
-    ]);
+    shim.args(["wrap", "-o"])
+        .arg(folder.join("line.jsonl"))
+        .args([
+            "--",
+            "sh",
+            "-c",
+            "head -c 1000000000 /dev/zero | tr '\\0' x",
+        ]);
     println!(
         "  memory with a 1 GB line      {:.1} MiB",
-        peak_memory(shim.stdin(Stdio::null()).stdout(Stdio::null()).spawn().unwrap())
+        peak_memory(
+            shim.stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap()
+        )
     );
     std::fs::remove_file(folder.join("line.jsonl")).unwrap();
 }

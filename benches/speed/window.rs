@@ -20,7 +20,12 @@ struct Window {
 impl Window {
     fn open(home: &Path, captures: Vec<PathBuf>) -> Self {
         let ctx = Context::default();
-        Self { app: App::new(&ctx, home.to_owned(), captures), ctx, text: String::new(), slowest_frame: 0.0 }
+        Self {
+            app: App::new(&ctx, home.to_owned(), captures),
+            ctx,
+            text: String::new(),
+            slowest_frame: 0.0,
+        }
     }
 
     fn frame(&mut self, events: Vec<Event>) -> f64 {
@@ -35,7 +40,13 @@ impl Window {
         self.text = output
             .shapes
             .iter()
-            .filter_map(|clipped| if let Shape::Text(text) = &clipped.shape { Some(text.galley.text()) } else { None })
+            .filter_map(|clipped| {
+                if let Shape::Text(text) = &clipped.shape {
+                    Some(text.galley.text())
+                } else {
+                    None
+                }
+            })
             .collect();
         self.ctx.tessellate(output.shapes, output.pixels_per_point);
         self.slowest_frame = self.slowest_frame.max(began.elapsed().as_secs_f64());
@@ -53,7 +64,13 @@ impl Window {
     }
 
     fn press(&mut self, key: Key, modifiers: Modifiers) -> f64 {
-        let event = |pressed| Event::Key { key, physical_key: None, pressed, repeat: false, modifiers };
+        let event = |pressed| Event::Key {
+            key,
+            physical_key: None,
+            pressed,
+            repeat: false,
+            modifiers,
+        };
         self.frame(vec![event(true), event(false)]) + self.frame(Vec::new())
     }
 
@@ -69,7 +86,10 @@ fn cpu_seconds() -> f64 {
         .unwrap()
         .flatten()
         .filter_map(|task| std::fs::read_to_string(task.path().join("schedstat")).ok());
-    threads.filter_map(|figures| figures.split(' ').next()?.parse::<f64>().ok()).sum::<f64>() / 1e9
+    threads
+        .filter_map(|figures| figures.split(' ').next()?.parse::<f64>().ok())
+        .sum::<f64>()
+        / 1e9
 }
 
 /// A new window, and the seconds until it shows rows. Frames follow closely, or the pause between them is all we time.
@@ -81,8 +101,11 @@ fn first_rows(home: &Path, capture: &Path) -> (f64, Window) {
 }
 
 pub fn run(folder: &Path) {
-    let (tiny, large, home) =
-        (crate::check::capture(folder, 20), crate::check::capture(folder, 1_000_000), folder.join("home"));
+    let (tiny, large, home) = (
+        crate::check::capture(folder, 20),
+        crate::check::capture(folder, 1_000_000),
+        folder.join("home"),
+    );
     drop(first_rows(&home, &tiny));
     let before = memory("self", "VmRSS").unwrap();
 
@@ -101,16 +124,38 @@ pub fn run(folder: &Path) {
         phase: egui::TouchPhase::Move,
         source: egui::MouseWheelSource::Unknown,
     };
-    let frames = (0..300).map(|_| window.frame(vec![Event::PointerMoved(pos2(700.0, 500.0)), wheel.clone()])).collect();
-    println!("  a frame while scrolling      {:.1} ms", median(frames) * 1e3);
-    for (name, key) in [("Calls", Key::Num2), ("Stats", Key::Num5), ("Timeline", Key::Num1)] {
-        println!("  opening {name:<20} {:.0} ms", window.press(key, Modifiers::NONE) * 1e3);
+    let frames = (0..300)
+        .map(|_| window.frame(vec![Event::PointerMoved(pos2(700.0, 500.0)), wheel.clone()]))
+        .collect();
+    println!(
+        "  a frame while scrolling      {:.1} ms",
+        median(frames) * 1e3
+    );
+    for (name, key) in [
+        ("Calls", Key::Num2),
+        ("Stats", Key::Num5),
+        ("Timeline", Key::Num1),
+    ] {
+        println!(
+            "  opening {name:<20} {:.0} ms",
+            window.press(key, Modifiers::NONE) * 1e3
+        );
     }
-    let filters = ["tool:get_order", "status:error", "latency>1ms from:server"].map(|filter| window.filter(filter));
-    println!("  the slowest field filter     {:.0} ms", filters.into_iter().fold(0.0, f64::max) * 1e3);
+    let filters = ["tool:get_order", "status:error", "latency>1ms from:server"]
+        .map(|filter| window.filter(filter));
+    println!(
+        "  the slowest field filter     {:.0} ms",
+        filters.into_iter().fold(0.0, f64::max) * 1e3
+    );
     window.filter("\"order 499990 has\"");
-    println!("  a search of all payloads     {:.1} s", seconds(|| window.until(|text| text.contains("Order 499990"))));
-    println!("  memory above a tiny capture  {:.0} MiB", memory("self", "VmHWM").unwrap() - before);
+    println!(
+        "  a search of all payloads     {:.1} s",
+        seconds(|| window.until(|text| text.contains("Order 499990")))
+    );
+    println!(
+        "  memory above a tiny capture  {:.0} MiB",
+        memory("self", "VmHWM").unwrap() - before
+    );
     drop(window);
 
     let mut window = Window::open(&home, Vec::new());
@@ -127,24 +172,35 @@ pub fn run(folder: &Path) {
     window.until(|text| text.contains("live"));
     window.slowest_frame = 0.0;
     window.until(|text| text.contains("400003 events"));
-    println!("  slowest frame in a live burst {:.0} ms", window.slowest_frame * 1e3);
+    println!(
+        "  slowest frame in a live burst {:.0} ms",
+        window.slowest_frame * 1e3
+    );
     shim.wait().unwrap();
     drop(window);
     std::fs::remove_dir_all(home.join("captures")).unwrap();
 
     std::fs::create_dir_all(home.join("captures")).unwrap();
-    (0..2000).for_each(|number| _ = std::fs::copy(&tiny, home.join(format!("captures/{number}.jsonl"))).unwrap());
+    (0..2000).for_each(|number| {
+        _ = std::fs::copy(&tiny, home.join(format!("captures/{number}.jsonl"))).unwrap()
+    });
     let homes = [folder.join("empty-home"), home.clone()];
     let [alone, crowded] = in_turn(15, |contender| {
         // The threads of the window before need a moment to end.
         std::thread::sleep(Duration::from_millis(500));
         first_rows(&homes[contender], &tiny).0
     });
-    println!("  start with 2,000 captures    {:.1}× that with none", crowded / alone);
+    println!(
+        "  start with 2,000 captures    {:.1}× that with none",
+        crowded / alone
+    );
     let (_, mut window) = first_rows(&home, &tiny);
     window.until(|text| text.contains("2000 captures"));
     std::thread::sleep(Duration::from_secs(4));
     let before = cpu_seconds();
     let idle = seconds(|| std::thread::sleep(Duration::from_secs(5)));
-    println!("  its threads when idle        {:.2}% of a core", (cpu_seconds() - before) / idle * 100.0);
+    println!(
+        "  its threads when idle        {:.2}% of a core",
+        (cpu_seconds() - before) / idle * 100.0
+    );
 }

@@ -13,7 +13,9 @@ use anyhow::Result;
 
 use crate::analysis::rules::{Report, Rules};
 use crate::analysis::session::{EventId, Intake, Session};
-use crate::capture::{Header, Located, Observation, Payloads, Reader, RequestHead, ResponseHead, Source};
+use crate::capture::{
+    Header, Located, Observation, Payloads, Reader, RequestHead, ResponseHead, Source,
+};
 use crate::protocol::json::Json;
 
 /// In bytes. A smaller capture gains too little from a second thread, and a listing reads thousands of them.
@@ -28,11 +30,16 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn new(header: Header) -> Self {
-        Self { session: Session::new(header), intake: Intake::default(), rules: Box::default() }
+        Self {
+            session: Session::new(header),
+            intake: Intake::default(),
+            rules: Box::default(),
+        }
     }
 
     pub fn record(&mut self, located: Located) {
-        self.intake.record(located, &mut self.session, &mut *self.rules);
+        self.intake
+            .record(located, &mut self.session, &mut *self.rules);
     }
 
     pub fn finish(&mut self) {
@@ -66,7 +73,14 @@ pub struct Feed {
 impl Feed {
     pub fn open(source: Source) -> Result<(Self, Analysis)> {
         let (reader, header) = Reader::open(&source)?;
-        Ok((Self { source, reader, until: None }, Analysis::new(header)))
+        Ok((
+            Self {
+                source,
+                reader,
+                until: None,
+            },
+            Analysis::new(header),
+        ))
     }
 
     /// How many bytes of the file have been read.
@@ -81,7 +95,11 @@ impl Feed {
         let stop = self.position().saturating_add(budget);
         let progress = loop {
             let Some(located) = self.reader.next()? else {
-                break if is_live || is_filling { Progress::Waiting } else { Progress::Ended };
+                break if is_live || is_filling {
+                    Progress::Waiting
+                } else {
+                    Progress::Ended
+                };
             };
             if let Some(until) = self.until.filter(|&until| located.record.t > until) {
                 self.reader.unread_last();
@@ -93,7 +111,10 @@ impl Feed {
                 break Progress::Behind;
             }
         };
-        analysis.session.damaged_lines.extend(self.reader.take_damaged());
+        analysis
+            .session
+            .damaged_lines
+            .extend(self.reader.take_damaged());
         match progress {
             Progress::Ended => {
                 analysis.session.process.ends_in_torn_record = self.reader.is_at_torn_line();
@@ -128,18 +149,30 @@ impl Loaded {
         loop {
             // A writer that is faster than we are must not keep us reading for ever.
             let is_filling = feed.source.is_filling();
-            let budget =
-                if feed.source.is_live() { feed.source.size().saturating_sub(feed.position()) + 1 } else { u64::MAX };
-            if feed.step(&mut analysis, budget)? == Progress::Ended || (!is_filling && feed.source.is_live()) {
+            let budget = if feed.source.is_live() {
+                feed.source.size().saturating_sub(feed.position()) + 1
+            } else {
+                u64::MAX
+            };
+            if feed.step(&mut analysis, budget)? == Progress::Ended
+                || (!is_filling && feed.source.is_live())
+            {
                 break;
             }
             std::thread::sleep(Duration::from_millis(1));
         }
-        Ok(Self { report: analysis.report(), session: analysis.session, source: feed.source })
+        Ok(Self {
+            report: analysis.report(),
+            session: analysis.session,
+            source: feed.source,
+        })
     }
 
     pub fn messages(&self) -> Messages<'_> {
-        Messages { session: &self.session, payloads: Payloads::new(&self.source) }
+        Messages {
+            session: &self.session,
+            payloads: Payloads::new(&self.source),
+        }
     }
 }
 
@@ -165,15 +198,14 @@ impl Messages<'_> {
     /// The heads of every HTTP exchange, by its number.
     pub fn heads(&mut self) -> std::collections::HashMap<u32, (RequestHead, Option<ResponseHead>)> {
         let mut heads = std::collections::HashMap::new();
-        for event in self
-            .session
-            .events
-            .iter()
-            .filter(|event| event.conn != 0 && event.kind == crate::analysis::session::Kind::Process)
-        {
+        for event in self.session.events.iter().filter(|event| {
+            event.conn != 0 && event.kind == crate::analysis::session::Kind::Process
+        }) {
             match self.payloads.observation(event.place) {
                 Some(Observation::HttpRequest(head)) => _ = heads.insert(event.conn, (head, None)),
-                Some(Observation::HttpResponse(head)) => heads.entry(event.conn).or_default().1 = Some(head),
+                Some(Observation::HttpResponse(head)) => {
+                    heads.entry(event.conn).or_default().1 = Some(head)
+                }
                 _ => {}
             }
         }

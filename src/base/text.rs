@@ -34,7 +34,10 @@ pub fn printable(bytes: impl AsRef<[u8]>) -> String {
 /// JSON text with the same meaning, in which the controls that JSON lets stand are escaped too.
 pub fn json_for_terminal(json: &str) -> std::borrow::Cow<'_, str> {
     regex!(r"[\x7f-\x9f\u2028-\u202e]").replace_all(json, |found: &regex::Captures| {
-        found[0].chars().map(|c| format!("\\u{:04x}", c as u32)).collect::<String>()
+        found[0]
+            .chars()
+            .map(|c| format!("\\u{:04x}", c as u32))
+            .collect::<String>()
     })
 }
 
@@ -42,7 +45,10 @@ pub fn json_for_terminal(json: &str) -> std::borrow::Cow<'_, str> {
 pub fn char_start(bytes: &[u8], index: usize) -> usize {
     let index = index.min(bytes.len());
     let starts = |&at: &usize| bytes.get(at).is_none_or(|byte| byte & 0xc0 != 0x80);
-    (index.saturating_sub(3)..=index).rev().find(starts).unwrap_or(index)
+    (index.saturating_sub(3)..=index)
+        .rev()
+        .find(starts)
+        .unwrap_or(index)
 }
 
 /// [`printable`], cut after about `limit` bytes.
@@ -54,7 +60,8 @@ pub fn clip(bytes: impl AsRef<[u8]>, limit: usize) -> String {
 
 /// The bytes as text in which every position still holds: each byte that is not UTF-8 becomes a question mark.
 pub fn same_length_text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
-    let mend = |chunk: std::str::Utf8Chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len());
+    let mend =
+        |chunk: std::str::Utf8Chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len());
     std::str::from_utf8(bytes).map_or_else(|_| bytes.utf8_chunks().map(mend).collect(), Into::into)
 }
 
@@ -94,14 +101,18 @@ pub fn plural(count: usize, noun: &str) -> String {
 
 /// A command as one would type it.
 pub fn command_line(words: &[impl AsRef<str>]) -> String {
-    let quoted = words.iter().map(|word| shlex::try_quote(word.as_ref()).unwrap_or(word.as_ref().into()));
+    let quoted = words
+        .iter()
+        .map(|word| shlex::try_quote(word.as_ref()).unwrap_or(word.as_ref().into()));
     printable(quoted.collect::<Vec<_>>().join(" "))
 }
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let likeness = |candidate: &str| strsim::jaro_winkler(word, candidate);
-    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    candidates
+        .into_iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
 #[cfg(test)]

@@ -41,10 +41,25 @@ impl Reader {
                 }
             })?;
             for batch in batches {
-                let Batch { data: bytes, records } = batch?;
-                for Kept { t, channel, offset, line, data, event } in records {
+                let Batch {
+                    data: bytes,
+                    records,
+                } = batch?;
+                for Kept {
+                    t,
+                    channel,
+                    offset,
+                    line,
+                    data,
+                    event,
+                } in records
+                {
                     let body = event.map_or(Body::Data(&bytes[data]), Body::Event);
-                    take(Located { record: Record { t, channel, body }, offset, line });
+                    take(Located {
+                        record: Record { t, channel, body },
+                        offset,
+                        line,
+                    });
                 }
             }
             Ok(())
@@ -54,14 +69,25 @@ impl Reader {
     fn next_batch(&mut self) -> Result<Option<Batch>> {
         let (mut batch, stop) = (Batch::default(), self.position() + BATCH_BYTES);
         while self.position() < stop
-            && let Some(Located { record: Record { t, channel, body }, offset, line }) = self.next()?
+            && let Some(Located {
+                record: Record { t, channel, body },
+                offset,
+                line,
+            }) = self.next()?
         {
             let (start, mut event) = (batch.data.len(), None);
             match body {
                 Body::Data(bytes) => batch.data.extend_from_slice(bytes),
                 Body::Event(observation) => event = Some(observation),
             }
-            batch.records.push(Kept { t, channel, offset, line, data: start..batch.data.len(), event });
+            batch.records.push(Kept {
+                t,
+                channel,
+                offset,
+                line,
+                data: start..batch.data.len(),
+                event,
+            });
         }
         Ok((!batch.records.is_empty()).then_some(batch))
     }

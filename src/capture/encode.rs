@@ -24,7 +24,10 @@ impl Lines {
         self.starts.clear();
         self.digits = digits(t);
         let (is_text, mut start, mut prefix) = (std::str::from_utf8(data).is_ok(), 0, 0);
-        for end in memchr::memchr_iter(b'\n', data).map(|newline| newline + 1).chain([data.len()]) {
+        for end in memchr::memchr_iter(b'\n', data)
+            .map(|newline| newline + 1)
+            .chain([data.len()])
+        {
             if start < end {
                 self.starts.push(self.bytes.len());
                 if prefix == 0 {
@@ -62,7 +65,11 @@ pub fn encode_data(out: &mut Vec<u8>, t: u64, channel: Channel, bytes: &[u8]) {
 }
 
 fn encode_prefix(out: &mut Vec<u8>, t: u64, channel: Channel) {
-    _ = write!(out, "{{\"t\":{t},\"from\":\"{}\"", channel.from.map_or("", |from| from.name()));
+    _ = write!(
+        out,
+        "{{\"t\":{t},\"from\":\"{}\"",
+        channel.from.map_or("", |from| from.name())
+    );
     for (key, number) in [("conn", channel.conn), ("session", channel.session)] {
         if let Some(number) = number {
             _ = write!(out, ",\"{key}\":{number}");
@@ -87,7 +94,8 @@ fn escape(out: &mut Vec<u8>, mut text: &[u8]) {
         let word = u64::from_le_bytes(*chunk);
         let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word;
         let special =
-            (below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1)) & (ONES << 7);
+            (below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1))
+                & (ONES << 7);
         out.extend_from_slice(chunk);
         if special == 0 {
             text = &text[WORD..];
@@ -122,14 +130,29 @@ mod tests {
         let (mut random, mut lines) = (fastrand::Rng::with_seed(5), Lines::default());
         for length in 0..300 {
             let text: String = (0..length)
-                .map(|_| random.choice(['a', 'a', ' ', '!', '"', '#', '\\', ']', '\n', '\0', '\x1f', 'é']).unwrap())
+                .map(|_| {
+                    random
+                        .choice([
+                            'a', 'a', ' ', '!', '"', '#', '\\', ']', '\n', '\0', '\x1f', 'é',
+                        ])
+                        .unwrap()
+                })
                 .collect();
             lines.encode(10, crate::capture::Stream::Server.into(), text.as_bytes());
             assert!(!lines.restamp(100) && lines.restamp(99));
             let records: Vec<serde_json::Value> =
-                serde_json::Deserializer::from_slice(&lines.bytes).into_iter().map(Result::unwrap).collect();
+                serde_json::Deserializer::from_slice(&lines.bytes)
+                    .into_iter()
+                    .map(Result::unwrap)
+                    .collect();
             assert!(records.iter().all(|record| record["t"] == 99));
-            assert_eq!(records.iter().map(|record| record["text"].as_str().unwrap()).collect::<String>(), text);
+            assert_eq!(
+                records
+                    .iter()
+                    .map(|record| record["text"].as_str().unwrap())
+                    .collect::<String>(),
+                text
+            );
         }
     }
 }

@@ -29,7 +29,10 @@ const GONE: &str = "these bytes are no longer in the file: it was cut short or r
 
 impl Payloads {
     pub fn new(source: &Source) -> Self {
-        Self { reader: Reader::at(source, 0), first: None }
+        Self {
+            reader: Reader::at(source, 0),
+            first: None,
+        }
     }
 
     /// The bytes at `place`, up to `limit` of them.
@@ -47,7 +50,9 @@ impl Payloads {
         let mut bytes = start[..wanted.min(start.len())].to_vec();
         self.reader.seek(first.next);
         while bytes.len() < wanted {
-            let Some(located) = self.reader.next()? else { bail!(GONE) };
+            let Some(located) = self.reader.next()? else {
+                bail!(GONE)
+            };
             if let Body::Data(data) = located.record.body
                 && located.record.channel.stream_key() == first.lane
             {
@@ -59,10 +64,19 @@ impl Payloads {
 
     fn first_record(&mut self, offset: u64) -> Result<FirstRecord> {
         self.reader.seek(offset);
-        let Some(located) = self.reader.next()? else { bail!(GONE) };
-        let Body::Data(data) = located.record.body else { bail!(GONE) };
+        let Some(located) = self.reader.next()? else {
+            bail!(GONE)
+        };
+        let Body::Data(data) = located.record.body else {
+            bail!(GONE)
+        };
         let (lane, data) = (located.record.channel.stream_key(), data.to_vec());
-        Ok(FirstRecord { offset, next: self.reader.position(), lane, data })
+        Ok(FirstRecord {
+            offset,
+            next: self.reader.position(),
+            lane,
+            data,
+        })
     }
 
     /// The event record at `place`.

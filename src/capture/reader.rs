@@ -40,7 +40,9 @@ pub struct Reader {
 impl Reader {
     pub fn open(source: &Source) -> Result<(Self, Header)> {
         let mut reader = Self::at(source, 0);
-        let header = reader.header().with_context(|| format!("cannot read {}", source.path.display()))?;
+        let header = reader
+            .header()
+            .with_context(|| format!("cannot read {}", source.path.display()))?;
         Ok((reader, header))
     }
 
@@ -68,7 +70,10 @@ impl Reader {
     /// Moves to a record's offset. Line numbers mean nothing afterwards.
     pub fn seek(&mut self, offset: u64) {
         self.searched = 0;
-        match offset.checked_sub(self.base).filter(|&index| index <= self.unread.end as u64) {
+        match offset
+            .checked_sub(self.base)
+            .filter(|&index| index <= self.unread.end as u64)
+        {
             Some(index) => self.unread.start = index as usize,
             None => (self.base, self.unread, self.read_size) = (offset, 0..0, FIRST_READ),
         }
@@ -90,12 +95,18 @@ impl Reader {
     }
 
     fn header(&mut self) -> Result<Header> {
-        let not_a_capture = || anyhow!("it is not a Tapline capture, which starts with {{\"tapline\":1,…}}");
+        let not_a_capture =
+            || anyhow!("it is not a Tapline capture, which starts with {{\"tapline\":1,…}}");
         // A writer locks its file a moment before it writes the header.
         let mut patience = 100;
         let line = loop {
             let filling = self.source.is_filling();
-            if self.fill()? && self.buffer[self.unread.clone()].trim_ascii_start().first().is_some_and(|&c| c != b'{') {
+            if self.fill()?
+                && self.buffer[self.unread.clone()]
+                    .trim_ascii_start()
+                    .first()
+                    .is_some_and(|&c| c != b'{')
+            {
                 return Err(not_a_capture());
             }
             match self.next_line()? {
@@ -105,18 +116,26 @@ impl Reader {
                     patience -= i32::from(!filling);
                     std::thread::sleep(Duration::from_millis(5));
                 }
-                None if self.buffer[self.unread.clone()].trim_ascii().is_empty() => bail!("it is empty, not a capture"),
+                None if self.buffer[self.unread.clone()].trim_ascii().is_empty() => {
+                    bail!("it is empty, not a capture")
+                }
                 None => return Err(not_a_capture()),
             }
         };
         let line = &self.buffer[line];
         let is_ours = line.starts_with(b"{\"tapline\"");
         let unusable = |problem: String| {
-            if is_ours { anyhow!("its header, line 1, is damaged: {problem}") } else { not_a_capture() }
+            if is_ours {
+                anyhow!("its header, line 1, is damaged: {problem}")
+            } else {
+                not_a_capture()
+            }
         };
-        let value: serde_json::Value = serde_json::from_slice(line).map_err(|error| unusable(error.to_string()))?;
+        let value: serde_json::Value =
+            serde_json::from_slice(line).map_err(|error| unusable(error.to_string()))?;
         let format = value["tapline"].as_u64().filter(|&format| format > 0);
-        let format = format.ok_or_else(|| unusable("\"tapline\" is no format's number".to_owned()))?;
+        let format =
+            format.ok_or_else(|| unusable("\"tapline\" is no format's number".to_owned()))?;
         ensure!(
             format <= FORMAT,
             "it is in capture format {format}, and this Tapline reads format {FORMAT}: upgrade Tapline"
@@ -133,7 +152,9 @@ impl Reader {
     pub fn next_with_line(&mut self) -> Result<Option<(Located<'_>, &[u8])>> {
         loop {
             let line = self.line;
-            let Some(range) = self.next_line()? else { return Ok(None) };
+            let Some(range) = self.next_line()? else {
+                return Ok(None);
+            };
             let raw = self.buffer[range.clone()].trim_ascii();
             self.data.clear();
             match parse_plain_text(raw, &mut self.data).or_else(|| parse_any(raw, &mut self.data)) {
@@ -142,7 +163,11 @@ impl Reader {
                     let body = event.map_or(Body::Data(&self.data), Body::Event);
                     let offset = self.base + range.start as u64;
                     return Ok(Some((
-                        Located { record: Record { t, channel, body }, offset, line },
+                        Located {
+                            record: Record { t, channel, body },
+                            offset,
+                            line,
+                        },
                         &self.buffer[range],
                     )));
                 }
@@ -161,11 +186,18 @@ impl Reader {
             }
             self.searched = unread.len();
             let limit = limits::RECORD_BYTES;
-            ensure!(unread.len() <= limit, "line {} is longer than {}", self.line, text::size(limit as u64));
+            ensure!(
+                unread.len() <= limit,
+                "line {} is longer than {}",
+                self.line,
+                text::size(limit as u64)
+            );
             if !self.fill()? {
                 // An editor may have dropped the last newline.
                 let last = self.buffer[self.unread.clone()].trim_ascii_end();
-                if last.ends_with(b"}") && serde_json::from_slice::<serde::de::IgnoredAny>(last).is_ok() {
+                if last.ends_with(b"}")
+                    && serde_json::from_slice::<serde::de::IgnoredAny>(last).is_ok()
+                {
                     break self.unread.len();
                 }
                 return Ok(None);
@@ -187,7 +219,9 @@ impl Reader {
         if self.buffer.len() < room.end {
             self.buffer.resize(room.end, 0);
         }
-        let read = self.source.read_at(self.base + room.start as u64, &mut self.buffer[room])?;
+        let read = self
+            .source
+            .read_at(self.base + room.start as u64, &mut self.buffer[room])?;
         self.unread.end += read;
         self.read_size = (self.read_size * 2).min(LARGEST_READ);
         Ok(read > 0)
@@ -200,11 +234,22 @@ type Parsed = (u64, Channel, Option<Box<Observation>>);
 /// Reads a text record laid out as the writer lays it out, which nearly all are, at twice serde's speed.
 fn parse_plain_text(line: &[u8], data: &mut Vec<u8>) -> Option<Parsed> {
     let rest = line.strip_prefix(b"{\"t\":")?;
-    let digits = rest.iter().take(18).take_while(|byte| byte.is_ascii_digit()).count();
-    let t = (digits > 0).then(|| rest[..digits].iter().fold(0, |t, digit| t * 10 + u64::from(digit - b'0')))?;
-    let (name, rest) = rest[digits..].strip_prefix(b",\"from\":\"")?.split_at_checked(6)?;
-    let from =
-        [Stream::Client, Stream::Server, Stream::Stderr].into_iter().find(|from| from.name().as_bytes() == name)?;
+    let digits = rest
+        .iter()
+        .take(18)
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
+    let t = (digits > 0).then(|| {
+        rest[..digits]
+            .iter()
+            .fold(0, |t, digit| t * 10 + u64::from(digit - b'0'))
+    })?;
+    let (name, rest) = rest[digits..]
+        .strip_prefix(b",\"from\":\"")?
+        .split_at_checked(6)?;
+    let from = [Stream::Client, Stream::Server, Stream::Stderr]
+        .into_iter()
+        .find(|from| from.name().as_bytes() == name)?;
     let escaped = rest.strip_prefix(b"\",\"text\":\"")?.strip_suffix(b"\"}")?;
 
     data.resize(escaped.len(), 0);
@@ -236,8 +281,18 @@ fn parse_any(line: &[u8], data: &mut Vec<u8>) -> Option<Parsed> {
         base64: Option<String>,
         event: Option<String>,
     }
-    let Line { t, from, conn, session, text, base64, event } = serde_json::from_slice(line).ok()?;
-    let from = [Stream::Client, Stream::Server, Stream::Stderr].into_iter().find(|s| Some(s.name()) == from.as_deref());
+    let Line {
+        t,
+        from,
+        conn,
+        session,
+        text,
+        base64,
+        event,
+    } = serde_json::from_slice(line).ok()?;
+    let from = [Stream::Client, Stream::Server, Stream::Stderr]
+        .into_iter()
+        .find(|s| Some(s.name()) == from.as_deref());
     data.clear();
     let event = match (event, from, text, base64) {
         (Some(_), ..) => Some(serde_json::from_slice(line).ok()?),
@@ -251,5 +306,13 @@ fn parse_any(line: &[u8], data: &mut Vec<u8>) -> Option<Parsed> {
         }
         _ => Some(Box::new(Observation::Unknown)),
     };
-    Some((t, Channel { from, conn, session }, event))
+    Some((
+        t,
+        Channel {
+            from,
+            conn,
+            session,
+        },
+        event,
+    ))
 }

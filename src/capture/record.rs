@@ -83,7 +83,9 @@ impl Header {
 
     /// Whether the client was Tapline itself, as for the doctor and replay.
     pub fn is_of_own_client(&self) -> bool {
-        self.parent.as_ref().is_some_and(|parent| parent.name.as_deref() == Some("tapline"))
+        self.parent
+            .as_ref()
+            .is_some_and(|parent| parent.name.as_deref() == Some("tapline"))
     }
 
     /// Whether `options` names this mode.
@@ -163,7 +165,11 @@ pub struct Channel {
 }
 
 impl Channel {
-    pub const PROCESS: Self = Self { from: None, conn: None, session: None };
+    pub const PROCESS: Self = Self {
+        from: None,
+        conn: None,
+        session: None,
+    };
 
     /// The records of one lane join into one run of bytes.
     pub fn stream_key(self) -> (Option<Stream>, u32) {
@@ -173,7 +179,10 @@ impl Channel {
 
 impl From<Stream> for Channel {
     fn from(stream: Stream) -> Self {
-        Self { from: Some(stream), ..Self::PROCESS }
+        Self {
+            from: Some(stream),
+            ..Self::PROCESS
+        }
     }
 }
 
@@ -197,7 +206,9 @@ pub struct EventLine<'a> {
 impl EventLine<'_> {
     /// Its fields, for a redactor to go through.
     pub fn fields(&self) -> serde_json::Map<String, serde_json::Value> {
-        serde_json::to_value(self).and_then(serde_json::from_value).unwrap_or_default()
+        serde_json::to_value(self)
+            .and_then(serde_json::from_value)
+            .unwrap_or_default()
     }
 }
 
@@ -293,7 +304,10 @@ pub struct Headers(pub Vec<(String, String)>);
 
 impl Headers {
     pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
-        self.0.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.0
+            .iter()
+            .filter(move |(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -302,7 +316,11 @@ impl Headers {
 
     /// `Content-Type` in lower case, without its parameters.
     pub fn media_type(&self) -> String {
-        self.get("content-type").and_then(|value| value.split(';').next()).unwrap_or("").trim().to_ascii_lowercase()
+        self.get("content-type")
+            .and_then(|value| value.split(';').next())
+            .unwrap_or("")
+            .trim()
+            .to_ascii_lowercase()
     }
 }
 

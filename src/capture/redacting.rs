@@ -19,12 +19,18 @@ pub struct Redacting {
 impl Redacting {
     /// A server gets its secrets from the arguments and the variables of this process, and may print them bare.
     pub fn new(mut redactor: Redactor) -> Self {
-        let mut arguments: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        let mut arguments: Vec<String> = std::env::args_os()
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
         redactor.mask_command(&mut arguments);
         for (name, value) in std::env::vars_os() {
             redactor.mask_command(&mut [format!("{}={}", name.display(), value.display())]);
         }
-        Self { redactor, streams: HashMap::new(), writes: Writes::default() }
+        Self {
+            redactor,
+            streams: HashMap::new(),
+            writes: Writes::default(),
+        }
     }
 
     /// The header with the user's own secrets masked too.
@@ -34,7 +40,8 @@ impl Redacting {
 
     /// Learns the secret in an HTTP header.
     pub fn learn_header(&mut self, name: &str, value: &[u8]) {
-        self.redactor.mask_header(name, &mut String::from_utf8_lossy(value).into_owned());
+        self.redactor
+            .mask_header(name, &mut String::from_utf8_lossy(value).into_owned());
     }
 
     /// The records of all that is still held.
@@ -52,7 +59,11 @@ impl Redacting {
 
     /// The event's record, after those of the streams that it ends.
     pub fn event(&mut self, event: &EventLine) -> Vec<u8> {
-        let EventLine { t, channel, observation } = *event;
+        let EventLine {
+            t,
+            channel,
+            observation,
+        } = *event;
         let mut records = match observation {
             // Compressed bytes cannot be masked. What they decode to is recorded as data.
             Observation::Encoded { .. } => return Vec::new(),
@@ -70,7 +81,10 @@ impl Redacting {
     }
 
     fn end_streams(&mut self, t: u64, has_ended: impl Fn(Channel) -> bool) -> Vec<u8> {
-        let ended: Vec<_> = self.streams.extract_if(|channel, _| has_ended(*channel)).collect();
+        let ended: Vec<_> = self
+            .streams
+            .extract_if(|channel, _| has_ended(*channel))
+            .collect();
         let mut records = Vec::new();
         for (channel, stream) in ended {
             let lines = stream.finish(&mut self.redactor);
@@ -86,8 +100,15 @@ impl Redacting {
             let pieces = self.writes.claim(lines);
             for write in pieces.chunk_by(|(one, _), (next, _)| Arc::ptr_eq(one, next)) {
                 let written = write.iter().map(|(_, piece)| piece.as_str()).collect();
-                let note = Observation::Write { written, origin: write[0].0.to_vec() };
-                records.extend(self.event_record(&EventLine { t, channel, observation: &note }));
+                let note = Observation::Write {
+                    written,
+                    origin: write[0].0.to_vec(),
+                };
+                records.extend(self.event_record(&EventLine {
+                    t,
+                    channel,
+                    observation: &note,
+                }));
             }
         }
         let mut data = Lines::default();
@@ -108,12 +129,17 @@ impl Redacting {
 }
 
 /// A capture's header with its secrets masked.
-pub fn mask_header(redactor: &mut Redactor, original: &super::Header) -> serde_json::Result<Header> {
+pub fn mask_header(
+    redactor: &mut Redactor,
+    original: &super::Header,
+) -> serde_json::Result<Header> {
     let mut header = original.clone();
     redactor.mask_command(&mut header.command);
     let mut fields = serde_json::from_value(serde_json::to_value(&header)?)?;
     redactor.mask_record(&mut fields);
     let mut header: super::Header = serde_json::from_value(fields.into())?;
-    header.masked |= header.command != original.command || header.url != original.url || header.cwd != original.cwd;
+    header.masked |= header.command != original.command
+        || header.url != original.url
+        || header.cwd != original.cwd;
     Ok(header)
 }

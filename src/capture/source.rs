@@ -24,8 +24,13 @@ impl Source {
         if path == Path::new("-") {
             return Self::copy_of(path, io::stdin());
         }
-        ensure!(!path.is_dir(), "{} is a folder, not a capture", path.display());
-        let mut file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+        ensure!(
+            !path.is_dir(),
+            "{} is a folder, not a capture",
+            path.display()
+        );
+        let mut file =
+            File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         let mut start = Vec::new();
         (&mut file).take(3).read_to_end(&mut start)?;
         // Payloads are read again by offset, which a pipe or a UTF-16 file cannot serve.
@@ -36,16 +41,26 @@ impl Source {
     }
 
     pub fn of_file(path: &Path, file: File) -> Self {
-        Self { path: path.to_owned(), file: Arc::new(Mutex::new(file)), copying: None }
+        Self {
+            path: path.to_owned(),
+            file: Arc::new(Mutex::new(file)),
+            copying: None,
+        }
     }
 
     fn copy_of(path: &Path, input: impl Read + Send + 'static) -> Result<Self> {
         let outcome = Arc::new(OnceLock::new());
         let file = tempfile::tempfile().context("cannot make a temporary file")?;
-        let source = Self { copying: Some(outcome.clone()), ..Self::of_file(path, file) };
+        let source = Self {
+            copying: Some(outcome.clone()),
+            ..Self::of_file(path, file)
+        };
         let mut end = Appender(Arc::downgrade(&source.file));
         std::thread::spawn(move || {
-            let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+            let mut text = DecodeReaderBytesBuilder::new()
+                .utf8_passthru(true)
+                .strip_bom(true)
+                .build(input);
             outcome.get_or_init(|| io::copy(&mut text, &mut end));
         });
         Ok(source)
@@ -58,7 +73,9 @@ impl Source {
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         if let Some(Err(error)) = self.copying.as_ref().and_then(|outcome| outcome.get()) {
             let path = self.path.display();
-            return Err(io::Error::other(format!("only part of {path} could be copied to a temporary file: {error}")));
+            return Err(io::Error::other(format!(
+                "only part of {path} could be copied to a temporary file: {error}"
+            )));
         }
         self.with_file(|file| {
             file.seek(SeekFrom::Start(offset))?;
@@ -72,7 +89,9 @@ impl Source {
 
     /// Whether bytes are still on their way from a pipe or a decoder.
     pub fn is_filling(&self) -> bool {
-        self.copying.as_ref().is_some_and(|outcome| outcome.get().is_none())
+        self.copying
+            .as_ref()
+            .is_some_and(|outcome| outcome.get().is_none())
     }
 
     /// Whether the writer is still there.
@@ -86,7 +105,9 @@ struct Appender(Weak<Mutex<File>>);
 
 impl Write for Appender {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let Some(file) = self.0.upgrade() else { return Ok(bytes.len()) };
+        let Some(file) = self.0.upgrade() else {
+            return Ok(bytes.len());
+        };
         let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
         file.seek(SeekFrom::End(0))?;
         file.write(bytes)

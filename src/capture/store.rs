@@ -16,11 +16,15 @@ pub const LARGE: u64 = 1 << 30;
 
 /// `$TAPLINE_HOME`, if it is set.
 pub fn chosen_home() -> Option<PathBuf> {
-    std::env::var_os("TAPLINE_HOME").filter(|home| !home.is_empty()).map(PathBuf::from)
+    std::env::var_os("TAPLINE_HOME")
+        .filter(|home| !home.is_empty())
+        .map(PathBuf::from)
 }
 
 pub fn home() -> Result<PathBuf> {
-    chosen_home().or_else(platform::default_home).context("there is no home folder: set TAPLINE_HOME")
+    chosen_home()
+        .or_else(platform::default_home)
+        .context("there is no home folder: set TAPLINE_HOME")
 }
 
 pub fn folder(home: &Path) -> PathBuf {
@@ -33,13 +37,24 @@ pub fn create(destination: &Destination, header: &Header) -> Result<(PathBuf, Fi
         Some(file) => file.clone(),
         None => {
             let home = destination.home.clone().map_or_else(home, Ok)?;
-            let keep = |c: char| if c.is_alphanumeric() || c == '_' { c } else { '-' };
+            let keep = |c: char| {
+                if c.is_alphanumeric() || c == '_' {
+                    c
+                } else {
+                    '-'
+                }
+            };
             let name: String = header.title().chars().map(keep).take(40).collect();
-            folder(&home).join(format!("{}-{}.jsonl", name.trim_matches('-'), header.started.format("%Y%m%d-%H%M%S")))
+            folder(&home).join(format!(
+                "{}-{}.jsonl",
+                name.trim_matches('-'),
+                header.started.format("%Y%m%d-%H%M%S")
+            ))
         }
     };
     if let Some(parent) = wanted.parent() {
-        platform::create_private_folder(parent).with_context(|| format!("cannot create {}", parent.display()))?;
+        platform::create_private_folder(parent)
+            .with_context(|| format!("cannot create {}", parent.display()))?;
     }
     // A device such as /dev/null holds nothing to overwrite, and has no room for a numbered name beside it.
     if fs::metadata(&wanted).is_ok_and(|found| platform::is_device(&found)) {
@@ -59,10 +74,17 @@ pub fn create(destination: &Destination, header: &Header) -> Result<(PathBuf, Fi
                 number += 1;
                 let mut name = wanted.file_stem().unwrap_or_default().to_owned();
                 name.push(format!("-{number}"));
-                name.extend(wanted.extension().into_iter().flat_map(|extension| [".".as_ref(), extension]));
+                name.extend(
+                    wanted
+                        .extension()
+                        .into_iter()
+                        .flat_map(|extension| [".".as_ref(), extension]),
+                );
                 path.set_file_name(name);
             }
-            Err(error) => return Err(error).with_context(|| format!("cannot create {}", path.display())),
+            Err(error) => {
+                return Err(error).with_context(|| format!("cannot create {}", path.display()));
+            }
         }
     }
 }
@@ -105,9 +127,12 @@ impl Stored {
         if self.clone().read_header().is_ok() {
             return Content::Capture;
         }
-        let Ok(line) = self.first_line() else { return Content::Other };
+        let Ok(line) = self.first_line() else {
+            return Content::Other;
+        };
         let format = bytes_regex!(r#"^\s*\{.*"tapline"\s*:\s*(\d+)"#).captures(&line);
-        let format = format.and_then(|found| String::from_utf8_lossy(&found[1]).parse::<u64>().ok());
+        let format =
+            format.and_then(|found| String::from_utf8_lossy(&found[1]).parse::<u64>().ok());
         if format.is_some_and(|format| format > FORMAT) {
             return Content::LaterFormat;
         }
@@ -142,12 +167,20 @@ impl Stored {
 
     /// What `ls` calls it.
     pub fn name(&self) -> String {
-        self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+        self.path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 
     pub fn read_header(self) -> Result<Entry> {
         let source = Source::open(&self.path)?;
-        Ok(Entry { header: Reader::open(&source)?.1, live: source.is_live(), file: self })
+        Ok(Entry {
+            header: Reader::open(&source)?.1,
+            live: source.is_live(),
+            file: self,
+        })
     }
 }
 
@@ -170,19 +203,27 @@ pub fn files(home: &Path) -> Result<Vec<Stored>> {
             path,
         })
     };
-    Ok(entries.flatten().filter_map(|entry| stored(entry.path())).collect())
+    Ok(entries
+        .flatten()
+        .filter_map(|entry| stored(entry.path()))
+        .collect())
 }
 
 /// The store's captures, newest first.
 pub fn list(home: &Path) -> Result<Vec<Entry>> {
-    let mut entries: Vec<Entry> = files(home)?.into_iter().filter_map(|file| file.read_header().ok()).collect();
+    let mut entries: Vec<Entry> = files(home)?
+        .into_iter()
+        .filter_map(|file| file.read_header().ok())
+        .collect();
     entries.sort_by_key(|entry| std::cmp::Reverse((entry.header.started, entry.file.modified)));
     Ok(entries)
 }
 
 /// The file that a `CAPTURE` argument means: a path, `-`, a name from `ls`, a server's name, or else the newest.
 pub fn resolve(argument: Option<&Path>) -> Result<PathBuf> {
-    if let Some(path) = argument.filter(|path| *path == Path::new("-") || (path.exists() && !path.is_dir())) {
+    if let Some(path) =
+        argument.filter(|path| *path == Path::new("-") || (path.exists() && !path.is_dir()))
+    {
         return Ok(path.to_owned());
     }
     let entries = list(&home()?)?;
@@ -192,15 +233,26 @@ pub fn resolve(argument: Option<&Path>) -> Result<PathBuf> {
             .context("there are no captures yet: put `tapline --` before a server's command, or try `tapline demo`");
     };
     let wanted = argument.to_string_lossy();
-    let by_file = entries.iter().find(|entry| entry.file.name() == wanted.trim_end_matches(".jsonl"));
-    match by_file.or_else(|| entries.iter().find(|entry| entry.header.name.as_deref() == Some(&wanted))) {
+    let by_file = entries
+        .iter()
+        .find(|entry| entry.file.name() == wanted.trim_end_matches(".jsonl"));
+    match by_file.or_else(|| {
+        entries
+            .iter()
+            .find(|entry| entry.header.name.as_deref() == Some(&wanted))
+    }) {
         Some(entry) => Ok(entry.file.path.clone()),
         None if argument.is_dir() => Ok(argument.to_owned()),
         None => {
             // Opening a file that has no readable header says what is wrong with it.
-            let unread = files(&home()?)?.into_iter().find(|file| file.name() == wanted.trim_end_matches(".jsonl"));
+            let unread = files(&home()?)?
+                .into_iter()
+                .find(|file| file.name() == wanted.trim_end_matches(".jsonl"));
             let Some(file) = unread else {
-                bail!("there is no file or capture named {}: `tapline ls` lists the captures", text::quote(&*wanted))
+                bail!(
+                    "there is no file or capture named {}: `tapline ls` lists the captures",
+                    text::quote(&*wanted)
+                )
             };
             Ok(file.path)
         }

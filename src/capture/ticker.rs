@@ -25,7 +25,12 @@ pub struct Ticker {
 impl Ticker {
     /// Begins to count the silence from now.
     pub fn new() -> Self {
-        Self { client: (0, false), silent_since: Instant::now(), ticks: 0, clocks: (Instant::now(), SystemTime::now()) }
+        Self {
+            client: (0, false),
+            silent_since: Instant::now(),
+            ticks: 0,
+            clocks: (Instant::now(), SystemTime::now()),
+        }
     }
 
     /// Writes a tick if one is due. `activity` is any number that changes whenever the client sends something.
@@ -34,7 +39,12 @@ impl Ticker {
         let has_jumped = self.has_clock_jumped();
         let is_due = self.is_due((activity, has_closed), Instant::now());
         if is_due || has_jumped {
-            recorder.event(Channel::PROCESS, &Observation::Tick { wall: chrono::Utc::now() });
+            recorder.event(
+                Channel::PROCESS,
+                &Observation::Tick {
+                    wall: chrono::Utc::now(),
+                },
+            );
         }
     }
 
@@ -45,9 +55,15 @@ impl Ticker {
             self.ticks = 0;
         }
         let (_, has_closed) = client;
-        let schedule = if has_closed { AFTER_CLOSE } else { AFTER_ACTIVITY };
+        let schedule = if has_closed {
+            AFTER_CLOSE
+        } else {
+            AFTER_ACTIVITY
+        };
         let silence = (now - self.silent_since).as_secs();
-        let is_due = schedule.get(self.ticks).is_some_and(|&after| silence >= after);
+        let is_due = schedule
+            .get(self.ticks)
+            .is_some_and(|&after| silence >= after);
         if is_due {
             self.ticks += 1;
         }
@@ -59,7 +75,9 @@ impl Ticker {
         self.clocks = (Instant::now(), SystemTime::now());
         let (now, wall) = self.clocks;
         let expected = wall_then + (now - then);
-        let drift = wall.duration_since(expected).unwrap_or_else(|behind| behind.duration());
+        let drift = wall
+            .duration_since(expected)
+            .unwrap_or_else(|behind| behind.duration());
         drift > CLOCK_JUMP
     }
 }
@@ -73,7 +91,8 @@ mod tests {
         let mut ticker = Ticker::new();
         let start = Instant::now();
         let client_at = |second: u64| (1 + u64::from(second >= 200), second >= 210);
-        let is_due = |&second: &u64| ticker.is_due(client_at(second), start + Duration::from_secs(second));
+        let is_due =
+            |&second: &u64| ticker.is_due(client_at(second), start + Duration::from_secs(second));
         let ticks: Vec<u64> = (0..400).filter(is_due).collect();
         assert_eq!(ticks, [5, 31, 120, 205, 212, 215, 241]);
     }

@@ -44,7 +44,11 @@ struct State {
 }
 
 impl Recorder {
-    pub fn create(destination: &Destination, header: &Header, redactor: Option<Redactor>) -> Result<Self> {
+    pub fn create(
+        destination: &Destination,
+        header: &Header,
+        redactor: Option<Redactor>,
+    ) -> Result<Self> {
         let started = Instant::now();
         let (path, mut file) = store::create(destination, header)?;
         let mut redacting = redactor.map(Redacting::new);
@@ -53,17 +57,26 @@ impl Recorder {
             None => serde_json::to_vec(header)?,
         };
         line.push(b'\n');
-        file.write_all(&line).with_context(|| format!("cannot write to {}", path.display()))?;
+        file.write_all(&line)
+            .with_context(|| format!("cannot write to {}", path.display()))?;
         Ok(Self {
             path: Some(path),
             started,
             redacts: redacting.is_some(),
-            state: Mutex::new(State { file: Some(file), redacting, ..State::default() }),
+            state: Mutex::new(State {
+                file: Some(file),
+                redacting,
+                ..State::default()
+            }),
         })
     }
 
     /// Like [`Self::create`], for traffic that must flow whether or not it can be recorded.
-    pub fn create_or_warn(destination: &Destination, header: &Header, redactor: Option<Redactor>) -> Self {
+    pub fn create_or_warn(
+        destination: &Destination,
+        header: &Header,
+        redactor: Option<Redactor>,
+    ) -> Self {
         match Self::create(destination, header, redactor) {
             Ok(recorder) => {
                 recorder.begin().0.warns = true;
@@ -92,7 +105,12 @@ impl Recorder {
 
     /// A recorder that keeps nothing.
     pub fn off() -> Self {
-        Self { path: None, started: Instant::now(), redacts: false, state: Mutex::default() }
+        Self {
+            path: None,
+            started: Instant::now(),
+            redacts: false,
+            state: Mutex::default(),
+        }
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -102,7 +120,9 @@ impl Recorder {
     /// Locks the file and reads the clock, in that order, so that `t` never decreases.
     fn begin(&self) -> (MutexGuard<'_, State>, u64) {
         let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let t = state.frozen_at.unwrap_or_else(|| self.started.elapsed().as_micros() as u64);
+        let t = state
+            .frozen_at
+            .unwrap_or_else(|| self.started.elapsed().as_micros() as u64);
         (state, t)
     }
 
@@ -115,7 +135,11 @@ impl Recorder {
     /// Ends the capture, so that it is no longer live.
     pub fn close(&self) {
         let (mut state, t) = self.begin();
-        if let Some(held) = state.redacting.as_mut().map(|redacting| redacting.finish(t)) {
+        if let Some(held) = state
+            .redacting
+            .as_mut()
+            .map(|redacting| redacting.finish(t))
+        {
             state.write(t, &held);
         }
         state.close();
@@ -140,7 +164,14 @@ impl Recorder {
                 lines.encode(self.started.elapsed().as_micros() as u64, channel, bytes);
             }
             let (mut state, t) = self.begin();
-            let State { file: Some(_), redacting, .. } = &mut *state else { return };
+            let State {
+                file: Some(_),
+                redacting,
+                ..
+            } = &mut *state
+            else {
+                return;
+            };
             match redacting {
                 Some(redacting) => lines.bytes = redacting.data(t, channel, bytes),
                 None if is_early && lines.restamp(t) => {}
@@ -152,10 +183,18 @@ impl Recorder {
 
     pub fn event(&self, channel: impl Into<Channel>, observation: &Observation) {
         let (mut state, t) = self.begin();
-        let event = EventLine { t, channel: channel.into(), observation };
+        let event = EventLine {
+            t,
+            channel: channel.into(),
+            observation,
+        };
         let records = match &mut state.redacting {
             Some(redacting) => redacting.event(&event),
-            None => [serde_json::to_vec(&event).unwrap_or_default(), b"\n".to_vec()].concat(),
+            None => [
+                serde_json::to_vec(&event).unwrap_or_default(),
+                b"\n".to_vec(),
+            ]
+            .concat(),
         };
         state.write(t, &records);
     }
@@ -192,8 +231,14 @@ impl State {
 
 /// Ends the file with a record that says so, or a reader would take the part that fitted for the whole session.
 fn mark_failure(file: &mut File, t: u64, error: &io::Error) -> io::Result<()> {
-    let observation = &Observation::RecordingFailed { error: error.to_string() };
-    let record = serde_json::to_string(&EventLine { t, channel: Channel::PROCESS, observation })?;
+    let observation = &Observation::RecordingFailed {
+        error: error.to_string(),
+    };
+    let record = serde_json::to_string(&EventLine {
+        t,
+        channel: Channel::PROCESS,
+        observation,
+    })?;
     // The first newline ends the record that was cut.
     let mark = format!("\n{record}\n");
     if file.write_all(mark.as_bytes()).is_ok() {
@@ -206,5 +251,7 @@ fn mark_failure(file: &mut File, t: u64, error: &io::Error) -> io::Result<()> {
 
 fn warn(reason: &str) {
     let reason = crate::base::text::printable(reason);
-    _ = io::stderr().write_all(format!("tapline: not recording ({reason}); traffic is still forwarded\n").as_bytes());
+    _ = io::stderr().write_all(
+        format!("tapline: not recording ({reason}); traffic is still forwarded\n").as_bytes(),
+    );
 }

@@ -42,8 +42,16 @@ pub struct Choice {
 type Place = (usize, usize);
 
 pub fn attach(args: Args) -> Result<Outcome> {
-    let Modes { repair, blame, redact } = args.modes;
-    args.choice.change(Some(&Shim::this([("repair", repair), ("blame", blame), ("redact", redact)])?))
+    let Modes {
+        repair,
+        blame,
+        redact,
+    } = args.modes;
+    args.choice.change(Some(&Shim::this([
+        ("repair", repair),
+        ("blame", blame),
+        ("redact", redact),
+    ])?))
 }
 
 pub fn detach(choice: Choice) -> Result<Outcome> {
@@ -53,10 +61,16 @@ pub fn detach(choice: Choice) -> Result<Outcome> {
 impl Choice {
     fn change(&self, shim: Option<&Shim>) -> Result<Outcome> {
         let (configs, unread) = hosts::chosen(self.host.as_deref(), self.config.as_deref())?;
-        unread.iter().for_each(|error| terminal::say(format!("{error:#}")));
+        unread
+            .iter()
+            .for_each(|error| terminal::say(format!("{error:#}")));
         let server = |(config, index): Place| &configs[config].servers[index];
         let mut places = places_named(&configs, self.server.as_deref())?;
-        if shim.is_none() && places.iter().any(|&place| server(place).shim_words().is_some()) {
+        if shim.is_none()
+            && places
+                .iter()
+                .any(|&place| server(place).shim_words().is_some())
+        {
             places.retain(|&place| server(place).shim_words().is_some());
         }
         if self.all {
@@ -89,19 +103,32 @@ impl Choice {
             }
             // Saving may have found the change made already.
             if edit.changes_anything() {
-                terminal::print(Outcome::Fine, |out| write_change(out, config, edit, backup.as_deref()))?;
+                terminal::print(Outcome::Fine, |out| {
+                    write_change(out, config, edit, backup.as_deref())
+                })?;
             }
         }
         if !edits.iter().any(Edit::changes_anything) {
-            let state = if shim.is_some() { "no server is left to attach" } else { "no such server is attached" };
-            terminal::print(Outcome::Fine, |out| Ok(writeln!(out, "Nothing to change: {state}.")?))?;
+            let state = if shim.is_some() {
+                "no server is left to attach"
+            } else {
+                "no such server is attached"
+            };
+            terminal::print(Outcome::Fine, |out| {
+                Ok(writeln!(out, "Nothing to change: {state}.")?)
+            })?;
         }
         ensure!(is_complete, "some servers were left as they are");
         Ok(Outcome::Fine)
     }
 }
 
-fn write_change(out: &mut impl Write, config: &Config, edit: &Edit, backup: Option<&Path>) -> Result<()> {
+fn write_change(
+    out: &mut impl Write,
+    config: &Config,
+    edit: &Edit,
+    backup: Option<&Path>,
+) -> Result<()> {
     writeln!(out, "{STRONG}{}{STRONG:#}", config.path.display())?;
     for line in edit.diff() {
         let style = style::of_diff_line(&line);
@@ -119,15 +146,24 @@ fn write_change(out: &mut impl Write, config: &Config, edit: &Edit, backup: Opti
 }
 
 pub fn places_named(configs: &[Config], name: Option<&str>) -> Result<Vec<Place>> {
-    let all = configs
-        .iter()
-        .enumerate()
-        .flat_map(|(at, config)| (0..).zip(&config.servers).map(move |(index, server)| ((at, index), &*server.name)));
-    let places: Vec<Place> =
-        all.clone().filter(|(_, own)| name.is_none_or(|name| *own == name)).map(|(place, _)| place).collect();
+    let all = configs.iter().enumerate().flat_map(|(at, config)| {
+        (0..)
+            .zip(&config.servers)
+            .map(move |(index, server)| ((at, index), &*server.name))
+    });
+    let places: Vec<Place> = all
+        .clone()
+        .filter(|(_, own)| name.is_none_or(|name| *own == name))
+        .map(|(place, _)| place)
+        .collect();
     if let (Some(name), []) = (name, &places[..]) {
-        let hint = text::nearest(name, all.map(|(_, name)| name)).map(|nearest| format!(": did you mean {nearest}?"));
-        bail!("there is no server {}{}", text::quote(name), hint.unwrap_or_default());
+        let hint = text::nearest(name, all.map(|(_, name)| name))
+            .map(|nearest| format!(": did you mean {nearest}?"));
+        bail!(
+            "there is no server {}{}",
+            text::quote(name),
+            hint.unwrap_or_default()
+        );
     }
     Ok(places)
 }
@@ -139,11 +175,21 @@ pub fn pick(configs: &[Config], places: &[Place]) -> Result<Place> {
     }
     let line = |(number, &(config, index)): (usize, &Place)| {
         let config = &configs[config];
-        let project =
-            config.servers[index].project.as_ref().map(|project| format!(", in {project}")).unwrap_or_default();
-        format!("\n  {number}. {}  {}{project}", config.host.map_or("", |host| host.id), config.path.display())
+        let project = config.servers[index]
+            .project
+            .as_ref()
+            .map(|project| format!(", in {project}"))
+            .unwrap_or_default();
+        format!(
+            "\n  {number}. {}  {}{project}",
+            config.host.map_or("", |host| host.id),
+            config.path.display()
+        )
     };
-    terminal::say(format!("several servers have that name:{}", (1..).zip(places).map(line).collect::<String>()));
+    terminal::say(format!(
+        "several servers have that name:{}",
+        (1..).zip(places).map(line).collect::<String>()
+    ));
     let answer = terminal::ask("Which one?").context("say which, with --host or --config")?;
     answer
         .parse::<usize>()

@@ -49,19 +49,36 @@ pub fn run(args: Args) -> Result<Outcome> {
 }
 
 impl Reporting {
-    pub fn print(self, Loaded { source, session, report }: &Loaded) -> Result<Outcome> {
-        let fail_on = if self.fail_on == FailOn::Error { Severity::Error } else { Severity::Warning };
-        let gate = Gate { fail_on, allowed: self.allow };
+    pub fn print(
+        self,
+        Loaded {
+            source,
+            session,
+            report,
+        }: &Loaded,
+    ) -> Result<Outcome> {
+        let fail_on = if self.fail_on == FailOn::Error {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        let gate = Gate {
+            fail_on,
+            allowed: self.allow,
+        };
         let outcome = Outcome::fine_if(gate.passes(report));
         match self.format {
-            Format::Text => terminal::print(outcome, |out| Ok(output::terminal::write(out, session, report)?)),
+            Format::Text => terminal::print(outcome, |out| {
+                Ok(output::terminal::write(out, session, report)?)
+            }),
             Format::Json => terminal::print_json(outcome, &output::json::output(session, report)),
-            Format::Junit => {
-                terminal::print_plain(outcome, |out| Ok(output::junit::write(out, session, report, &gate)?))
-            }
-            Format::Sarif => {
-                terminal::print_json(outcome, &output::sarif::output(&source.path, session, report, &gate))
-            }
+            Format::Junit => terminal::print_plain(outcome, |out| {
+                Ok(output::junit::write(out, session, report, &gate)?)
+            }),
+            Format::Sarif => terminal::print_json(
+                outcome,
+                &output::sarif::output(&source.path, session, report, &gate),
+            ),
         }
     }
 }

@@ -30,6 +30,8 @@ pub fn run(args: Args) -> Result<Outcome> {
         _ = host.join();
     }
     Reporting::default().print(&Loaded::open(&capture)?)?;
-    terminal::say("that was the demo's server, which misbehaves on purpose; `tapline show` prints its timeline");
+    terminal::say(
+        "that was the demo's server, which misbehaves on purpose; `tapline show` prints its timeline",
+    );
     Ok(Outcome::Fine)
 }

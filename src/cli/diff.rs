@@ -35,7 +35,9 @@ pub struct Ignoring {
 
 impl Ignoring {
     pub fn comparer(self) -> Comparer {
-        Comparer { ignored: self.ignore }
+        Comparer {
+            ignored: self.ignore,
+        }
     }
 }
 
@@ -57,7 +59,11 @@ fn print(differences: &[compare::Difference], format: Format) -> Result<Outcome>
     }
     terminal::print(outcome, |out| {
         for difference in differences {
-            let colon = if difference.summary.is_empty() { "" } else { ": " };
+            let colon = if difference.summary.is_empty() {
+                ""
+            } else {
+                ": "
+            };
             writeln!(
                 out,
                 "{} {STRONG}{}{STRONG:#} {}{colon}{}",
@@ -67,7 +73,11 @@ fn print(differences: &[compare::Difference], format: Format) -> Result<Outcome>
         }
         Ok(match differences.len() {
             0 => writeln!(out, "{GOOD}same{GOOD:#}: no difference."),
-            count => writeln!(out, "{BAD}differs{BAD:#}: {}.", text::plural(count, "difference")),
+            count => writeln!(
+                out,
+                "{BAD}differs{BAD:#}: {}.",
+                text::plural(count, "difference")
+            ),
         }?)
     })
 }

@@ -39,20 +39,34 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Outcome> {
     client::end_servers_on_interrupt();
     let visit = Visit {
-        target: args.server.target(args.endpoint, || Target::from_words(Vec::new()))?,
+        target: args
+            .server
+            .target(args.endpoint, || Target::from_words(Vec::new()))?,
         destination: args.recording.destination(),
         timeout: args.timeout.unwrap_or(doctor::DEFAULT_TIMEOUT),
-        call: args.call.map(|name| (name, args.args.unwrap_or_default().into())),
+        call: args
+            .call
+            .map(|name| (name, args.args.unwrap_or_default().into())),
     };
     let spinner = terminal::spinner();
     let notes = visit.run(&|step| spinner.set_message(step.to_owned()))?;
     drop(spinner);
     if !notes.undecided.is_empty() {
-        let names: Vec<&str> = notes.undecided.iter().map(|revision| revision.name()).collect();
-        terminal::say(format!("cannot tell whether it speaks {}: no answer came in time", names.join(", ")));
+        let names: Vec<&str> = notes
+            .undecided
+            .iter()
+            .map(|revision| revision.name())
+            .collect();
+        terminal::say(format!(
+            "cannot tell whether it speaks {}: no answer came in time",
+            names.join(", ")
+        ));
     }
     if let Some(answer) = &notes.answer {
-        terminal::say(format!("the tool answered {}", text::clip(answer.root().raw(), 2000)));
+        terminal::say(format!(
+            "the tool answered {}",
+            text::clip(answer.root().raw(), 2000)
+        ));
     }
     let outcome = args.reporting.print(&Loaded::open(&notes.capture)?)?;
     terminal::say(format!("the capture is {}", notes.capture.display()));

@@ -32,8 +32,10 @@ pub fn run(args: Args) -> Result<Outcome> {
     let source = Source::open(&args.capture.path()?)?;
     let redactor = args.secrets.redactor(!args.no_redact, None)?;
     let extension = args.output.as_ref().and_then(|file| file.extension());
-    let implied =
-        Format::value_variants().iter().copied().find(|format| extension == Some(format.extension().as_ref()));
+    let implied = Format::value_variants()
+        .iter()
+        .copied()
+        .find(|format| extension == Some(format.extension().as_ref()));
     let format = args.format.or(implied).unwrap_or_default();
     let mut masked = None;
     match args.output.filter(|file| file.as_os_str() != "-") {
@@ -41,8 +43,13 @@ pub fn run(args: Args) -> Result<Outcome> {
         None if std::io::stdout().is_terminal() => {
             let mut bytes = Vec::new();
             masked = Some(export::write(source, format, redactor, &mut bytes)?);
-            let mut lines = bytes.trim_ascii_end().split(|&byte| byte == b'\n').map(crate::base::text::printable);
-            terminal::print_plain(Outcome::Fine, |out| Ok(lines.try_for_each(|line| writeln!(out, "{line}"))?))?;
+            let mut lines = bytes
+                .trim_ascii_end()
+                .split(|&byte| byte == b'\n')
+                .map(crate::base::text::printable);
+            terminal::print_plain(Outcome::Fine, |out| {
+                Ok(lines.try_for_each(|line| writeln!(out, "{line}"))?)
+            })?;
         }
         None => {
             terminal::print_plain(Outcome::Fine, |out| {

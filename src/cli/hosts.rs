@@ -20,20 +20,40 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Outcome> {
     let found = hosts::find();
     if args.format == Format::Json {
-        return terminal::print_json(Outcome::Fine, &found.iter().map(config_json).collect::<Vec<_>>());
+        return terminal::print_json(
+            Outcome::Fine,
+            &found.iter().map(config_json).collect::<Vec<_>>(),
+        );
     }
     terminal::print(Outcome::Fine, |out| {
         for Found { host, path, config } in &found {
-            writeln!(out, "{STRONG}{}{STRONG:#} ({})  {FAINT}{}{FAINT:#}", host.title, host.id, path.display())?;
+            writeln!(
+                out,
+                "{STRONG}{}{STRONG:#} ({})  {FAINT}{}{FAINT:#}",
+                host.title,
+                host.id,
+                path.display()
+            )?;
             match config {
                 Ok(config) => write_servers(out, config)?,
-                Err(error) => {
-                    writeln!(out, "  {BAD}cannot be read{BAD:#}: {}", text::printable(error.root_cause().to_string()))?
-                }
+                Err(error) => writeln!(
+                    out,
+                    "  {BAD}cannot be read{BAD:#}: {}",
+                    text::printable(error.root_cause().to_string())
+                )?,
             }
         }
-        let none = "Found no host's config. `tapline attach SERVER --config FILE` works on any file.";
-        Ok(writeln!(out, "{}", if found.is_empty() { none } else { "\n`tapline attach SERVER` puts the shim in." })?)
+        let none =
+            "Found no host's config. `tapline attach SERVER --config FILE` works on any file.";
+        Ok(writeln!(
+            out,
+            "{}",
+            if found.is_empty() {
+                none
+            } else {
+                "\n`tapline attach SERVER` puts the shim in."
+            }
+        )?)
     })
 }
 
@@ -42,8 +62,17 @@ fn write_servers(out: &mut impl Write, config: &Config) -> std::io::Result<()> {
         writeln!(out, "  {FAINT}no servers{FAINT:#}")?;
     }
     for server in &config.servers {
-        let state = if server.shim_words().is_some() { "wrapped" } else { "" };
-        write!(out, "  {:<20} {GOOD}{state:<7}{GOOD:#}  {}", text::printable(&server.name), server.describe())?;
+        let state = if server.shim_words().is_some() {
+            "wrapped"
+        } else {
+            ""
+        };
+        write!(
+            out,
+            "  {:<20} {GOOD}{state:<7}{GOOD:#}  {}",
+            text::printable(&server.name),
+            server.describe()
+        )?;
         if let Some(project) = &server.project {
             write!(out, "  {FAINT}in {}{FAINT:#}", text::printable(project))?;
         }

@@ -43,34 +43,58 @@ pub fn run(args: Args) -> Result<Outcome> {
     let total: u64 = files.iter().map(|file| file.size).sum();
     let remarks = describe_unlisted(&files, &entries);
     let listed = entries.iter().take(args.limit.unwrap_or(usize::MAX));
-    let judged = listed.clone().map(|entry| (entry, Loaded::open(&entry.file.path).ok().map(|loaded| loaded.report)));
+    let judged = listed.clone().map(|entry| {
+        (
+            entry,
+            Loaded::open(&entry.file.path)
+                .ok()
+                .map(|loaded| loaded.report),
+        )
+    });
     let outcome = if args.format == Format::Json {
         remarks.iter().for_each(terminal::say);
         let judged: Vec<_> = judged.collect();
         terminal::print_json(
             Outcome::Fine,
-            &judged.iter().map(|(entry, report)| line(entry, report.as_ref())).collect::<Vec<_>>(),
+            &judged
+                .iter()
+                .map(|(entry, report)| line(entry, report.as_ref()))
+                .collect::<Vec<_>>(),
         )
     } else {
-        let width = listed.map(|entry| entry.file.name().chars().count()).max().unwrap_or(0);
+        let width = listed
+            .map(|entry| entry.file.name().chars().count())
+            .max()
+            .unwrap_or(0);
         terminal::print(Outcome::Fine, |out| {
             for (entry, report) in judged {
                 write_row(out, entry, report.as_ref(), width)?;
                 out.flush()?;
             }
             let (count, folder) = (text::plural(entries.len(), "capture"), store::folder(&home));
-            writeln!(out, "{FAINT}{count}, {} in {}{FAINT:#}", text::size(total), folder.display())?;
+            writeln!(
+                out,
+                "{FAINT}{count}, {} in {}{FAINT:#}",
+                text::size(total),
+                folder.display()
+            )?;
             for remark in &remarks {
                 writeln!(out, "{remark}")?;
             }
             if entries.is_empty() {
-                writeln!(out, "Put `tapline --` before a server's command to record it, or try `tapline demo`.")?;
+                writeln!(
+                    out,
+                    "Put `tapline --` before a server's command to record it, or try `tapline demo`."
+                )?;
             }
             Ok(())
         })
     };
     if total > store::LARGE {
-        terminal::say(format!("warning: the captures take {}; `tapline prune` deletes old ones", text::size(total)));
+        terminal::say(format!(
+            "warning: the captures take {}; `tapline prune` deletes old ones",
+            text::size(total)
+        ));
     }
     outcome
 }
@@ -81,16 +105,35 @@ fn describe_unlisted(files: &[Stored], entries: &[Entry]) -> Vec<String> {
     let unlisted = files.iter().filter(|file| !listed.contains(&file.path));
     let unlisted: Vec<(Content, u64)> = unlisted.map(|file| (file.content(), file.size)).collect();
     let kinds = [
-        (Content::NoHeader, "with no header", "`tapline prune` deletes such files like captures."),
-        (Content::LaterFormat, "in a later capture format", "Upgrade Tapline to read such files."),
-        (Content::Other, "of unknown content", "`tapline prune` leaves such files alone."),
+        (
+            Content::NoHeader,
+            "with no header",
+            "`tapline prune` deletes such files like captures.",
+        ),
+        (
+            Content::LaterFormat,
+            "in a later capture format",
+            "Upgrade Tapline to read such files.",
+        ),
+        (
+            Content::Other,
+            "of unknown content",
+            "`tapline prune` leaves such files alone.",
+        ),
     ];
     let mut remarks = Vec::new();
     for (kind, what, advice) in kinds {
-        let sizes: Vec<u64> = unlisted.iter().filter(|(content, _)| *content == kind).map(|&(_, size)| size).collect();
+        let sizes: Vec<u64> = unlisted
+            .iter()
+            .filter(|(content, _)| *content == kind)
+            .map(|&(_, size)| size)
+            .collect();
         if !sizes.is_empty() {
             let count = text::plural(sizes.len(), "file");
-            remarks.push(format!("Not listed: {count} {what} ({}). {advice}", text::size(sizes.iter().sum())));
+            remarks.push(format!(
+                "Not listed: {count} {what} ({}). {advice}",
+                text::size(sizes.iter().sum())
+            ));
         }
     }
     remarks
@@ -108,11 +151,30 @@ fn line<'a>(entry: &'a Entry, report: Option<&'a Report>) -> Line<'a> {
     }
 }
 
-fn write_row(out: &mut impl Write, entry: &Entry, report: Option<&Report>, width: usize) -> std::io::Result<()> {
-    let (name, size) = (text::printable(entry.file.name()), text::size(entry.file.size));
-    let started = entry.header.started.with_timezone(&Local).format("%Y-%m-%d %H:%M");
-    let (status, style) = report.map_or(("unread", FAINT), |report| (report.status(), style::of(report.severity())));
-    let cause = report.and_then(Report::cause).map_or("", |cause| cause.rule.id);
+fn write_row(
+    out: &mut impl Write,
+    entry: &Entry,
+    report: Option<&Report>,
+    width: usize,
+) -> std::io::Result<()> {
+    let (name, size) = (
+        text::printable(entry.file.name()),
+        text::size(entry.file.size),
+    );
+    let started = entry
+        .header
+        .started
+        .with_timezone(&Local)
+        .format("%Y-%m-%d %H:%M");
+    let (status, style) = report.map_or(("unread", FAINT), |report| {
+        (report.status(), style::of(report.severity()))
+    });
+    let cause = report
+        .and_then(Report::cause)
+        .map_or("", |cause| cause.rule.id);
     let live = if entry.live { "live" } else { "" };
-    writeln!(out, "{name:width$}  {started}  {size:>10}  {live:4}  {style}{status:7}{style:#}  {cause}")
+    writeln!(
+        out,
+        "{name:width$}  {started}  {size:>10}  {live:4}  {style}{status:7}{style:#}  {cause}"
+    )
 }

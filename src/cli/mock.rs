@@ -32,7 +32,11 @@ pub fn run(args: Args) -> Result<Outcome> {
         parent: platform::parent(),
         ..Header::new(format!("{}-mock", recorded.session.header.title()), "stdio")
     };
-    let recorder = Arc::new(Recorder::create_or_warn(&args.recording.destination(), &header, None));
+    let recorder = Arc::new(Recorder::create_or_warn(
+        &args.recording.destination(),
+        &header,
+        None,
+    ));
     let exit = mock::serve(&recorded, args.faults, &recorder)?;
     recorder.event(Channel::PROCESS, &Observation::Exit(exit));
     recorder.close();

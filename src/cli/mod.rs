@@ -104,10 +104,15 @@ pub fn main() -> ExitCode {
             Command::Wrap(wrap::Args::plain(command.to_vec()))
         }
         // An empty entry in a host's config must not open the window.
-        Some([dashes]) if dashes == "--" => {
-            Cli::command().error(clap::error::ErrorKind::TooFewValues, "the server's command must follow `--`").exit()
-        }
-        _ => Cli::parse_from(arguments).command.unwrap_or(Command::Open(open::Args::default())),
+        Some([dashes]) if dashes == "--" => Cli::command()
+            .error(
+                clap::error::ErrorKind::TooFewValues,
+                "the server's command must follow `--`",
+            )
+            .exit(),
+        _ => Cli::parse_from(arguments)
+            .command
+            .unwrap_or(Command::Open(open::Args::default())),
     };
     match run(command) {
         Ok(Outcome::Fine) => ExitCode::SUCCESS,
@@ -141,14 +146,20 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Proxy(args) => proxy::run(args),
         Command::Prune(args) => prune::run(args),
         Command::Completions { shell } => terminal::print(Outcome::Fine, |out| {
-            Ok(clap_complete::Generator::try_generate(&shell, &built_command(), out)?)
+            Ok(clap_complete::Generator::try_generate(
+                &shell,
+                &built_command(),
+                out,
+            )?)
         }),
         Command::Man => terminal::print(Outcome::Fine, write_man_page),
     }
 }
 
 fn built_command() -> clap::Command {
-    let mut command = Cli::command().bin_name("tapline").disable_help_subcommand(true);
+    let mut command = Cli::command()
+        .bin_name("tapline")
+        .disable_help_subcommand(true);
     command.build();
     command
 }
@@ -162,7 +173,10 @@ fn write_man_page(out: &mut terminal::Out) -> Result<()> {
     page.render_name_section(out)?;
     page.render_synopsis_section(out)?;
     page.render_extra_section(out)?;
-    for command in command.get_subcommands().filter(|command| !command.is_hide_set()) {
+    for command in command
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+    {
         let (page, mut sections) = (clap_mangen::Man::new(command.clone()), Vec::new());
         page.render_synopsis_section(&mut sections)?;
         page.render_description_section(&mut sections)?;
@@ -174,5 +188,7 @@ fn write_man_page(out: &mut terminal::Out) -> Result<()> {
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }

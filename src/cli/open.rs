@@ -14,13 +14,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let paths: Vec<PathBuf> =
-        args.captures.iter().map(|capture| store::resolve(Some(capture))).collect::<Result<_>>()?;
+    let paths: Vec<PathBuf> = args
+        .captures
+        .iter()
+        .map(|capture| store::resolve(Some(capture)))
+        .collect::<Result<_>>()?;
     for path in paths.iter().filter(|path| path.is_file() || path.is_dir()) {
         crate::capture::Reader::open(&crate::capture::Source::open(path)?)?;
     }
-    window(paths)
-        .map_err(|error| anyhow::anyhow!("{error:#}; `tapline show` and `tapline check` work in a terminal"))?;
+    window(paths).map_err(|error| {
+        anyhow::anyhow!("{error:#}; `tapline show` and `tapline check` work in a terminal")
+    })?;
     Ok(Outcome::Fine)
 }
 

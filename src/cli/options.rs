@@ -48,7 +48,10 @@ pub struct Recording {
 
 impl Recording {
     pub fn destination(&self) -> Destination {
-        Destination { file: self.output.clone(), home: self.home.clone() }
+        Destination {
+            file: self.output.clone(),
+            home: self.home.clone(),
+        }
     }
 }
 
@@ -77,7 +80,15 @@ impl Secrets {
         let is_wanted = is_wanted || !self.redact_key.is_empty() || !self.redact_pattern.is_empty();
         let home = home.map(Path::to_owned).or_else(|| store::home().ok());
         is_wanted
-            .then(|| Redactor::load(home.as_deref(), Custom { keys: self.redact_key, patterns: self.redact_pattern }))
+            .then(|| {
+                Redactor::load(
+                    home.as_deref(),
+                    Custom {
+                        keys: self.redact_key,
+                        patterns: self.redact_pattern,
+                    },
+                )
+            })
             .transpose()
     }
 }
@@ -92,7 +103,12 @@ pub struct Server {
     #[arg(long, requires = "server", value_parser = hosts::host_ids())]
     host: Option<String>,
     /// The config file that has that server
-    #[arg(long, value_name = "FILE", requires = "server", conflicts_with = "host")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "server",
+        conflicts_with = "host"
+    )]
     config: Option<PathBuf>,
     /// Talk to this Streamable HTTP endpoint; a URL may also stand in place of the command
     #[arg(long, conflicts_with = "command")]
@@ -110,12 +126,21 @@ pub struct Server {
 
 impl Server {
     /// The target that the options name or, failing that, the `fallback`.
-    pub fn target(self, url: Option<String>, fallback: impl FnOnce() -> Result<Target>) -> Result<Target> {
+    pub fn target(
+        self,
+        url: Option<String>,
+        fallback: impl FnOnce() -> Result<Target>,
+    ) -> Result<Target> {
         let mut target = match (self.server, url.or(self.url)) {
             (Some(name), _) => {
                 let (configs, _) = hosts::chosen(self.host.as_deref(), self.config.as_deref())?;
-                let (config, index) = attach::pick(&configs, &attach::places_named(&configs, Some(&name))?)?;
-                let given: Vec<&str> = self.env.iter().filter_map(|variable| variable.split('=').next()).collect();
+                let (config, index) =
+                    attach::pick(&configs, &attach::places_named(&configs, Some(&name))?)?;
+                let given: Vec<&str> = self
+                    .env
+                    .iter()
+                    .filter_map(|variable| variable.split('=').next())
+                    .collect();
                 hosts::target(&configs[config], &configs[config].servers[index], &given)?
             }
             (None, Some(url)) => Target::url(&url)?,
@@ -127,16 +152,20 @@ impl Server {
                 for variable in &self.env {
                     let (name, value) = match variable.split_once('=') {
                         Some((name, value)) => (name, value.into()),
-                        None => {
-                            (&**variable, std::env::var_os(variable).with_context(|| format!("{variable} is not set"))?)
-                        }
+                        None => (
+                            &**variable,
+                            std::env::var_os(variable)
+                                .with_context(|| format!("{variable} is not set"))?,
+                        ),
                     };
                     variables.insert(name.into(), value);
                 }
             }
             Target::Url { headers, .. } if self.env.is_empty() => {
                 for header in &self.header {
-                    let (name, value) = header.split_once(':').context("write a header as \"Name: value\"")?;
+                    let (name, value) = header
+                        .split_once(':')
+                        .context("write a header as \"Name: value\"")?;
                     crate::protocol::url::add_header(headers, name.trim(), value.trim())?;
                 }
             }
@@ -147,8 +176,15 @@ impl Server {
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.trim_end_matches('s').parse::<f64>().ok().filter(|seconds| *seconds > 0.0 && *seconds <= 1e6);
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or_else(|| format!("{} is not a number of seconds up to a million", text::quote(text)))
+    let seconds = text
+        .trim_end_matches('s')
+        .parse::<f64>()
+        .ok()
+        .filter(|seconds| *seconds > 0.0 && *seconds <= 1e6);
+    seconds.map(Duration::from_secs_f64).ok_or_else(|| {
+        format!(
+            "{} is not a number of seconds up to a million",
+            text::quote(text)
+        )
+    })
 }

@@ -38,17 +38,25 @@ pub struct Args {
 }
 
 fn address(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
-    let port = text.trim_start_matches("localhost").trim_start_matches(':').parse();
-    port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse())
+    let port = text
+        .trim_start_matches("localhost")
+        .trim_start_matches(':')
+        .parse();
+    port.map(|port| (Ipv4Addr::LOCALHOST, port).into())
+        .or_else(|_| text.parse())
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
     let signals = Signals::hold();
     let url = crate::protocol::url::parse_url(&args.url)?;
-    let redactor = args.secrets.redactor(args.redact, args.recording.home.as_deref())?;
-    let listener = TcpListener::bind(args.listen).with_context(|| format!("cannot listen on {}", args.listen))?;
+    let redactor = args
+        .secrets
+        .redactor(args.redact, args.recording.home.as_deref())?;
+    let listener = TcpListener::bind(args.listen)
+        .with_context(|| format!("cannot listen on {}", args.listen))?;
     let local = listener.local_addr()?;
-    let is_this_machine = |host: &str| host == "localhost" || host.trim_matches(['[', ']']) == local.ip().to_string();
+    let is_this_machine =
+        |host: &str| host == "localhost" || host.trim_matches(['[', ']']) == local.ip().to_string();
     ensure!(
         url.port_u16() != Some(local.port()) || !url.host().is_some_and(is_this_machine),
         "the target is the proxy itself"
@@ -58,7 +66,11 @@ pub fn run(args: Args) -> Result<Outcome> {
     if redactor.is_some() {
         header.add_mode(crate::capture::Mode::Redact);
     }
-    let recorder = Arc::new(Recorder::create_or_warn(&args.recording.destination(), &header, redactor));
+    let recorder = Arc::new(Recorder::create_or_warn(
+        &args.recording.destination(),
+        &header,
+        redactor,
+    ));
     let upstream = Upstream::new(url.clone(), recorder.clone())?;
     if !local.ip().is_loopback() {
         terminal::say(format!(
@@ -66,15 +78,34 @@ pub fn run(args: Args) -> Result<Outcome> {
         ));
     }
     let path = url.path_and_query().map_or("/", |path| path.as_str());
-    terminal::print_plain(Outcome::Fine, |out| Ok(writeln!(out, "http://{local}{path}")?))?;
-    let capture = recorder.path().map(|path| format!(" Recording to {}.", path.display())).unwrap_or_default();
-    terminal::say(format!("give the host that address in place of the server's.{capture} Ctrl-C stops."));
+    terminal::print_plain(Outcome::Fine, |out| {
+        Ok(writeln!(out, "http://{local}{path}")?)
+    })?;
+    let capture = recorder
+        .path()
+        .map(|path| format!(" Recording to {}.", path.display()))
+        .unwrap_or_default();
+    terminal::say(format!(
+        "give the host that address in place of the server's.{capture} Ctrl-C stops."
+    ));
 
     std::thread::spawn(move || {
         signals.wait();
-        recorder.event(Channel::PROCESS, &Observation::Tick { wall: chrono::Utc::now() });
+        recorder.event(
+            Channel::PROCESS,
+            &Observation::Tick {
+                wall: chrono::Utc::now(),
+            },
+        );
         recorder.close();
         std::process::exit(0);
     });
-    match http::serve(listener, upstream, Admission { origins: args.allow_origin, hosts: args.allow_host })? {}
+    match http::serve(
+        listener,
+        upstream,
+        Admission {
+            origins: args.allow_origin,
+            hosts: args.allow_host,
+        },
+    )? {}
 }

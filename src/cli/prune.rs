@@ -35,8 +35,12 @@ pub fn run(args: Args) -> Result<Outcome> {
     let mut left = total;
     let mut deleted = Vec::new();
     for file in &files {
-        let is_old = args.older_than.is_some_and(|limit| file.modified.elapsed().is_ok_and(|age| age > limit));
-        let is_too_much = args.max_size.is_some_and(|limit| left > limit || limit == 0);
+        let is_old = args
+            .older_than
+            .is_some_and(|limit| file.modified.elapsed().is_ok_and(|age| age > limit));
+        let is_too_much = args
+            .max_size
+            .is_some_and(|limit| left > limit || limit == 0);
         if !is_old && !is_too_much {
             continue;
         }
@@ -55,14 +59,27 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
 
     terminal::print(Outcome::Fine, |out| {
-        let verb = if args.dry_run { "Would delete" } else { "Deleted" };
+        let verb = if args.dry_run {
+            "Would delete"
+        } else {
+            "Deleted"
+        };
         for name in &deleted {
             writeln!(out, "{name}")?;
         }
         let count = text::plural(deleted.len(), "capture");
-        writeln!(out, "{verb} {count} ({}), leaving {}.", text::size(total - left), text::size(left))?;
+        writeln!(
+            out,
+            "{verb} {count} ({}), leaving {}.",
+            text::size(total - left),
+            text::size(left)
+        )?;
         if !notes.is_empty() {
-            writeln!(out, "{verb} {} that --blame had left behind.", text::plural(notes.len(), "file"))?;
+            writeln!(
+                out,
+                "{verb} {} that --blame had left behind.",
+                text::plural(notes.len(), "file")
+            )?;
         }
         Ok(())
     })

@@ -60,11 +60,16 @@ pub fn run(args: Args) -> Result<Outcome> {
 
 fn replay(args: Args, recorded: &Loaded) -> Result<Outcome> {
     let session = &recorded.session;
-    let selection =
-        Selection { filter: args.filter.as_deref().unwrap_or("").parse()?, numbers: args.call, arguments: None };
+    let selection = Selection {
+        filter: args.filter.as_deref().unwrap_or("").parse()?,
+        numbers: args.call,
+        arguments: None,
+    };
     let script = Script::new(recorded, selection)?;
     let replay = Replay {
-        target: args.server.target(args.endpoint, || replay::recorded_target(&session.header))?,
+        target: args
+            .server
+            .target(args.endpoint, || replay::recorded_target(&session.header))?,
         destination: args.recording.destination(),
         timeout: args.timeout.unwrap_or(replay::DEFAULT_TIMEOUT),
         keeps_pace: args.pace,
@@ -78,38 +83,58 @@ fn replay(args: Args, recorded: &Loaded) -> Result<Outcome> {
         ));
     }
     if session.header.has_mode(crate::capture::Mode::Redact) {
-        terminal::say("this capture is redacted: masked values are sent and compared as they stand");
+        terminal::say(
+            "this capture is redacted: masked values are sent and compared as they stand",
+        );
     }
     if !args.yes {
-        get_consent(&replay.target, &replay::describe_calls(session, script.calls(session)))?;
+        get_consent(
+            &replay.target,
+            &replay::describe_calls(session, script.calls(session)),
+        )?;
     }
 
-    let bar = ProgressBar::new(script.calls(session).count() as u64).with_finish(ProgressFinish::AndClear);
+    let bar = ProgressBar::new(script.calls(session).count() as u64)
+        .with_finish(ProgressFinish::AndClear);
     let (mut count, mut differing, mut listed) = (0, 0, Vec::new());
-    let summary = replay.run(recorded, &script, &AtomicBool::new(false), &mut |replayed| {
-        count += 1;
-        differing += usize::from(replayed.outcome.differs());
-        bar.inc(1);
-        match args.format {
-            Format::Text => {
-                _ = bar.suspend(|| terminal::print(Outcome::Fine, |out| write_call(out, session, &replayed)))
+    let summary = replay.run(
+        recorded,
+        &script,
+        &AtomicBool::new(false),
+        &mut |replayed| {
+            count += 1;
+            differing += usize::from(replayed.outcome.differs());
+            bar.inc(1);
+            match args.format {
+                Format::Text => {
+                    _ = bar.suspend(|| {
+                        terminal::print(Outcome::Fine, |out| write_call(out, session, &replayed))
+                    })
+                }
+                Format::Json => listed.push(call_json(session, &replayed)),
             }
-            Format::Json => listed.push(call_json(session, &replayed)),
-        }
-    })?;
+        },
+    )?;
     drop(bar);
 
     let (findings, capture) = (&summary.new_findings, summary.capture.display());
     let outcome = Outcome::fine_if(differing == 0 && findings.is_empty());
     if args.format == Format::Json {
-        let findings: Vec<_> =
-            findings.iter().map(|finding| json!({"rule": finding.rule.id, "message": finding.message()})).collect();
+        let findings: Vec<_> = findings
+            .iter()
+            .map(|finding| json!({"rule": finding.rule.id, "message": finding.message()}))
+            .collect();
         let output = json!({"same": outcome == Outcome::Fine, "calls": listed, "new_findings": findings, "capture": capture.to_string()});
         return terminal::print_json(outcome, &output);
     }
     terminal::print(outcome, |out| {
         for finding in findings {
-            writeln!(out, "{BAD}new finding{BAD:#} [{}]: {}", finding.rule.id, finding.message())?;
+            writeln!(
+                out,
+                "{BAD}new finding{BAD:#} [{}]: {}",
+                finding.rule.id,
+                finding.message()
+            )?;
         }
         let calls = text::plural(count, "call");
         match outcome {
@@ -120,12 +145,19 @@ fn replay(args: Args, recorded: &Loaded) -> Result<Outcome> {
                 text::plural(findings.len(), "new finding")
             )?,
         }
-        Ok(writeln!(out, "{FAINT}The new capture is {capture}{FAINT:#}")?)
+        Ok(writeln!(
+            out,
+            "{FAINT}The new capture is {capture}{FAINT:#}"
+        )?)
     })
 }
 
 fn get_consent(target: &Target, calls: &[String]) -> Result<()> {
-    let verb = if matches!(target, Target::Url { .. }) { "connect to" } else { "run" };
+    let verb = if matches!(target, Target::Url { .. }) {
+        "connect to"
+    } else {
+        "run"
+    };
     terminal::say(format!(
         "this will {verb}\n    {}\nand make these calls, with all their effects:\n    {}",
         target.describe(),
@@ -134,20 +166,35 @@ fn get_consent(target: &Target, calls: &[String]) -> Result<()> {
     match terminal::ask("Go ahead? [y/N]").as_deref() {
         Some("y" | "yes") => Ok(()),
         Some(_) => bail!("nothing was run"),
-        None => bail!("nothing was run: there is no terminal to ask at, so pass --yes if you trust this capture"),
+        None => bail!(
+            "nothing was run: there is no terminal to ask at, so pass --yes if you trust this capture"
+        ),
     }
 }
 
 fn write_call(out: &mut impl Write, session: &Session, replayed: &Replayed) -> Result<()> {
-    let Replayed { call, outcome, latency, .. } = replayed;
+    let Replayed {
+        call,
+        outcome,
+        latency,
+        ..
+    } = replayed;
     let (style, mark) = match outcome {
         replay::Outcome::Same => (GOOD, '✔'),
         replay::Outcome::NotCompared(_) => (FAINT, '–'),
         _ => (BAD, '✖'),
     };
-    let (number, title) = (session.call(*call).request + 1, text::printable(session.title(*call)));
-    let latency = latency.map(|latency| text::duration(latency.as_micros() as u64)).unwrap_or_default();
-    let reason = outcome.reason().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let (number, title) = (
+        session.call(*call).request + 1,
+        text::printable(session.title(*call)),
+    );
+    let latency = latency
+        .map(|latency| text::duration(latency.as_micros() as u64))
+        .unwrap_or_default();
+    let reason = outcome
+        .reason()
+        .map(|reason| format!(": {reason}"))
+        .unwrap_or_default();
     writeln!(
         out,
         "{style}{mark}{style:#} {number:>4} {title:<40} {latency:>8}  {style}{}{style:#}{reason}",
@@ -159,7 +206,15 @@ fn write_call(out: &mut impl Write, session: &Session, replayed: &Replayed) -> R
     Ok(())
 }
 
-fn call_json(session: &Session, Replayed { call, outcome, latency, .. }: &Replayed) -> Value {
+fn call_json(
+    session: &Session,
+    Replayed {
+        call,
+        outcome,
+        latency,
+        ..
+    }: &Replayed,
+) -> Value {
     json!({
         "n": session.call(*call).request + 1,
         "call": session.title(*call),

@@ -46,19 +46,37 @@ pub fn run(args: Args) -> Result<Outcome> {
     print(Outcome::Fine, |out: &mut terminal::Out| {
         if !args.follow {
             let loaded = args.capture.load()?;
-            let mut printer = Printer { filter, format: args.format, payloads: Payloads::new(&loaded.source) };
-            printer.print(out, &loaded.session, &loaded.report, 0..loaded.session.events.len())?;
+            let mut printer = Printer {
+                filter,
+                format: args.format,
+                payloads: Payloads::new(&loaded.source),
+            };
+            printer.print(
+                out,
+                &loaded.session,
+                &loaded.report,
+                0..loaded.session.events.len(),
+            )?;
             mention_damage(&loaded.session);
             return Ok(());
         }
         let (mut feed, mut analysis) = Feed::open(Source::open(&args.capture.path()?)?)?;
-        let mut printer = Printer { filter, format: args.format, payloads: Payloads::new(&feed.source) };
+        let mut printer = Printer {
+            filter,
+            format: args.format,
+            payloads: Payloads::new(&feed.source),
+        };
         loop {
             let printed = analysis.session.events.len();
             let progress = feed.step(&mut analysis, 64 << 20)?;
             if analysis.session.events.len() > printed {
                 let report = analysis.report();
-                printer.print(out, &analysis.session, &report, printed..analysis.session.events.len())?;
+                printer.print(
+                    out,
+                    &analysis.session,
+                    &report,
+                    printed..analysis.session.events.len(),
+                )?;
                 out.flush()?;
             }
             match progress {
@@ -73,16 +91,31 @@ pub fn run(args: Args) -> Result<Outcome> {
 }
 
 impl Printer {
-    fn print(&mut self, out: &mut impl Write, session: &Session, report: &Report, events: Range<usize>) -> Result<()> {
+    fn print(
+        &mut self,
+        out: &mut impl Write,
+        session: &Session,
+        report: &Report,
+        events: Range<usize>,
+    ) -> Result<()> {
         for id in events.start as EventId..events.end as EventId {
             let mut payload = None;
             let found = |pattern: &regex::bytes::Regex| {
-                let payload = payload.get_or_insert_with(|| self.payloads.read(session.event(id).place, usize::MAX));
-                Some(payload.as_ref().is_ok_and(|payload| pattern.is_match(payload)))
+                let payload = payload
+                    .get_or_insert_with(|| self.payloads.read(session.event(id).place, usize::MAX));
+                Some(
+                    payload
+                        .as_ref()
+                        .is_ok_and(|payload| pattern.is_match(payload)),
+                )
             };
             match (self.filter.matches(session, report, id, found), self.format) {
-                (Some(true), Format::Text) => events::write_text(out, session, report, id, &mut self.payloads)?,
-                (Some(true), Format::Json) => events::write_json(out, session, report, id, &mut self.payloads)?,
+                (Some(true), Format::Text) => {
+                    events::write_text(out, session, report, id, &mut self.payloads)?
+                }
+                (Some(true), Format::Json) => {
+                    events::write_json(out, session, report, id, &mut self.payloads)?
+                }
                 _ => {}
             }
         }
@@ -96,6 +129,8 @@ fn mention_damage(session: &Session) {
     }
     if let Some(first) = session.damaged_lines.first() {
         let count = text::plural(session.damaged_lines.len(), "damaged line");
-        terminal::say(format!("skipped {count} of the capture, starting with line {first}"));
+        terminal::say(format!(
+            "skipped {count} of the capture, starting with line {first}"
+        ));
     }
 }

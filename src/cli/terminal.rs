@@ -20,13 +20,22 @@ pub fn print(outcome: Outcome, write: impl FnOnce(&mut Out) -> Result<()>) -> Re
 }
 
 /// Like [`print`], for output that has no colour and must pass byte for byte.
-pub fn print_plain(outcome: Outcome, write: impl FnOnce(&mut Out) -> Result<()>) -> Result<Outcome> {
-    finish(outcome, AutoStream::new(io::stdout().lock(), ColorChoice::AlwaysAnsi), write)
+pub fn print_plain(
+    outcome: Outcome,
+    write: impl FnOnce(&mut Out) -> Result<()>,
+) -> Result<Outcome> {
+    finish(
+        outcome,
+        AutoStream::new(io::stdout().lock(), ColorChoice::AlwaysAnsi),
+        write,
+    )
 }
 
 pub fn print_json(outcome: Outcome, value: &impl serde::Serialize) -> Result<Outcome> {
     let json = serde_json::to_string_pretty(value)?;
-    print_plain(outcome, |out| Ok(writeln!(out, "{}", text::json_for_terminal(&json))?))
+    print_plain(outcome, |out| {
+        Ok(writeln!(out, "{}", text::json_for_terminal(&json))?)
+    })
 }
 
 fn finish(
@@ -51,7 +60,11 @@ pub fn say(remark: impl AsRef<str>) {
 pub fn doubt_if_partial(outcome: Outcome, captures: &[&Loaded]) -> Result<Outcome> {
     for capture in captures {
         if let Some(loss) = capture.report.data_loss() {
-            let remark = format!("only part of {} was compared: {}", capture.source.path.display(), loss.headline);
+            let remark = format!(
+                "only part of {} was compared: {}",
+                capture.source.path.display(),
+                loss.headline
+            );
             anyhow::ensure!(outcome == Outcome::Found, remark);
             say(remark);
         }
@@ -63,7 +76,13 @@ pub fn doubt_if_partial(outcome: Outcome, captures: &[&Loaded]) -> Result<Outcom
 pub fn ask(question: &str) -> Option<String> {
     (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| {
         _ = write!(io::stderr(), "{question} ");
-        io::stdin().lines().next().and_then(Result::ok).unwrap_or_default().trim().to_lowercase()
+        io::stdin()
+            .lines()
+            .next()
+            .and_then(Result::ok)
+            .unwrap_or_default()
+            .trim()
+            .to_lowercase()
     })
 }
 

@@ -40,13 +40,23 @@ pub struct Modes {
 
 impl Args {
     pub fn plain(command: Vec<OsString>) -> Self {
-        Self { command, ..Self::default() }
+        Self {
+            command,
+            ..Self::default()
+        }
     }
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let Modes { repair, blame, redact } = args.modes;
-    let redactor = args.secrets.checked()?.redactor(redact, args.recording.home.as_deref());
+    let Modes {
+        repair,
+        blame,
+        redact,
+    } = args.modes;
+    let redactor = args
+        .secrets
+        .checked()?
+        .redactor(redact, args.recording.home.as_deref());
     let destination = args.recording.destination();
     platform::exit_as(shim::run(shim::Options {
         command: args.command,

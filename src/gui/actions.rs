@@ -20,8 +20,15 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub const ALL: [Self; 7] =
-        [Self::Timeline, Self::Calls, Self::Findings, Self::Server, Self::Stats, Self::Replay, Self::Compare];
+    pub const ALL: [Self; 7] = [
+        Self::Timeline,
+        Self::Calls,
+        Self::Findings,
+        Self::Server,
+        Self::Stats,
+        Self::Replay,
+        Self::Compare,
+    ];
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -86,26 +93,58 @@ pub const MENUS: [(&str, &[Entry]); 5] = [
     (
         "File",
         &[
-            (Command::OpenDialog, "Open a capture…", Some((COMMAND, Key::O))),
+            (
+                Command::OpenDialog,
+                "Open a capture…",
+                Some((COMMAND, Key::O)),
+            ),
             (Command::Export, "Export…", Some((COMMAND, Key::E))),
-            (Command::Page(Page::Hosts), "Attach to a host", Some((COMMAND, Key::J))),
-            (Command::Page(Page::Doctor), "Run the doctor", Some((COMMAND, Key::D))),
+            (
+                Command::Page(Page::Hosts),
+                "Attach to a host",
+                Some((COMMAND, Key::J)),
+            ),
+            (
+                Command::Page(Page::Doctor),
+                "Run the doctor",
+                Some((COMMAND, Key::D)),
+            ),
             (Command::Quit, "Quit", Some((COMMAND, Key::Q))),
         ],
     ),
     (
         "View",
         &[
-            (Command::Tab(Tab::Timeline), "Timeline", Some((NONE, Key::Num1))),
+            (
+                Command::Tab(Tab::Timeline),
+                "Timeline",
+                Some((NONE, Key::Num1)),
+            ),
             (Command::Tab(Tab::Calls), "Calls", Some((NONE, Key::Num2))),
-            (Command::Tab(Tab::Findings), "Findings", Some((NONE, Key::Num3))),
+            (
+                Command::Tab(Tab::Findings),
+                "Findings",
+                Some((NONE, Key::Num3)),
+            ),
             (Command::Tab(Tab::Server), "Server", Some((NONE, Key::Num4))),
             (Command::Tab(Tab::Stats), "Stats", Some((NONE, Key::Num5))),
             (Command::Tab(Tab::Replay), "Replay", Some((NONE, Key::Num6))),
-            (Command::Tab(Tab::Compare), "Compare", Some((NONE, Key::Num7))),
-            (Command::Clock, "Clock or relative time", Some((NONE, Key::T))),
+            (
+                Command::Tab(Tab::Compare),
+                "Compare",
+                Some((NONE, Key::Num7)),
+            ),
+            (
+                Command::Clock,
+                "Clock or relative time",
+                Some((NONE, Key::T)),
+            ),
             (Command::Follow, "Follow new events", Some((NONE, Key::L))),
-            (Command::Sidebar, "List of captures", Some((COMMAND, Key::B))),
+            (
+                Command::Sidebar,
+                "List of captures",
+                Some((COMMAND, Key::B)),
+            ),
             (Command::Zoom(1), "Zoom in", Some((COMMAND, Key::Equals))),
             (Command::Zoom(-1), "Zoom out", Some((COMMAND, Key::Minus))),
             (Command::Zoom(0), "Actual size", Some((COMMAND, Key::Num0))),
@@ -119,31 +158,86 @@ pub const MENUS: [(&str, &[Entry]); 5] = [
         &[
             (Command::Filter, "Filter", Some((COMMAND, Key::F))),
             // With Shift first: the plain key would match it too.
-            (Command::Finding(-1), "Previous finding", Some((SHIFT, Key::N))),
+            (
+                Command::Finding(-1),
+                "Previous finding",
+                Some((SHIFT, Key::N)),
+            ),
             (Command::Finding(1), "Next finding", Some((NONE, Key::N))),
-            (Command::Bookmark(-1), "Previous bookmark", Some((SHIFT, Key::B))),
+            (
+                Command::Bookmark(-1),
+                "Previous bookmark",
+                Some((SHIFT, Key::B)),
+            ),
             (Command::Bookmark(1), "Next bookmark", Some((NONE, Key::B))),
-            (Command::Capture(-1), "Previous capture", Some((Modifiers::ALT, Key::ArrowUp))),
-            (Command::Capture(1), "Next capture", Some((Modifiers::ALT, Key::ArrowDown))),
-            (Command::PlayPause, "Play or pause", Some((NONE, Key::Space))),
+            (
+                Command::Capture(-1),
+                "Previous capture",
+                Some((Modifiers::ALT, Key::ArrowUp)),
+            ),
+            (
+                Command::Capture(1),
+                "Next capture",
+                Some((Modifiers::ALT, Key::ArrowDown)),
+            ),
+            (
+                Command::PlayPause,
+                "Play or pause",
+                Some((NONE, Key::Space)),
+            ),
             (Command::Step(-1), "Step back", Some((NONE, Key::Comma))),
             (Command::Step(1), "Step forward", Some((NONE, Key::Period))),
-            (Command::Dismiss, "Clear the range, then the selection", Some((NONE, Key::Escape))),
+            (
+                Command::Dismiss,
+                "Clear the range, then the selection",
+                Some((NONE, Key::Escape)),
+            ),
         ],
     ),
     (
         "Event",
         &[
-            (Command::Pair, "Jump to the other half", Some((NONE, Key::P))),
-            (Command::ToggleBookmark, "Set or clear a bookmark", Some((NONE, Key::M))),
+            (
+                Command::Pair,
+                "Jump to the other half",
+                Some((NONE, Key::P)),
+            ),
+            (
+                Command::ToggleBookmark,
+                "Set or clear a bookmark",
+                Some((NONE, Key::M)),
+            ),
             (Command::Copy, "Copy the message", Some((NONE, Key::C))),
-            (Command::FilterBySelection, "Filter by this", Some((NONE, Key::F))),
-            (Command::ReplaySelection, "Edit and send again…", Some((NONE, Key::R))),
-            (Command::FocusNext, "Give the arrow keys to the next pane", Some((NONE, Key::I))),
-            (Command::InspectorMode, "Tree, rendered, raw or hex", Some((NONE, Key::V))),
+            (
+                Command::FilterBySelection,
+                "Filter by this",
+                Some((NONE, Key::F)),
+            ),
+            (
+                Command::ReplaySelection,
+                "Edit and send again…",
+                Some((NONE, Key::R)),
+            ),
+            (
+                Command::FocusNext,
+                "Give the arrow keys to the next pane",
+                Some((NONE, Key::I)),
+            ),
+            (
+                Command::InspectorMode,
+                "Tree, rendered, raw or hex",
+                Some((NONE, Key::V)),
+            ),
         ],
     ),
-    ("Help", &[(Command::Shortcuts, "Keyboard shortcuts", Some((NONE, Key::F1)))]),
+    (
+        "Help",
+        &[(
+            Command::Shortcuts,
+            "Keyboard shortcuts",
+            Some((NONE, Key::F1)),
+        )],
+    ),
 ];
 
 fn entries() -> impl Iterator<Item = &'static Entry> {
@@ -152,16 +246,25 @@ fn entries() -> impl Iterator<Item = &'static Entry> {
 
 impl Command {
     pub fn label(self) -> &'static str {
-        entries().find(|(command, ..)| *command == self).map_or("", |(_, label, _)| label)
+        entries()
+            .find(|(command, ..)| *command == self)
+            .map_or("", |(_, label, _)| label)
     }
 
     pub fn keys(self, ctx: &Context) -> String {
-        let shortcut = entries().find(|(command, ..)| *command == self).and_then(|(.., shortcut)| *shortcut);
-        shortcut.map(|(modifiers, key)| ctx.format_shortcut(&KeyboardShortcut::new(modifiers, key))).unwrap_or_default()
+        let shortcut = entries()
+            .find(|(command, ..)| *command == self)
+            .and_then(|(.., shortcut)| *shortcut);
+        shortcut
+            .map(|(modifiers, key)| ctx.format_shortcut(&KeyboardShortcut::new(modifiers, key)))
+            .unwrap_or_default()
     }
 
     pub fn menu_item(self, ui: &mut Ui, actions: &mut Vec<Action>) {
-        if ui.add(egui::Button::new(self.label()).shortcut_text(self.keys(ui.ctx()))).clicked() {
+        if ui
+            .add(egui::Button::new(self.label()).shortcut_text(self.keys(ui.ctx())))
+            .clicked()
+        {
             actions.push(Action::Do(self));
             ui.close();
         }
@@ -170,7 +273,8 @@ impl Command {
 
 /// Whether plain keys are free, and not a text field's, a focused control's or a menu's.
 pub fn keys_are_free(ctx: &Context) -> bool {
-    ctx.memory(|memory| memory.focused().is_none() && memory.top_modal_layer().is_none()) && !ctx.any_popup_open()
+    ctx.memory(|memory| memory.focused().is_none() && memory.top_modal_layer().is_none())
+        && !ctx.any_popup_open()
 }
 
 pub fn pressed(ctx: &Context) -> Vec<Action> {
@@ -185,8 +289,11 @@ pub fn pressed(ctx: &Context) -> Vec<Action> {
         (Command::Filter, "", Some((NONE, Key::Slash))),
         (Command::Zoom(1), "", Some((COMMAND, Key::Plus))),
     ];
-    let is_pressed =
-        |(modifiers, key)| applies(modifiers, key) && ctx.input_mut(|input| input.consume_key(modifiers, key));
+    let is_pressed = |(modifiers, key)| {
+        applies(modifiers, key) && ctx.input_mut(|input| input.consume_key(modifiers, key))
+    };
     let all = entries().copied().chain(aliases);
-    all.filter(|(.., shortcut)| shortcut.is_some_and(is_pressed)).map(|(command, ..)| Action::Do(command)).collect()
+    all.filter(|(.., shortcut)| shortcut.is_some_and(is_pressed))
+        .map(|(command, ..)| Action::Do(command))
+        .collect()
 }

@@ -78,19 +78,32 @@ impl App {
         self.library.catch_up();
         self.sidebar.refresh(ctx, &self.library);
         self.drift(ctx);
-        let dropped: Vec<PathBuf> =
-            ctx.input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
-        self.pending.extend((!dropped.is_empty()).then_some(Action::Open(dropped)));
+        let dropped: Vec<PathBuf> = ctx.input(|input| {
+            input
+                .raw
+                .dropped_files
+                .iter()
+                .map(|file| file.path().to_owned())
+                .collect()
+        });
+        self.pending
+            .extend((!dropped.is_empty()).then_some(Action::Open(dropped)));
         if self.dialog.is_none() {
             self.pending.extend(actions::pressed(ctx));
         }
-        let for_workspace: Vec<Action> =
-            std::mem::take(&mut self.pending).into_iter().filter_map(|action| self.perform(ctx, action)).collect();
+        let for_workspace: Vec<Action> = std::mem::take(&mut self.pending)
+            .into_iter()
+            .filter_map(|action| self.perform(ctx, action))
+            .collect();
 
         Panel::top("menus").show(ui, |ui| egui::MenuBar::new().ui(ui, |ui| self.menus(ui)));
         if let Some(notice) = &self.notice {
             let dismissed = Panel::bottom("notice").show(ui, |ui| {
-                ui.horizontal_wrapped(|ui| (ui.label(text::printable(notice)), ui.button("Dismiss")).1.clicked())
+                ui.horizontal_wrapped(|ui| {
+                    (ui.label(text::printable(notice)), ui.button("Dismiss"))
+                        .1
+                        .clicked()
+                })
             });
             self.notice.take_if(|_| dismissed.inner.inner);
         }
@@ -98,18 +111,26 @@ impl App {
             let panel = Panel::left("captures")
                 .frame(Frame::new().fill(palette(ui).panel))
                 .default_size(self.settings.sidebar_width);
-            let open = if self.page == Page::Captures { self.workspace.paths() } else { Vec::new() };
-            let shown = panel
-                .size_range(160.0..=420.0)
-                .show(ui, |ui| self.sidebar.show(ui, &mut self.library, &open, &mut self.pending));
+            let open = if self.page == Page::Captures {
+                self.workspace.paths()
+            } else {
+                Vec::new()
+            };
+            let shown = panel.size_range(160.0..=420.0).show(ui, |ui| {
+                self.sidebar
+                    .show(ui, &mut self.library, &open, &mut self.pending)
+            });
             self.settings.sidebar_width = shown.response.rect.width();
         }
         egui::CentralPanel::no_frame()
             .frame(Frame::new().fill(palette(ui).background))
             .show(ui, |ui| self.central(ui, for_workspace));
-        self.dialog.take_if(|dialog| !dialog.show(ctx, &mut self.pending));
+        self.dialog
+            .take_if(|dialog| !dialog.show(ctx, &mut self.pending));
 
-        self.settings.window_size = (ctx.content_rect().size() * ctx.zoom_factor()).round().into();
+        self.settings.window_size = (ctx.content_rect().size() * ctx.zoom_factor())
+            .round()
+            .into();
         if !ctx.input(|input| input.pointer.any_down()) {
             self.save_settings();
         }
@@ -119,11 +140,15 @@ impl App {
     }
 
     fn central(&mut self, ui: &mut Ui, for_workspace: Vec<Action>) {
-        let destination = Destination { file: None, home: Some(self.home.clone()) };
+        let destination = Destination {
+            file: None,
+            home: Some(self.home.clone()),
+        };
         match self.page {
-            Page::Hosts => {
-                self.hosts.get_or_insert_with(|| Hosts::new(ui.ctx(), self.home.clone(), crate::hosts::find)).show(ui)
-            }
+            Page::Hosts => self
+                .hosts
+                .get_or_insert_with(|| Hosts::new(ui.ctx(), self.home.clone(), crate::hosts::find))
+                .show(ui),
             Page::Doctor => self.doctor.show(ui, &destination, &mut self.pending),
             Page::Captures if !self.workspace.documents.is_empty() => {
                 let around = Surroundings {
@@ -134,7 +159,9 @@ impl App {
                 };
                 self.workspace.show(ui, for_workspace, around);
             }
-            Page::Captures if self.library.entries.is_some() => pages::welcome::show(ui, &mut self.pending),
+            Page::Captures if self.library.entries.is_some() => {
+                pages::welcome::show(ui, &mut self.pending)
+            }
             Page::Captures => {}
         }
     }
@@ -148,22 +175,30 @@ impl App {
             .find(|entry| entry.live)
             .or(entries.first())
             .filter(|entry| !open.contains(&entry.file.path));
-        let is_watching = entries.iter().any(|entry| entry.live && open.contains(&entry.file.path));
-        if let Some(entry) = newest
-            .filter(|entry| self.is_drifting && !is_watching && (entry.live || entries[0].file.path == entry.file.path))
-        {
-            self.workspace.open(ctx, std::slice::from_ref(&entry.file.path));
+        let is_watching = entries
+            .iter()
+            .any(|entry| entry.live && open.contains(&entry.file.path));
+        if let Some(entry) = newest.filter(|entry| {
+            self.is_drifting
+                && !is_watching
+                && (entry.live || entries[0].file.path == entry.file.path)
+        }) {
+            self.workspace
+                .open(ctx, std::slice::from_ref(&entry.file.path));
         }
     }
 
     fn menus(&mut self, ui: &mut Ui) {
         for (title, entries) in MENUS {
             ui.menu_button(title, |ui| {
-                entries.iter().for_each(|(command, ..)| command.menu_item(ui, &mut self.pending));
+                entries
+                    .iter()
+                    .for_each(|(command, ..)| command.menu_item(ui, &mut self.pending));
                 if title == "File" && !self.settings.recent.is_empty() {
                     ui.separator();
                     for path in self.settings.recent() {
-                        let name = text::clip(path.file_name().unwrap_or_default().as_encoded_bytes(), 60);
+                        let name =
+                            text::clip(path.file_name().unwrap_or_default().as_encoded_bytes(), 60);
                         self.pending.extend(
                             ui.button(name)
                                 .on_hover_text(path.display().to_string())
@@ -190,11 +225,19 @@ impl App {
     fn open(&mut self, ctx: &Context, paths: Vec<PathBuf>) {
         let mut paths: Vec<PathBuf> = paths
             .into_iter()
-            .map(|path| if path.exists() { std::path::absolute(&path).unwrap_or(path) } else { path })
+            .map(|path| {
+                if path.exists() {
+                    std::path::absolute(&path).unwrap_or(path)
+                } else {
+                    path
+                }
+            })
             .collect();
         paths.sort();
         paths.dedup();
-        let outside = paths.iter().filter(|path| path.is_file() && !path.starts_with(store::folder(&self.home)));
+        let outside = paths
+            .iter()
+            .filter(|path| path.is_file() && !path.starts_with(store::folder(&self.home)));
         outside.for_each(|path| self.settings.note_opened(path));
         (self.page, self.is_drifting) = (Page::Captures, false);
         self.workspace.open(ctx, &paths);
@@ -205,8 +248,11 @@ impl App {
         match action {
             Action::Open(paths) => self.open(ctx, paths),
             Action::Toggle(path) => {
-                let (same, mut others): (Vec<_>, Vec<_>) =
-                    self.workspace.paths().into_iter().partition(|open| *open == path);
+                let (same, mut others): (Vec<_>, Vec<_>) = self
+                    .workspace
+                    .paths()
+                    .into_iter()
+                    .partition(|open| *open == path);
                 others.extend((same.is_empty() || others.is_empty()).then_some(path));
                 self.open(ctx, others);
             }
@@ -214,7 +260,12 @@ impl App {
             Action::Do(Command::OpenDialog) => self.dialog = Some(Dialog::open()),
             Action::Do(Command::Shortcuts) => self.dialog = Some(Dialog::Shortcuts),
             Action::Do(Command::Export) => {
-                match self.workspace.documents.first().and_then(|document| document.lock().source.clone()) {
+                match self
+                    .workspace
+                    .documents
+                    .first()
+                    .and_then(|document| document.lock().source.clone())
+                {
                     Some(source) => self.dialog = Some(Dialog::export(source, &self.home)),
                     None => self.notice = Some("Open a capture first.".to_owned()),
                 }
@@ -236,7 +287,9 @@ impl App {
                 apply_look(ctx, &self.settings);
             }
             Action::Do(Command::Capture(direction)) => {
-                let neighbour = self.sidebar.neighbour(self.workspace.paths().first(), direction)?;
+                let neighbour = self
+                    .sidebar
+                    .neighbour(self.workspace.paths().first(), direction)?;
                 self.open(ctx, vec![neighbour]);
             }
             action => {

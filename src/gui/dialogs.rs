@@ -39,7 +39,13 @@ pub struct Export {
 
 impl PathField {
     /// Returns whether `verb` was asked for, by its button or by Enter.
-    fn show(&mut self, ui: &mut Ui, name: &str, verb: &str, pick: fn(rfd::FileDialog) -> Option<PathBuf>) -> bool {
+    fn show(
+        &mut self,
+        ui: &mut Ui,
+        name: &str,
+        verb: &str,
+        pick: fn(rfd::FileDialog) -> Option<PathBuf>,
+    ) -> bool {
         if let Some(path) = Task::finish(&mut self.picker).flatten() {
             self.text = path.display().to_string();
         }
@@ -47,12 +53,21 @@ impl PathField {
         if !ui.is_sizing_pass() && !std::mem::replace(&mut self.has_been_shown, true) {
             field.request_focus();
         }
-        _ = self.problem.as_ref().map(|problem| widgets::problem(ui, problem));
+        _ = self
+            .problem
+            .as_ref()
+            .map(|problem| widgets::problem(ui, problem));
         let asked = ui.horizontal(|ui| {
             let asked = ui.button(verb).clicked() || widgets::is_entered(&field);
             if ui.button("Browse…").clicked() {
-                let name = Path::new(&self.text).file_name().unwrap_or_default().to_string_lossy().into_owned();
-                self.picker = Some(Task::spawn(ui.ctx(), move || pick(rfd::FileDialog::new().set_file_name(name))));
+                let name = Path::new(&self.text)
+                    .file_name()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .into_owned();
+                self.picker = Some(Task::spawn(ui.ctx(), move || {
+                    pick(rfd::FileDialog::new().set_file_name(name))
+                }));
             }
             if ui.button("Cancel").clicked() {
                 ui.close();
@@ -69,9 +84,16 @@ impl Dialog {
     }
 
     pub fn export(source: Source, home: &Path) -> Self {
-        let name = format!("{}-shared.jsonl", source.path.file_stem().unwrap_or_default().display());
+        let name = format!(
+            "{}-shared.jsonl",
+            source.path.file_stem().unwrap_or_default().display()
+        );
         let file = PathField {
-            text: std::env::home_dir().unwrap_or_default().join(name).display().to_string(),
+            text: std::env::home_dir()
+                .unwrap_or_default()
+                .join(name)
+                .display()
+                .to_string(),
             ..PathField::default()
         };
         Self::Export(Export {
@@ -87,9 +109,14 @@ impl Dialog {
     /// Returns whether it stays open.
     pub fn show(&mut self, ctx: &Context, actions: &mut Vec<Action>) -> bool {
         let frame = egui::Frame::popup(&ctx.global_style()).inner_margin(18);
-        let shown =
-            egui::Modal::new(Id::unique(("dialog", std::mem::discriminant(self)))).frame(frame).show(ctx, |ui| {
-                ui.set_width(if matches!(self, Self::Shortcuts) { 680.0 } else { 520.0 });
+        let shown = egui::Modal::new(Id::unique(("dialog", std::mem::discriminant(self))))
+            .frame(frame)
+            .show(ctx, |ui| {
+                ui.set_width(if matches!(self, Self::Shortcuts) {
+                    680.0
+                } else {
+                    520.0
+                });
                 match self {
                     Self::Open(field) => open(ui, field, actions),
                     Self::Export(export) => export.show(ui, actions),
@@ -123,19 +150,32 @@ impl Export {
                 .and_then(|value| value.get_help().map(ToString::to_string))
                 .unwrap_or_default();
             if ui.radio_value(&mut self.format, format, about).changed() {
-                self.file.text = Path::new(&self.file.text).with_extension(format.extension()).display().to_string();
+                self.file.text = Path::new(&self.file.text)
+                    .with_extension(format.extension())
+                    .display()
+                    .to_string();
             }
         }
         ui.checkbox(&mut self.is_redacted, "Mask secrets");
         let exists = Path::new(self.file.text.trim()).exists() && self.task.is_none();
-        if self.file.show(ui, "File", if exists { "Replace" } else { "Save" }, rfd::FileDialog::save_file)
-            && self.task.is_none()
+        if self.file.show(
+            ui,
+            "File",
+            if exists { "Replace" } else { "Save" },
+            rfd::FileDialog::save_file,
+        ) && self.task.is_none()
         {
-            let (source, home, format, is_redacted) =
-                (self.source.clone(), self.home.clone(), self.format, self.is_redacted);
+            let (source, home, format, is_redacted) = (
+                self.source.clone(),
+                self.home.clone(),
+                self.format,
+                self.is_redacted,
+            );
             let file = PathBuf::from(self.file.text.trim());
             self.task = Some(Task::spawn(ui.ctx(), move || {
-                let redactor = is_redacted.then(|| Redactor::load(Some(&home), Custom::default())).transpose()?;
+                let redactor = is_redacted
+                    .then(|| Redactor::load(Some(&home), Custom::default()))
+                    .transpose()?;
                 Ok(format!(
                     "Saved {}. {}",
                     file.display(),
@@ -172,14 +212,21 @@ fn shortcuts(ui: &mut Ui) {
         .chain(in_lists.map(|(label, keys)| (label, keys.to_owned())))
         .collect();
     ui.columns(2, |columns| {
-        for (index, (ui, half)) in columns.iter_mut().zip(lines.chunks(lines.len().div_ceil(2))).enumerate() {
-            egui::Grid::new(index).min_row_height(17.0).spacing([12.0, 2.0]).show(ui, |ui| {
-                for (label, keys) in half {
-                    ui.label(mono(keys).strong());
-                    ui.label(*label);
-                    ui.end_row();
-                }
-            });
+        for (index, (ui, half)) in columns
+            .iter_mut()
+            .zip(lines.chunks(lines.len().div_ceil(2)))
+            .enumerate()
+        {
+            egui::Grid::new(index)
+                .min_row_height(17.0)
+                .spacing([12.0, 2.0])
+                .show(ui, |ui| {
+                    for (label, keys) in half {
+                        ui.label(mono(keys).strong());
+                        ui.label(*label);
+                        ui.end_row();
+                    }
+                });
         }
     });
 }

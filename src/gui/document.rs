@@ -50,7 +50,9 @@ impl Document {
     pub fn open(ctx: &Context, path: &Path) -> Arc<Self> {
         let (ctx, (hand_over, handed)) = (ctx.clone(), std::sync::mpsc::channel());
         let reader =
-            thread::spawn(move || handed.recv().map(|document| keep_reading(&document, &ctx))).thread().clone();
+            thread::spawn(move || handed.recv().map(|document| keep_reading(&document, &ctx)))
+                .thread()
+                .clone();
         let state = State {
             analysis: Analysis::new(Header::default()),
             report: Report::default(),
@@ -100,8 +102,10 @@ fn keep_reading(document: &Weak<Document>, ctx: &Context) {
     let mut reading = Reading::default();
     while let Some(document) = document.upgrade() {
         let pause = reading.step(&document, ctx).unwrap_or_else(|error| {
-            let (mut state, problem) =
-                (document.lock_in_turn(), Some(crate::base::text::printable(format!("{error:#}"))));
+            let (mut state, problem) = (
+                document.lock_in_turn(),
+                Some(crate::base::text::printable(format!("{error:#}"))),
+            );
             if state.problem != problem {
                 (state.problem, state.loading, state.is_live) = (problem, None, false);
                 ctx.request_repaint();
@@ -133,14 +137,17 @@ impl Reading {
         let size = self.feed.as_ref().map_or(0, |feed| feed.source.size());
         let has_ended = self.progress == Some(Progress::Ended);
         let is_rewritten = size < self.size || (has_ended && size != self.size);
-        let is_rewound = until.is_some_and(|until| until < document.lock_in_turn().analysis.session.now);
+        let is_rewound =
+            until.is_some_and(|until| until < document.lock_in_turn().analysis.session.now);
         self.size = size;
         if self.feed.is_none() || is_rewritten || is_rewound {
             self.start_over(document, is_rewound && !is_rewritten)?;
         } else if has_ended {
             return Ok(SAVED_POLL);
         }
-        let Some(feed) = &mut self.feed else { return Ok(SAVED_POLL) };
+        let Some(feed) = &mut self.feed else {
+            return Ok(SAVED_POLL);
+        };
         let mut state = document.lock_in_turn();
         feed.until = until;
         let progress = *self.progress.insert(feed.step(&mut state.analysis, BATCH)?);
@@ -150,31 +157,50 @@ impl Reading {
         let is_waiting = session.open_calls(Side::Client).next().is_some()
             || session.process.client_left().is_some()
             || !session.unfinished.is_empty();
-        let clock = until.unwrap_or(if is_waiting { session.now / 1_000_000 } else { 0 });
+        let clock = until.unwrap_or(if is_waiting {
+            session.now / 1_000_000
+        } else {
+            0
+        });
         let (now, key) = (Instant::now(), (feed.position(), clock, progress));
-        if self.reported.is_none_or(|(last, due)| last != key && (now >= due || progress == Progress::Ended)) {
+        if self
+            .reported
+            .is_none_or(|(last, due)| last != key && (now >= due || progress == Progress::Ended))
+        {
             state.report = state.analysis.report();
             state.duration = state.duration.max(state.analysis.session.now);
-            state.loading =
-                (progress == Progress::Behind).then(|| feed.position() as f32 / feed.source.size().max(1) as f32);
+            state.loading = (progress == Progress::Behind)
+                .then(|| feed.position() as f32 / feed.source.size().max(1) as f32);
             state.is_live = progress != Progress::Ended && feed.source.is_live();
             state.version += 1;
             self.reported = Some((
                 key,
-                now + (now.elapsed() * 10).max(Duration::from_millis(if progress == Progress::Behind {
-                    100
-                } else {
-                    15
-                })),
+                now + (now.elapsed() * 10).max(Duration::from_millis(
+                    if progress == Progress::Behind {
+                        100
+                    } else {
+                        15
+                    },
+                )),
             ));
             ctx.request_repaint();
         }
-        Ok(if progress == Progress::Behind { Duration::ZERO } else { LIVE_POLL })
+        Ok(if progress == Progress::Behind {
+            Duration::ZERO
+        } else {
+            LIVE_POLL
+        })
     }
 
     fn start_over(&mut self, document: &Document, is_same_file: bool) -> Result<()> {
-        let source = self.feed.take().filter(|_| is_same_file).map(|feed| feed.source);
-        let opened = source.map_or_else(|| Source::open(&document.path), Ok).and_then(Feed::open);
+        let source = self
+            .feed
+            .take()
+            .filter(|_| is_same_file)
+            .map(|feed| feed.source);
+        let opened = source
+            .map_or_else(|| Source::open(&document.path), Ok)
+            .and_then(Feed::open);
         let mut state = document.lock_in_turn();
         let (feed, analysis) = match opened {
             Ok(opened) => opened,
@@ -184,11 +210,16 @@ impl Reading {
             }
         };
         let old = std::mem::replace(&mut state.analysis, analysis);
-        (state.report, state.source, state.problem) = (Report::default(), Some(feed.source.clone()), None);
+        (state.report, state.source, state.problem) =
+            (Report::default(), Some(feed.source.clone()), None);
         state.duration = if is_same_file { state.duration } else { 0 };
         state.generation += 1;
         drop((state, old));
-        *self = Self { size: feed.source.size(), feed: Some(feed), ..Self::default() };
+        *self = Self {
+            size: feed.source.size(),
+            feed: Some(feed),
+            ..Self::default()
+        };
         Ok(())
     }
 }

@@ -63,11 +63,18 @@ impl FilterBar {
                 Err(error) => self.error = Some(error),
             }
         }
-        let is_same = self.applied.1.searches().map(Regex::as_str).eq(self.patterns.iter().map(Regex::as_str));
+        let is_same = self
+            .applied
+            .1
+            .searches()
+            .map(Regex::as_str)
+            .eq(self.patterns.iter().map(Regex::as_str));
         if std::mem::replace(&mut self.generation, generation) != generation || !is_same {
             self.patterns = self.applied.1.searches().cloned().collect();
             let searched = documents.iter().filter(|_| !self.patterns.is_empty());
-            self.searches = searched.map(|document| Search::start(ctx, document, self.patterns.clone())).collect();
+            self.searches = searched
+                .map(|document| Search::start(ctx, document, self.patterns.clone()))
+                .collect();
         }
     }
 
@@ -79,17 +86,31 @@ impl FilterBar {
         } else {
             (0, Vec::new())
         };
-        offers.retain(|_| self.shows_completions && !self.text.is_empty() && !self.text.ends_with(' '));
-        let pressed = |key| !offers.is_empty() && ui.input_mut(|input| input.consume_key(Modifiers::NONE, key));
+        offers.retain(|_| {
+            self.shows_completions && !self.text.is_empty() && !self.text.ends_with(' ')
+        });
+        let pressed = |key| {
+            !offers.is_empty() && ui.input_mut(|input| input.consume_key(Modifiers::NONE, key))
+        };
         self.choice = (self.choice + offers.len() + usize::from(pressed(Key::ArrowDown))
             - usize::from(pressed(Key::ArrowUp)))
             % offers.len().max(1);
         let mut chosen = pressed(Key::Tab).then_some(self.choice);
 
-        let wrong = self.error.iter().map(|error| error.span.clone()).collect::<Vec<_>>();
+        let wrong = self
+            .error
+            .iter()
+            .map(|error| error.span.clone())
+            .collect::<Vec<_>>();
         let mut layouter = |ui: &Ui, text: &dyn egui::TextBuffer, _| {
             let mut job = LayoutJob::simple_singleline(String::new(), MONO, palette.text);
-            widgets::append(&mut job, text.as_str(), palette.text, wrong.clone(), palette.error.gamma_multiply(0.3));
+            widgets::append(
+                &mut job,
+                text.as_str(),
+                palette.text,
+                wrong.clone(),
+                palette.error.gamma_multiply(0.3),
+            );
             ui.painter().layout_job(job)
         };
         let hint = "Filter: words, or method:tools/call status:error latency>200ms -kind:stderr";
@@ -99,7 +120,9 @@ impl FilterBar {
             .hint_text(hint)
             .margin(5)
             .desired_width(f32::INFINITY);
-        let response = ui.add(edit.lock_focus(!offers.is_empty()).layouter(&mut layouter)).accessible_name("Filter");
+        let response = ui
+            .add(edit.lock_focus(!offers.is_empty()).layouter(&mut layouter))
+            .accessible_name("Filter");
         if std::mem::take(&mut self.wants_focus) {
             response.request_focus();
         }
@@ -107,12 +130,17 @@ impl FilterBar {
             (self.choice, self.shows_completions) = (0, true);
             ui.ctx().request_repaint();
         }
-        let popup =
-            egui::Popup::from_response(&response).open(!offers.is_empty()).accessible_name("Completions").show(|ui| {
+        let popup = egui::Popup::from_response(&response)
+            .open(!offers.is_empty())
+            .accessible_name("Completions")
+            .show(|ui| {
                 ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
                 for (index, offer) in offers.iter().enumerate() {
                     if ui
-                        .selectable_label(index == self.choice, widgets::mono(crate::base::text::printable(offer)))
+                        .selectable_label(
+                            index == self.choice,
+                            widgets::mono(crate::base::text::printable(offer)),
+                        )
                         .clicked()
                     {
                         chosen = Some(index);
@@ -123,10 +151,17 @@ impl FilterBar {
         self.shows_completions &= response.has_focus()
             || (popup.is_some_and(|popup| popup.response.contains_pointer())
                 && !ui.input(|input| input.key_pressed(Key::Enter)));
-        if let Some(offer) = chosen.and_then(|index| offers.get(index)).filter(|_| self.text.is_char_boundary(start)) {
+        if let Some(offer) = chosen
+            .and_then(|index| offers.get(index))
+            .filter(|_| self.text.is_char_boundary(start))
+        {
             self.text.replace_range(start.., offer);
             let mut state = TextEdit::load_state(ui.ctx(), id).unwrap_or_default();
-            state.cursor.set_char_range(Some(CCursorRange::one(CCursor::new(self.text.chars().count()))));
+            state
+                .cursor
+                .set_char_range(Some(CCursorRange::one(CCursor::new(
+                    self.text.chars().count(),
+                ))));
             state.store(ui.ctx(), id);
             (self.choice, self.shows_completions) = (0, true);
             response.request_focus();
@@ -135,8 +170,14 @@ impl FilterBar {
 
     /// The error or the search's progress, where there is one.
     pub fn remarks(&self, ui: &mut Ui, scene: &Scene) {
-        let (searched, total) =
-            (self.sieve().progress(), scene.open.iter().map(|open| open.session.events.len()).sum::<usize>());
+        let (searched, total) = (
+            self.sieve().progress(),
+            scene
+                .open
+                .iter()
+                .map(|open| open.session.events.len())
+                .sum::<usize>(),
+        );
         if let Some(error) = &self.error {
             widgets::problem(ui, error);
         } else if !self.searches.is_empty() && searched as usize + 10_000 < total {

@@ -39,7 +39,11 @@ impl Summary {
                 && session.calls.len() == 1
                 && session.method(0) == mcp::DISCOVER
                 && report.severity().is_none(),
-            tools: session.catalog.tools().map(|tool| tool.name.clone()).collect(),
+            tools: session
+                .catalog
+                .tools()
+                .map(|tool| tool.name.clone())
+                .collect(),
         }
     }
 }
@@ -69,18 +73,33 @@ pub struct Library {
 
 impl Library {
     pub fn watch(ctx: &Context, home: &Path) -> Self {
-        let ((tell, news), (wanted, requests), alive) = (mpsc::channel(), mpsc::channel::<PathBuf>(), Arc::new(()));
-        let (window, home, watcher, is_alive) = (ctx.clone(), home.to_owned(), tell.clone(), Arc::downgrade(&alive));
+        let ((tell, news), (wanted, requests), alive) =
+            (mpsc::channel(), mpsc::channel::<PathBuf>(), Arc::new(()));
+        let (window, home, watcher, is_alive) = (
+            ctx.clone(),
+            home.to_owned(),
+            tell.clone(),
+            Arc::downgrade(&alive),
+        );
         std::thread::spawn(move || keep_listing(&window, &home, &watcher, &is_alive));
         let window = ctx.clone();
         std::thread::spawn(move || {
             for path in requests {
-                let summary = Loaded::open(&path).ok().map(|loaded| Summary::of(&loaded.session, &loaded.report));
+                let summary = Loaded::open(&path)
+                    .ok()
+                    .map(|loaded| Summary::of(&loaded.session, &loaded.report));
                 _ = tell.send(News::Judged(path, summary));
                 window.request_repaint();
             }
         });
-        Self { entries: None, version: 0, judged: HashMap::new(), news, wanted, _alive: alive }
+        Self {
+            entries: None,
+            version: 0,
+            judged: HashMap::new(),
+            news,
+            wanted,
+            _alive: alive,
+        }
     }
 
     pub fn entries(&self) -> &[Arc<Entry>] {
@@ -90,7 +109,9 @@ impl Library {
     pub fn catch_up(&mut self) {
         for news in self.news.try_iter().collect::<Vec<_>>() {
             match news {
-                News::Listing(entries) => (self.entries, self.version) = (Some(entries), self.version + 1),
+                News::Listing(entries) => {
+                    (self.entries, self.version) = (Some(entries), self.version + 1)
+                }
                 News::Judged(path, summary) => self.note(&path, summary),
             }
         }
@@ -108,8 +129,14 @@ impl Library {
 
     /// Asks for a verdict, unless the one that is known will do.
     pub fn want(&mut self, ctx: &Context, entry: &Entry) {
-        let (state, asked) =
-            ((entry.file.size, entry.live), &mut self.judged.entry(entry.file.path.clone()).or_default().asked);
+        let (state, asked) = (
+            (entry.file.size, entry.live),
+            &mut self
+                .judged
+                .entry(entry.file.path.clone())
+                .or_default()
+                .asked,
+        );
         // A live capture is judged again less often the larger it is. Silence can change its verdict too.
         let pause = Duration::from_millis(1000 + entry.file.size / 2000);
         let due = asked.and_then(|(known, at)| match (known == state, entry.live) {
@@ -130,11 +157,17 @@ impl Library {
 }
 
 fn keep_listing(ctx: &Context, home: &Path, tell: &Sender<News>, alive: &Weak<()>) {
-    let (mut known, mut folder_seen, mut last_scan) = (HashMap::<PathBuf, Arc<Entry>>::new(), None, None::<Instant>);
+    let (mut known, mut folder_seen, mut last_scan) =
+        (HashMap::<PathBuf, Arc<Entry>>::new(), None, None::<Instant>);
     while alive.strong_count() > 0 {
         // The folder's time says when files come and go, so that thousands need not be looked at each time.
-        let folder = store::folder(home).metadata().and_then(|folder| folder.modified()).ok();
-        let is_recent = folder.and_then(|time| time.elapsed().ok()).is_some_and(|age| age < Duration::from_secs(3));
+        let folder = store::folder(home)
+            .metadata()
+            .and_then(|folder| folder.modified())
+            .ok();
+        let is_recent = folder
+            .and_then(|time| time.elapsed().ok())
+            .is_some_and(|age| age < Duration::from_secs(3));
         let scans = std::mem::replace(&mut folder_seen, folder) != folder
             || is_recent
             || last_scan.is_none_or(|at| at.elapsed().as_secs() > 20);
@@ -143,14 +176,26 @@ fn keep_listing(ctx: &Context, home: &Path, tell: &Sender<News>, alive: &Weak<()
             let files = store::files(home).unwrap_or_default();
             let before = std::mem::take(&mut known);
             for file in files {
-                let same = before.get(&file.path).filter(|entry| entry.file == file).cloned();
-                let entry = same.or_else(|| file.read_header().ok().map(Arc::new).inspect(|_| has_changed = true));
+                let same = before
+                    .get(&file.path)
+                    .filter(|entry| entry.file == file)
+                    .cloned();
+                let entry = same.or_else(|| {
+                    file.read_header()
+                        .ok()
+                        .map(Arc::new)
+                        .inspect(|_| has_changed = true)
+                });
                 known.extend(entry.map(|entry| (entry.file.path.clone(), entry)));
             }
-            (has_changed, last_scan) = (has_changed || known.len() != before.len(), Some(Instant::now()));
+            (has_changed, last_scan) = (
+                has_changed || known.len() != before.len(),
+                Some(Instant::now()),
+            );
         }
         for entry in known.values_mut().filter(|entry| entry.live) {
-            let Ok((live, size)) = Source::open(&entry.file.path).map(|source| (source.is_live(), source.size()))
+            let Ok((live, size)) =
+                Source::open(&entry.file.path).map(|source| (source.is_live(), source.size()))
             else {
                 continue;
             };
@@ -161,7 +206,9 @@ fn keep_listing(ctx: &Context, home: &Path, tell: &Sender<News>, alive: &Weak<()
         }
         if has_changed {
             let mut entries: Vec<_> = known.values().cloned().collect();
-            entries.sort_by(|a, b| (b.header.started, &b.file.path).cmp(&(a.header.started, &a.file.path)));
+            entries.sort_by(|a, b| {
+                (b.header.started, &b.file.path).cmp(&(a.header.started, &a.file.path))
+            });
             _ = tell.send(News::Listing(entries));
             ctx.request_repaint();
         }

@@ -32,16 +32,26 @@ impl List {
             (Key::Home, -all),
             (Key::End, all),
         ];
-        let presses = keys
-            .map(|(key, rows)| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key)) as isize * rows);
-        let distance = Some(presses.iter().sum::<isize>()).filter(|&distance| distance != 0 && count > 0)?;
-        let from = current.map_or(self.top.ceil() as isize - distance.signum().max(0), |row| row as isize);
+        let presses = keys.map(|(key, rows)| {
+            ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key)) as isize * rows
+        });
+        let distance =
+            Some(presses.iter().sum::<isize>()).filter(|&distance| distance != 0 && count > 0)?;
+        let from = current.map_or(self.top.ceil() as isize - distance.signum().max(0), |row| {
+            row as isize
+        });
         let row = (from + distance).clamp(0, all - 1) as usize;
         self.scroll_to(row);
         Some(row)
     }
 
-    pub fn show(&mut self, ui: &mut Ui, name: &str, count: usize, mut draw: impl FnMut(&Ui, usize, Rect)) {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        name: &str,
+        count: usize,
+        mut draw: impl FnMut(&Ui, usize, Rect),
+    ) {
         let (area, _) = ui.allocate_exact_size(ui.available_size(), Sense::hover());
         self.visible = f64::from(area.height() / ROW);
         let last_top = (count as f64 - self.visible).max(0.0);
@@ -66,24 +76,36 @@ impl List {
         self.top = self.top.clamp(0.0, last_top);
         for row in self.top as usize..count.min((self.top + self.visible).ceil() as usize) {
             let y = area.top() + ((row as f64 - self.top) as f32 * ROW).round();
-            draw(&ui, row, Rect::from_min_size(pos2(area.left(), y), vec2(area.width() - BAR, ROW)));
+            draw(
+                &ui,
+                row,
+                Rect::from_min_size(pos2(area.left(), y), vec2(area.width() - BAR, ROW)),
+            );
         }
     }
 
     fn scroll_bar(&mut self, ui: &Ui, track: Rect, count: usize, last_top: f64) {
         let response = ui.interact(track, ui.scope_id().with("bar"), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(egui::Role::ScrollBar, true, "Scroll"));
-        let length = (track.height() * (self.visible / count as f64) as f32).max(24.0).min(track.height());
+        let length = (track.height() * (self.visible / count as f64) as f32)
+            .max(24.0)
+            .min(track.height());
         let travel = (track.height() - length).max(1.0);
         if let Some(pointer) = response.interact_pointer_pos() {
-            self.top = f64::from(((pointer.y - track.top() - length / 2.0) / travel).clamp(0.0, 1.0)) * last_top;
+            self.top =
+                f64::from(((pointer.y - track.top() - length / 2.0) / travel).clamp(0.0, 1.0))
+                    * last_top;
         }
         let top = track.top() + travel * (self.top / last_top).clamp(0.0, 1.0) as f32;
         let thumb = Rect::from_min_size(pos2(track.left() + 2.0, top), vec2(BAR - 4.0, length));
         ui.painter().rect_filled(
             thumb,
             3.0,
-            if response.hovered() || response.dragged() { palette(ui).faint } else { palette(ui).line },
+            if response.hovered() || response.dragged() {
+                palette(ui).faint
+            } else {
+                palette(ui).line
+            },
         );
     }
 }

@@ -34,15 +34,25 @@ pub use app::App;
 use crate::capture::store;
 
 pub fn run(captures: Vec<PathBuf>) -> Result<()> {
-    ensure!(crate::base::platform::has_display(), "there is no display for the window");
+    ensure!(
+        crate::base::platform::has_display(),
+        "there is no display for the window"
+    );
     let home = store::home()?;
-    let size = settings::Settings::load(&home).unwrap_or_default().window_size;
+    let size = settings::Settings::load(&home)
+        .unwrap_or_default()
+        .window_size;
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("tapline")
         .with_inner_size(size.map(|side| side.clamp(480.0, 8000.0)))
         .with_min_inner_size([720.0, 480.0])
-        .with_icon(eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png"))?);
-    let options = eframe::NativeOptions { viewport, ..Default::default() };
+        .with_icon(eframe::icon_data::from_png_bytes(include_bytes!(
+            "../../assets/icon.png"
+        ))?);
+    let options = eframe::NativeOptions {
+        viewport,
+        ..Default::default()
+    };
     let ended = eframe::run_native(
         "Tapline",
         options,

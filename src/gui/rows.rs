@@ -31,8 +31,10 @@ pub struct Sieve<'a> {
 impl Sieve<'_> {
     pub fn passes(&self, open: &Open, event: EventId) -> bool {
         let found = |pattern: &_| self.hits.get(open.index as usize)?.found(pattern, event);
-        self.range.as_ref().is_none_or(|range| range.contains(&open.offset.saturating_add(open.session.event(event).t)))
-            && (self.filter.is_empty() || self.filter.matches(open.session, open.report, event, found) == Some(true))
+        self.range.as_ref().is_none_or(|range| {
+            range.contains(&open.offset.saturating_add(open.session.event(event).t))
+        }) && (self.filter.is_empty()
+            || self.filter.matches(open.session, open.report, event, found) == Some(true))
     }
 
     /// Changes whenever more has been searched.
@@ -44,8 +46,12 @@ impl Sieve<'_> {
 pub fn timeline(scene: &Scene, sieve: &Sieve, unfolded: &BTreeSet<Spot>, rows: &mut Vec<Row>) {
     rows.clear();
     for open in &scene.open {
-        let passing = (0..open.session.events.len() as EventId).filter(|&event| sieve.passes(open, event));
-        rows.extend(passing.map(|event| Row { spot: open.spot(event), ..Row::default() }));
+        let passing =
+            (0..open.session.events.len() as EventId).filter(|&event| sieve.passes(open, event));
+        rows.extend(passing.map(|event| Row {
+            spot: open.spot(event),
+            ..Row::default()
+        }));
     }
     if scene.is_merged() {
         rows.sort_by_key(|row| scene.time(row.spot));
@@ -58,15 +64,31 @@ pub fn timeline(scene: &Scene, sieve: &Sieve, unfolded: &BTreeSet<Spot>, rows: &
 fn fold_stderr(scene: &Scene, unfolded: &BTreeSet<Spot>, rows: &mut Vec<Row>) {
     // A line that is evidence stays in sight.
     let folds = |row: &Row| {
-        scene.event(row.spot).kind == Kind::Stderr && scene.of(row.spot).report.at(row.spot.event).next().is_none()
+        scene.event(row.spot).kind == Kind::Stderr
+            && scene
+                .of(row.spot)
+                .report
+                .at(row.spot.event)
+                .next()
+                .is_none()
     };
     let (mut read, mut written) = (0, 0);
     while let Some(&first) = rows.get(read) {
-        let run =
-            rows[read..].iter().take_while(|row| row.spot.capture == first.spot.capture && folds(row)).count().max(1);
-        let kept = if run < LEAST_RUN || unfolded.contains(&first.spot) { run } else { 1 };
+        let run = rows[read..]
+            .iter()
+            .take_while(|row| row.spot.capture == first.spot.capture && folds(row))
+            .count()
+            .max(1);
+        let kept = if run < LEAST_RUN || unfolded.contains(&first.spot) {
+            run
+        } else {
+            1
+        };
         for step in 0..kept {
-            rows[written + step] = Row { is_nested: run >= LEAST_RUN && step > 0, ..rows[read + step] };
+            rows[written + step] = Row {
+                is_nested: run >= LEAST_RUN && step > 0,
+                ..rows[read + step]
+            };
         }
         rows[written].children = if run >= LEAST_RUN { run as u32 - 1 } else { 0 };
         (read, written) = (read + run, written + kept);
@@ -107,7 +129,10 @@ pub struct Figures {
 }
 
 pub fn figures(session: &Session, first: CallId, last: CallId) -> Figures {
-    let response = session.call(last).response.map(|response| session.event(response));
+    let response = session
+        .call(last)
+        .response
+        .map(|response| session.event(response));
     let request = session.request(first);
     Figures {
         status: session.status(last),
@@ -119,19 +144,34 @@ pub fn figures(session: &Session, first: CallId, last: CallId) -> Figures {
 
 impl Calls {
     pub fn last_call(&self, capture: u16, call: CallId) -> CallId {
-        self.last_calls.get(capture as usize).and_then(|lasts| lasts.get(call as usize)).copied().unwrap_or(call)
+        self.last_calls
+            .get(capture as usize)
+            .and_then(|lasts| lasts.get(call as usize))
+            .copied()
+            .unwrap_or(call)
     }
 
-    pub fn rebuild(&mut self, scene: &Scene, sieve: &Sieve, order: Order, unfolded: &BTreeSet<Spot>) {
+    pub fn rebuild(
+        &mut self,
+        scene: &Scene,
+        sieve: &Sieve,
+        order: Order,
+        unfolded: &BTreeSet<Spot>,
+    ) {
         self.rows.clear();
         self.last_calls.clear();
         let mut nested: Vec<(Spot, Spot)> = Vec::new();
         for open in &scene.open {
             let (session, count) = (open.session, open.session.calls.len());
-            let (mut passes, mut children, mut lasts) =
-                (vec![false; count], vec![0; count], Vec::from_iter(0..count as CallId));
+            let (mut passes, mut children, mut lasts) = (
+                vec![false; count],
+                vec![0; count],
+                Vec::from_iter(0..count as CallId),
+            );
             for (number, event) in (0..).zip(&session.events) {
-                let Some((id, call)) = event.call.map(|id| (id, session.call(id))) else { continue };
+                let Some((id, call)) = event.call.map(|id| (id, session.call(id))) else {
+                    continue;
+                };
                 let (operation, head) = (call.operation as usize, session.call(call.operation));
                 passes[operation] = passes[operation] || sieve.passes(open, number);
                 if event.kind != Kind::Response && number != head.request {
@@ -141,8 +181,11 @@ impl Calls {
                             .contains(&open.spot(head.request))
                             .then_some((open.spot(head.request), open.spot(number))),
                     );
-                    lasts[operation] =
-                        if event.kind == Kind::Request && call.side == head.side { id } else { lasts[operation] };
+                    lasts[operation] = if event.kind == Kind::Request && call.side == head.side {
+                        id
+                    } else {
+                        lasts[operation]
+                    };
                 }
             }
             let heads = (0..count).filter(|&call| passes[call]);
@@ -165,15 +208,31 @@ impl Calls {
             let own = nested[nested.partition_point(|(head, _)| *head < row.spot)..]
                 .iter()
                 .take_while(|(head, _)| *head == row.spot);
-            self.rows.extend([row].into_iter().chain(own.map(|&(_, spot)| Row { spot, children: 0, is_nested: true })));
+            self.rows
+                .extend([row].into_iter().chain(own.map(|&(_, spot)| Row {
+                    spot,
+                    children: 0,
+                    is_nested: true,
+                })));
         }
     }
 
-    fn sort_key<'a>(&self, scene: &Scene<'a>, spot: Spot, column: Column) -> (u64, &'a str, &'a str) {
+    fn sort_key<'a>(
+        &self,
+        scene: &Scene<'a>,
+        spot: Spot,
+        column: Column,
+    ) -> (u64, &'a str, &'a str) {
         let (session, call) = (scene.of(spot).session, scene.event(spot).call.unwrap_or(0));
         let figures = figures(session, call, self.last_call(spot.capture, call));
         let number = match column {
-            Column::Call => return (0, session.method(call), &session.names[session.call(call).subject]),
+            Column::Call => {
+                return (
+                    0,
+                    session.method(call),
+                    &session.names[session.call(call).subject],
+                );
+            }
             Column::Time => scene.time(spot),
             Column::Status => figures.status as u64,
             Column::Sent => figures.sent.into(),

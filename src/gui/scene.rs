@@ -29,7 +29,10 @@ pub struct Open<'a> {
 
 impl Open<'_> {
     pub fn spot(&self, event: EventId) -> Spot {
-        Spot { capture: self.index, event }
+        Spot {
+            capture: self.index,
+            event,
+        }
     }
 }
 
@@ -44,15 +47,34 @@ pub struct Scene<'a> {
 impl<'a> Scene<'a> {
     /// `None` until every capture has been opened.
     pub fn new(captures: &[(&'a Path, &'a State)], shows_clock: bool) -> Option<Self> {
-        let start = captures.iter().map(|(_, state)| state.analysis.session.header.started).min()?;
+        let start = captures
+            .iter()
+            .map(|(_, state)| state.analysis.session.header.started)
+            .min()?;
         let open = (0..).zip(captures).map(|(index, &(path, state))| {
             let session = &state.analysis.session;
-            let offset = (session.header.started - start).num_microseconds().unwrap_or(0) as u64;
-            Some(Open { index, path, source: state.source.as_ref()?, session, report: &state.report, state, offset })
+            let offset = (session.header.started - start)
+                .num_microseconds()
+                .unwrap_or(0) as u64;
+            Some(Open {
+                index,
+                path,
+                source: state.source.as_ref()?,
+                session,
+                report: &state.report,
+                state,
+                offset,
+            })
         });
-        let (version, generation) =
-            captures.iter().fold((0, 0), |sums, (_, state)| (sums.0 + state.version, sums.1 + state.generation));
-        Some(Self { open: open.collect::<Option<_>>()?, version, generation, shows_clock })
+        let (version, generation) = captures.iter().fold((0, 0), |sums, (_, state)| {
+            (sums.0 + state.version, sums.1 + state.generation)
+        });
+        Some(Self {
+            open: open.collect::<Option<_>>()?,
+            version,
+            generation,
+            shows_clock,
+        })
     }
 
     pub fn is_merged(&self) -> bool {
@@ -64,7 +86,9 @@ impl<'a> Scene<'a> {
     }
 
     pub fn has(&self, spot: Spot) -> bool {
-        self.open.get(spot.capture as usize).is_some_and(|open| (spot.event as usize) < open.session.events.len())
+        self.open
+            .get(spot.capture as usize)
+            .is_some_and(|open| (spot.event as usize) < open.session.events.len())
     }
 
     pub fn event(&self, spot: Spot) -> &'a Event {
@@ -77,21 +101,34 @@ impl<'a> Scene<'a> {
 
     /// The time of the last event.
     pub fn end(&self) -> u64 {
-        let last = |open: &Open| open.session.events.last().map(|event| open.offset.saturating_add(event.t));
+        let last = |open: &Open| {
+            open.session
+                .events
+                .last()
+                .map(|event| open.offset.saturating_add(event.t))
+        };
         self.open.iter().filter_map(last).max().unwrap_or(0)
     }
 
     pub fn time_label(&self, spot: Spot) -> String {
         match self.shows_clock {
-            true => {
-                self.of(spot).session.wall(self.event(spot).t).with_timezone(&Local).format("%H:%M:%S%.3f").to_string()
-            }
+            true => self
+                .of(spot)
+                .session
+                .wall(self.event(spot).t)
+                .with_timezone(&Local)
+                .format("%H:%M:%S%.3f")
+                .to_string(),
             false => format!("{:.3}", self.time(spot) as f64 / 1e6),
         }
     }
 
     /// The capture that the verdict is of: the one that is worst off.
     pub fn worst(&self) -> &Open<'a> {
-        self.open.iter().rev().max_by_key(|open| open.report.severity()).unwrap_or(&self.open[0])
+        self.open
+            .iter()
+            .rev()
+            .max_by_key(|open| open.report.severity())
+            .unwrap_or(&self.open[0])
     }
 }

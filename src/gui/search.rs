@@ -24,14 +24,25 @@ impl Hits {
     }
 
     pub fn found(&self, pattern: &Regex, event: EventId) -> Option<bool> {
-        self.0.iter().find(|(own, _)| own.as_str() == pattern.as_str())?.1.get(event as usize).copied()
+        self.0
+            .iter()
+            .find(|(own, _)| own.as_str() == pattern.as_str())?
+            .1
+            .get(event as usize)
+            .copied()
     }
 }
 
 impl Search {
     pub fn start(ctx: &Context, document: &Arc<Document>, patterns: Vec<Regex>) -> Self {
-        let hits = Arc::new(Mutex::new(Hits(patterns.iter().map(|pattern| (pattern.clone(), Vec::new())).collect())));
-        let (ctx, document, shared) = (ctx.clone(), Arc::downgrade(document), Arc::downgrade(&hits));
+        let hits = Arc::new(Mutex::new(Hits(
+            patterns
+                .iter()
+                .map(|pattern| (pattern.clone(), Vec::new()))
+                .collect(),
+        )));
+        let (ctx, document, shared) =
+            (ctx.clone(), Arc::downgrade(document), Arc::downgrade(&hits));
         std::thread::spawn(move || keep_searching(&ctx, &document, &shared, &patterns));
         Self(hits)
     }
@@ -53,14 +64,25 @@ fn keep_searching(
             let document = document.upgrade()?;
             let state = document.lock_in_turn();
             (
-                state.analysis.session.events.iter().skip(done).take(BATCH).map(|event| event.place).collect(),
+                state
+                    .analysis
+                    .session
+                    .events
+                    .iter()
+                    .skip(done)
+                    .take(BATCH)
+                    .map(|event| event.place)
+                    .collect(),
                 state.source.clone()?,
             )
         };
         let (mut payloads, mut found) = (Payloads::new(&source), vec![Vec::new(); patterns.len()]);
         for &place in &places {
             let payload = payloads.read(place, usize::MAX).unwrap_or_default();
-            found.iter_mut().zip(patterns).for_each(|(found, pattern)| found.push(pattern.is_match(&payload)));
+            found
+                .iter_mut()
+                .zip(patterns)
+                .for_each(|(found, pattern)| found.push(pattern.is_match(&payload)));
         }
         for ((_, all), found) in hits.upgrade()?.lock().ok()?.0.iter_mut().zip(found) {
             all.extend(found);

@@ -57,7 +57,11 @@ impl Default for Settings {
 
 impl Settings {
     pub fn load(home: &Path) -> Result<Self> {
-        if home.join(FILE).exists() { files::read_json(&home.join(FILE)) } else { Ok(Self::default()) }
+        if home.join(FILE).exists() {
+            files::read_json(&home.join(FILE))
+        } else {
+            Ok(Self::default())
+        }
     }
 
     /// Writes what differs from `earlier`, and keeps what another window or a person has changed in the file.
@@ -66,8 +70,9 @@ impl Settings {
         platform::create_private_folder(home)?;
         files::create_if_missing(&path, b"{}")?;
         files::update(&path, |bytes| {
-            let mut saved: Self = files::parse_json(bytes)
-                .with_context(|| format!("Settings were not saved: cannot read {}", path.display()))?;
+            let mut saved: Self = files::parse_json(bytes).with_context(|| {
+                format!("Settings were not saved: cannot read {}", path.display())
+            })?;
             saved.take_changes(earlier, self);
             Ok(Some(serde_json::to_vec_pretty(&saved)?))
         })
@@ -76,21 +81,47 @@ impl Settings {
     fn take_changes(&mut self, earlier: &Self, later: &Self) {
         take_change(&mut self.theme, earlier.theme, later.theme);
         take_change(&mut self.zoom, earlier.zoom, later.zoom);
-        take_change(&mut self.window_size, earlier.window_size, later.window_size);
-        take_change(&mut self.sidebar_width, earlier.sidebar_width, later.sidebar_width);
-        take_change(&mut self.inspector_height, earlier.inspector_height, later.inspector_height);
-        take_change(&mut self.shows_sidebar, earlier.shows_sidebar, later.shows_sidebar);
-        take_change(&mut self.shows_clock, earlier.shows_clock, later.shows_clock);
+        take_change(
+            &mut self.window_size,
+            earlier.window_size,
+            later.window_size,
+        );
+        take_change(
+            &mut self.sidebar_width,
+            earlier.sidebar_width,
+            later.sidebar_width,
+        );
+        take_change(
+            &mut self.inspector_height,
+            earlier.inspector_height,
+            later.inspector_height,
+        );
+        take_change(
+            &mut self.shows_sidebar,
+            earlier.shows_sidebar,
+            later.shows_sidebar,
+        );
+        take_change(
+            &mut self.shows_clock,
+            earlier.shows_clock,
+            later.shows_clock,
+        );
         for path in later.opened_since(earlier).iter().rev() {
             self.note_opened(Path::new(path));
         }
         let earlier_marks = earlier.all_bookmarks();
         let later_marks = later.all_bookmarks();
         for &(capture, line) in later_marks.difference(&earlier_marks) {
-            self.bookmarks.entry(capture.to_owned()).or_default().insert(line);
+            self.bookmarks
+                .entry(capture.to_owned())
+                .or_default()
+                .insert(line);
         }
         for &(capture, line) in earlier_marks.difference(&later_marks) {
-            self.bookmarks.entry(capture.to_owned()).or_default().remove(&line);
+            self.bookmarks
+                .entry(capture.to_owned())
+                .or_default()
+                .remove(&line);
         }
         self.bookmarks.retain(|_, lines| !lines.is_empty());
     }
@@ -108,7 +139,10 @@ impl Settings {
     }
 
     fn all_bookmarks(&self) -> BTreeSet<(&str, u32)> {
-        let all = self.bookmarks.iter().flat_map(|(capture, lines)| lines.iter().map(|&line| (capture.as_str(), line)));
+        let all = self
+            .bookmarks
+            .iter()
+            .flat_map(|(capture, lines)| lines.iter().map(|&line| (capture.as_str(), line)));
         all.collect()
     }
 
@@ -127,7 +161,10 @@ impl Settings {
     }
 
     pub fn toggle_bookmark(&mut self, capture: &Path, line: u32) {
-        let lines = self.bookmarks.entry(capture.to_string_lossy().into_owned()).or_default();
+        let lines = self
+            .bookmarks
+            .entry(capture.to_string_lossy().into_owned())
+            .or_default();
         if !lines.remove(&line) {
             lines.insert(line);
         }
@@ -151,14 +188,22 @@ mod tests {
         let capture = Path::new("shop.jsonl");
         let mut start = Settings::default();
         start.toggle_bookmark(capture, 1);
-        start.save_changes(&Settings::default(), home.path()).unwrap();
+        start
+            .save_changes(&Settings::default(), home.path())
+            .unwrap();
 
-        let mut first = Settings { theme: Theme::Dark, ..start.clone() };
+        let mut first = Settings {
+            theme: Theme::Dark,
+            ..start.clone()
+        };
         first.toggle_bookmark(capture, 1);
         first.toggle_bookmark(capture, 2);
         first.note_opened(Path::new("first"));
         first.save_changes(&start, home.path()).unwrap();
-        let mut second = Settings { zoom: 2.0, ..start.clone() };
+        let mut second = Settings {
+            zoom: 2.0,
+            ..start.clone()
+        };
         second.toggle_bookmark(capture, 3);
         second.note_opened(Path::new("second"));
         second.save_changes(&start, home.path()).unwrap();
@@ -173,8 +218,18 @@ mod tests {
     fn a_file_that_has_become_unreadable_is_left_alone() {
         let home = tempfile::tempdir().unwrap();
         std::fs::write(home.path().join(FILE), "{ half an edit").unwrap();
-        let changed = Settings { zoom: 2.0, ..Settings::default() };
-        assert!(changed.save_changes(&Settings::default(), home.path()).is_err());
-        assert_eq!(std::fs::read(home.path().join(FILE)).unwrap(), b"{ half an edit");
+        let changed = Settings {
+            zoom: 2.0,
+            ..Settings::default()
+        };
+        assert!(
+            changed
+                .save_changes(&Settings::default(), home.path())
+                .is_err()
+        );
+        assert_eq!(
+            std::fs::read(home.path().join(FILE)).unwrap(),
+            b"{ half an edit"
+        );
     }
 }

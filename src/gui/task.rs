@@ -17,7 +17,10 @@ impl<T: Send + 'static> Task<T> {
             _ = sender.send(work());
             ctx.request_repaint();
         });
-        Self { receiver, result: None }
+        Self {
+            receiver,
+            result: None,
+        }
     }
 
     /// Waits a moment, so that quick work does not flicker.
@@ -48,7 +51,13 @@ pub struct Derived<K, T> {
 
 impl<K: PartialEq, T> Derived<K, T> {
     /// Returns whether it was made anew.
-    pub fn refresh(&mut self, ctx: &Context, key: K, version: u64, make: impl FnOnce(&mut T)) -> bool {
+    pub fn refresh(
+        &mut self,
+        ctx: &Context,
+        key: K,
+        version: u64,
+        make: impl FnOnce(&mut T),
+    ) -> bool {
         let now = Instant::now();
         match self.made.as_ref().filter(|(made_for, ..)| *made_for == key) {
             Some((_, made_at, _)) if *made_at == version => return false,

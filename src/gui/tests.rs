@@ -19,7 +19,9 @@ struct Window {
 }
 
 fn example(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("captures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("captures")
+        .join(name)
 }
 
 fn harness(home: &Path, captures: Vec<PathBuf>) -> Harness<'static, Option<App>> {
@@ -29,13 +31,19 @@ fn harness(home: &Path, captures: Vec<PathBuf>) -> Harness<'static, Option<App>>
         Some(app) => app.show(ui),
         None => *app = Some(App::new(ui.ctx(), home.clone(), captures.clone())),
     };
-    Harness::builder().with_size([1024.0, 700.0]).with_max_steps(1000).build_ui_state(frame, None)
+    Harness::builder()
+        .with_size([1024.0, 700.0])
+        .with_max_steps(1000)
+        .build_ui_state(frame, None)
 }
 
 impl Window {
     fn on(captures: Vec<PathBuf>) -> Self {
         let home = tempfile::tempdir().unwrap();
-        Self { harness: harness(home.path(), captures), home }
+        Self {
+            harness: harness(home.path(), captures),
+            home,
+        }
     }
 
     fn on_demo() -> Self {
@@ -46,17 +54,36 @@ impl Window {
 
     /// A live capture in the store.
     fn record(&self, name: &str) -> Recorder {
-        let header =
-            Header { parent: Some(Parent { pid: 1, name: Some("desk".into()) }), ..Header::new(name.into(), "stdio") };
-        Recorder::create(&Destination { file: None, home: Some(self.home.path().into()) }, &header, None).unwrap()
+        let header = Header {
+            parent: Some(Parent {
+                pid: 1,
+                name: Some("desk".into()),
+            }),
+            ..Header::new(name.into(), "stdio")
+        };
+        Recorder::create(
+            &Destination {
+                file: None,
+                home: Some(self.home.path().into()),
+            },
+            &header,
+            None,
+        )
+        .unwrap()
     }
 
     fn find<'a>(&'a self, words: &'a str) -> Option<Node<'a>> {
-        self.harness.query_all_by_label(words).next().or_else(|| self.harness.query_all_by_label_contains(words).next())
+        self.harness
+            .query_all_by_label(words)
+            .next()
+            .or_else(|| self.harness.query_all_by_label_contains(words).next())
     }
 
     fn labels(&self) -> Vec<String> {
-        self.harness.query_all_by(|_| true).filter_map(|node| node.accesskit_node().label().or(node.value())).collect()
+        self.harness
+            .query_all_by(|_| true)
+            .filter_map(|node| node.accesskit_node().label().or(node.value()))
+            .collect()
     }
 
     #[track_caller]
@@ -64,7 +91,11 @@ impl Window {
         let began = Instant::now();
         self.harness.run_steps(3);
         while !holds(self) {
-            assert!(began.elapsed() < Duration::from_secs(30), "{what} never came: {:?}", self.labels());
+            assert!(
+                began.elapsed() < Duration::from_secs(30),
+                "{what} never came: {:?}",
+                self.labels()
+            );
             std::thread::sleep(Duration::from_millis(10));
             self.harness.step();
         }
@@ -77,7 +108,9 @@ impl Window {
 
     #[track_caller]
     fn miss(&mut self, words: &str) {
-        self.until(&format!("the end of {words}"), |window| window.find(words).is_none());
+        self.until(&format!("the end of {words}"), |window| {
+            window.find(words).is_none()
+        });
     }
 
     #[track_caller]
@@ -94,10 +127,14 @@ impl Window {
 
     fn type_into(&mut self, field: &str, text: &str) {
         self.see(field);
-        self.harness.get_by_role_and_label(Role::TextInput, field).focus();
+        self.harness
+            .get_by_role_and_label(Role::TextInput, field)
+            .focus();
         self.harness.run_steps(2);
         self.harness.key_press_modifiers(Modifiers::COMMAND, Key::A);
-        self.harness.get_by_role_and_label(Role::TextInput, field).type_text(text);
+        self.harness
+            .get_by_role_and_label(Role::TextInput, field)
+            .type_text(text);
         self.harness.run_steps(3);
     }
 
@@ -112,8 +149,22 @@ impl Window {
 }
 
 fn exchange(recorder: &Recorder, id: u32, method: &str, result: serde_json::Value) {
-    recorder.data(Stream::Client, format!("{}\n", json!({"jsonrpc": "2.0", "id": id, "method": method})).as_bytes());
-    recorder.data(Stream::Server, format!("{}\n", json!({"jsonrpc": "2.0", "id": id, "result": result})).as_bytes());
+    recorder.data(
+        Stream::Client,
+        format!(
+            "{}\n",
+            json!({"jsonrpc": "2.0", "id": id, "method": method})
+        )
+        .as_bytes(),
+    );
+    recorder.data(
+        Stream::Server,
+        format!(
+            "{}\n",
+            json!({"jsonrpc": "2.0", "id": id, "result": result})
+        )
+        .as_bytes(),
+    );
 }
 
 #[test]
@@ -200,7 +251,10 @@ fn calls_nest_and_sort_and_stats_lead_to_the_call() {
     window.press(Key::ArrowRight);
     window.see("Call 13: notifications/progress");
     window.click("Sort by Latency");
-    assert!(window.find("Call 12:").unwrap().rect().top() < window.find("Call 20:").unwrap().rect().top());
+    assert!(
+        window.find("Call 12:").unwrap().rect().top()
+            < window.find("Call 20:").unwrap().rect().top()
+    );
     window.click("Stats");
     window.click("tools/call get_order: 2 calls, 1 error");
     window.click("Go to the slowest");
@@ -211,9 +265,16 @@ fn calls_nest_and_sort_and_stats_lead_to_the_call() {
 fn content_is_rendered_and_stderr_folds() {
     let mut window = Window::on(Vec::new());
     let (recorder, mut png) = (window.record("scale"), std::io::Cursor::new(Vec::new()));
-    image::RgbaImage::new(3, 2).write_to(&mut png, image::ImageFormat::Png).unwrap();
+    image::RgbaImage::new(3, 2)
+        .write_to(&mut png, image::ImageFormat::Png)
+        .unwrap();
     let data = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, png.into_inner());
-    exchange(&recorder, 1, "draw", json!({"content": [{"type": "image", "mimeType": "image/png", "data": data}]}));
+    exchange(
+        &recorder,
+        1,
+        "draw",
+        json!({"content": [{"type": "image", "mimeType": "image/png", "data": data}]}),
+    );
     recorder.data(Stream::Stderr, b"one\ntwo\nthree\nfour\nfive\n");
     window.click("Event 2: draw");
     window.click("Rendered");
@@ -229,8 +290,14 @@ fn servers_share_a_clock_a_clash_is_named_and_a_probe_folds() {
     let probe = window.record("left");
     let demo = std::fs::read_to_string(example("glued-reply.jsonl")).unwrap();
     let discover: serde_json::Value = serde_json::from_str(demo.lines().nth(1).unwrap()).unwrap();
-    probe.data(Stream::Client, discover["text"].as_str().unwrap().as_bytes());
-    probe.data(Stream::Server, b"{\"jsonrpc\":\"2.0\",\"id\":1,\"error\":{\"code\":-32601,\"message\":\"no\"}}\n");
+    probe.data(
+        Stream::Client,
+        discover["text"].as_str().unwrap().as_bytes(),
+    );
+    probe.data(
+        Stream::Server,
+        b"{\"jsonrpc\":\"2.0\",\"id\":1,\"error\":{\"code\":-32601,\"message\":\"no\"}}\n",
+    );
     drop(probe);
     for name in ["left", "right"] {
         exchange(
@@ -241,7 +308,13 @@ fn servers_share_a_clock_a_clash_is_named_and_a_probe_folds() {
         );
     }
     window.see("3 captures");
-    window.until("the fold", |window| window.harness.query_all_by_label_contains("Capture left").count() == 1);
+    window.until("the fold", |window| {
+        window
+            .harness
+            .query_all_by_label_contains("Capture left")
+            .count()
+            == 1
+    });
     window.click("View the servers of desk together");
     window.see("left + right · 4 events");
     window.click("Server");
@@ -281,15 +354,22 @@ fn bookmarks_and_recent_files_outlive_the_window() {
 fn a_capture_is_exported_opened_by_path_and_compared() {
     let mut window = Window::on_demo();
     let copy = window.home.path().join("copy.jsonl").display().to_string();
-    window.harness.key_press_modifiers(Modifiers::COMMAND, Key::E);
+    window
+        .harness
+        .key_press_modifiers(Modifiers::COMMAND, Key::E);
     window.type_into("File", &copy);
     window.click("Save");
     window.see("0 secrets masked");
-    window.harness.key_press_modifiers(Modifiers::COMMAND, Key::O);
+    window
+        .harness
+        .key_press_modifiers(Modifiers::COMMAND, Key::O);
     window.type_into("Its path or name", &copy);
     window.press(Key::Enter);
     window.click("Compare");
-    window.type_into("The earlier capture", &example("healthy.jsonl").display().to_string());
+    window.type_into(
+        "The earlier capture",
+        &example("healthy.jsonl").display().to_string(),
+    );
     window.click("Compare them");
     window.see("tool get_order added");
 }
@@ -308,7 +388,10 @@ fn the_doctor_runs_and_a_call_is_edited_and_sent_again() {
         Stream::Client,
         b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"say\",\"params\":{\"arguments\":{\"word\":\"old\"}}}\n",
     );
-    recorder.data(Stream::Server, b"{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"arguments\":{\"word\":\"old\"}}}\n");
+    recorder.data(
+        Stream::Server,
+        b"{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"arguments\":{\"word\":\"old\"}}}\n",
+    );
     window.click("Capture parrot");
     window.click("Event 1: say");
     window.press(Key::R);
@@ -318,8 +401,13 @@ fn the_doctor_runs_and_a_call_is_edited_and_sent_again() {
     );
     window.harness.get_by_role(Role::MultilineTextInput).focus();
     window.harness.run_steps(2);
-    window.harness.key_press_modifiers(Modifiers::COMMAND, Key::A);
-    window.harness.get_by_role(Role::MultilineTextInput).type_text("{\"word\": \"new\"}");
+    window
+        .harness
+        .key_press_modifiers(Modifiers::COMMAND, Key::A);
+    window
+        .harness
+        .get_by_role(Role::MultilineTextInput)
+        .type_text("{\"word\": \"new\"}");
     window.click("Run the replay");
     window.see("1 of 1 call came out differently");
     window.see("+       \"word\": \"new\"");
@@ -329,14 +417,27 @@ fn the_doctor_runs_and_a_call_is_edited_and_sent_again() {
 #[test]
 fn a_capture_may_be_cut_short_or_deleted_under_the_window() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, whole) = (folder.path().join("c.jsonl"), std::fs::read(example("glued-reply.jsonl")).unwrap());
+    let (path, whole) = (
+        folder.path().join("c.jsonl"),
+        std::fs::read(example("glued-reply.jsonl")).unwrap(),
+    );
     std::fs::write(&path, &whole).unwrap();
     let mut window = Window::on(vec![path.clone()]);
     window.click("Show the cause");
     std::fs::File::create(&path).unwrap();
     window.see("it is empty");
-    let start: Vec<u8> = whole.split_inclusive(|&byte| byte == b'\n').take(4).flatten().copied().collect();
-    std::fs::File::options().append(true).open(&path).unwrap().write_all(&start).unwrap();
+    let start: Vec<u8> = whole
+        .split_inclusive(|&byte| byte == b'\n')
+        .take(4)
+        .flatten()
+        .copied()
+        .collect();
+    std::fs::File::options()
+        .append(true)
+        .open(&path)
+        .unwrap()
+        .write_all(&start)
+        .unwrap();
     window.see("3 events");
     std::fs::remove_file(&path).unwrap();
     window.click("Event 1:");
@@ -346,17 +447,31 @@ fn a_capture_may_be_cut_short_or_deleted_under_the_window() {
 #[test]
 fn a_switch_attaches_and_detaches_a_server() {
     use crate::hosts::{Config, Found, HOSTS};
-    let (home, original) = (tempfile::tempdir().unwrap(), r#"{"mcpServers": {"shop": {"command": "node"}}}"#);
+    let (home, original) = (
+        tempfile::tempdir().unwrap(),
+        r#"{"mcpServers": {"shop": {"command": "node"}}}"#,
+    );
     let path = home.path().join("mcp.json");
     std::fs::write(&path, original).unwrap();
-    let found = Found { host: &HOSTS[0], config: Config::read(&path, Some(&HOSTS[0]), None), path: path.clone() };
-    let mut page = super::pages::hosts::Hosts::new(&egui::Context::default(), home.path().into(), || vec![found]);
+    let found = Found {
+        host: &HOSTS[0],
+        config: Config::read(&path, Some(&HOSTS[0]), None),
+        path: path.clone(),
+    };
+    let mut page =
+        super::pages::hosts::Hosts::new(&egui::Context::default(), home.path().into(), || {
+            vec![found]
+        });
     let harness = Harness::builder().build_ui_state(move |ui, _| page.show(ui), None);
     let mut window = Window { harness, home };
     window.click("Repair stray output");
     window.click("shop");
     window.see("Restart Claude Desktop");
-    assert!(std::fs::read_to_string(&path).unwrap().contains("\"--repair\""));
+    assert!(
+        std::fs::read_to_string(&path)
+            .unwrap()
+            .contains("\"--repair\"")
+    );
     window.click("shop");
     assert_eq!(std::fs::read_to_string(&path).unwrap(), original);
 }

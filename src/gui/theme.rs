@@ -65,7 +65,11 @@ static LIGHT: Palette = Palette {
 };
 
 pub fn palette(ui: &Ui) -> &'static Palette {
-    if ui.visuals().dark_mode { &DARK } else { &LIGHT }
+    if ui.visuals().dark_mode {
+        &DARK
+    } else {
+        &LIGHT
+    }
 }
 
 impl Palette {
@@ -105,18 +109,34 @@ impl Palette {
 pub fn install(ctx: &Context) {
     // Only the monospace font has arrows.
     let mut fonts = egui::FontDefinitions::default();
-    let monospace = fonts.families.get(&FontFamily::Monospace).and_then(|names| names.first()).cloned();
-    fonts.families.entry(FontFamily::Proportional).or_default().extend(monospace);
+    let monospace = fonts
+        .families
+        .get(&FontFamily::Monospace)
+        .and_then(|names| names.first())
+        .cloned();
+    fonts
+        .families
+        .entry(FontFamily::Proportional)
+        .or_default()
+        .extend(monospace);
     ctx.set_fonts(fonts);
-    for (theme, palette, visuals) in [(Theme::Dark, &DARK, Visuals::dark()), (Theme::Light, &LIGHT, Visuals::light())] {
+    for (theme, palette, visuals) in [
+        (Theme::Dark, &DARK, Visuals::dark()),
+        (Theme::Light, &LIGHT, Visuals::light()),
+    ] {
         ctx.set_visuals_of(theme, coloured(visuals, palette));
     }
     ctx.all_styles_mut(|style| {
-        let sizes = [(TextStyle::Body, BODY), (TextStyle::Button, BODY), (TextStyle::Monospace, MONO)];
+        let sizes = [
+            (TextStyle::Body, BODY),
+            (TextStyle::Button, BODY),
+            (TextStyle::Monospace, MONO),
+        ];
         style.text_styles.extend(sizes);
-        style
-            .text_styles
-            .extend([(TextStyle::Heading, FontId::proportional(17.0)), (TextStyle::Small, FontId::proportional(11.5))]);
+        style.text_styles.extend([
+            (TextStyle::Heading, FontId::proportional(17.0)),
+            (TextStyle::Small, FontId::proportional(11.5)),
+        ]);
         style.spacing.item_spacing = vec2(8.0, 6.0);
         style.spacing.button_padding = vec2(8.0, 3.0);
         style.spacing.interact_size.y = 22.0;
@@ -125,16 +145,30 @@ pub fn install(ctx: &Context) {
 
 fn coloured(mut visuals: Visuals, palette: &Palette) -> Visuals {
     let line = Stroke::new(1.0, palette.line);
-    (visuals.panel_fill, visuals.window_fill, visuals.faint_bg_color) = (palette.panel, palette.panel, palette.panel);
-    (visuals.extreme_bg_color, visuals.window_stroke, visuals.hyperlink_color) =
-        (palette.background, line, palette.client);
-    (visuals.warn_fg_color, visuals.error_fg_color, visuals.weak_text_color) =
-        (palette.warning, palette.error, Some(palette.faint));
-    (visuals.selection.bg_fill, visuals.selection.stroke.color) = (palette.selection, palette.strong);
+    (
+        visuals.panel_fill,
+        visuals.window_fill,
+        visuals.faint_bg_color,
+    ) = (palette.panel, palette.panel, palette.panel);
+    (
+        visuals.extreme_bg_color,
+        visuals.window_stroke,
+        visuals.hyperlink_color,
+    ) = (palette.background, line, palette.client);
+    (
+        visuals.warn_fg_color,
+        visuals.error_fg_color,
+        visuals.weak_text_color,
+    ) = (palette.warning, palette.error, Some(palette.faint));
+    (visuals.selection.bg_fill, visuals.selection.stroke.color) =
+        (palette.selection, palette.strong);
     // A blinking cursor would keep an idle window drawing.
     visuals.text_cursor.blink = false;
     let widgets = &mut visuals.widgets;
-    (widgets.noninteractive.bg_stroke, widgets.noninteractive.fg_stroke.color) = (line, palette.text);
+    (
+        widgets.noninteractive.bg_stroke,
+        widgets.noninteractive.fg_stroke.color,
+    ) = (line, palette.text);
     widgets.inactive.bg_stroke = line;
     for (widget, fill, text) in [
         (&mut widgets.inactive, palette.control, palette.text),
@@ -142,8 +176,12 @@ fn coloured(mut visuals: Visuals, palette: &Palette) -> Visuals {
         (&mut widgets.active, palette.selection, palette.strong),
         (&mut widgets.open, palette.control, palette.strong),
     ] {
-        (widget.bg_fill, widget.weak_bg_fill, widget.fg_stroke.color, widget.corner_radius) =
-            (fill, fill, text, 4.into());
+        (
+            widget.bg_fill,
+            widget.weak_bg_fill,
+            widget.fg_stroke.color,
+            widget.corner_radius,
+        ) = (fill, fill, text, 4.into());
     }
     visuals
 }

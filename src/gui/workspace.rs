@@ -48,21 +48,44 @@ pub struct Surroundings<'a> {
 
 impl Workspace {
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.documents.iter().map(|document| document.path.clone()).collect()
+        self.documents
+            .iter()
+            .map(|document| document.path.clone())
+            .collect()
     }
 
     /// Whether something would be lost if other captures were opened.
     pub fn is_in_use(&self) -> bool {
-        matches!(self.tab, Tab::Replay | Tab::Compare) || !self.filter.text.is_empty() || self.filter.range.is_some()
+        matches!(self.tab, Tab::Replay | Tab::Compare)
+            || !self.filter.text.is_empty()
+            || self.filter.range.is_some()
     }
 
     pub fn open(&mut self, ctx: &Context, paths: &[PathBuf]) {
-        self.documents.iter().for_each(|document| document.limit(None));
-        let known = |path: &PathBuf| self.documents.iter().find(|document| document.path == *path).cloned();
-        let documents = paths.iter().map(|path| known(path).unwrap_or_else(|| Document::open(ctx, path))).collect();
-        let tab = if matches!(self.tab, Tab::Replay | Tab::Compare) { Tab::Timeline } else { self.tab };
+        self.documents
+            .iter()
+            .for_each(|document| document.limit(None));
+        let known = |path: &PathBuf| {
+            self.documents
+                .iter()
+                .find(|document| document.path == *path)
+                .cloned()
+        };
+        let documents = paths
+            .iter()
+            .map(|path| known(path).unwrap_or_else(|| Document::open(ctx, path)))
+            .collect();
+        let tab = if matches!(self.tab, Tab::Replay | Tab::Compare) {
+            Tab::Timeline
+        } else {
+            self.tab
+        };
         let mode = self.inspector.mode;
-        *self = Self { documents, tab, ..Self::default() };
+        *self = Self {
+            documents,
+            tab,
+            ..Self::default()
+        };
         self.inspector.mode = mode;
     }
 
@@ -70,12 +93,17 @@ impl Workspace {
     pub fn show(&mut self, ui: &mut Ui, pending: Vec<Action>, mut around: Surroundings) {
         let documents = self.documents.clone();
         let states: Vec<_> = documents.iter().map(|document| document.lock()).collect();
-        let captures: Vec<_> =
-            documents.iter().zip(&states).map(|(document, state)| (document.path.as_path(), &**state)).collect();
+        let captures: Vec<_> = documents
+            .iter()
+            .zip(&states)
+            .map(|(document, state)| (document.path.as_path(), &**state))
+            .collect();
         let Some(scene) = Scene::new(&captures, around.settings.shows_clock) else {
-            return widgets::page(ui, "unread", |ui| match states.iter().find_map(|state| state.problem.as_ref()) {
-                Some(problem) => widgets::problem(ui, problem),
-                None => widgets::working(ui, "Opening"),
+            return widgets::page(ui, "unread", |ui| {
+                match states.iter().find_map(|state| state.problem.as_ref()) {
+                    Some(problem) => widgets::problem(ui, problem),
+                    None => widgets::working(ui, "Opening"),
+                }
             });
         };
         self.tell_library(&scene, around.library);
@@ -86,20 +114,34 @@ impl Workspace {
         self.filter.apply(ui.ctx(), &documents, scene.generation);
 
         verdict::show(ui, &scene, around.actions);
-        Panel::top("tabs").frame(Frame::new().fill(palette(ui).panel).inner_margin(Margin::symmetric(8, 6))).show(
-            ui,
-            |ui| {
+        Panel::top("tabs")
+            .frame(
+                Frame::new()
+                    .fill(palette(ui).panel)
+                    .inner_margin(Margin::symmetric(8, 6)),
+            )
+            .show(ui, |ui| {
                 self.toolbar(ui, &scene, around.actions);
-            },
-        );
-        if let Some(selection) = self.selection.filter(|_| matches!(self.tab, Tab::Timeline | Tab::Calls)) {
+            });
+        if let Some(selection) = self
+            .selection
+            .filter(|_| matches!(self.tab, Tab::Timeline | Tab::Calls))
+        {
             let panel = Panel::bottom("inspector")
                 .resizable(true)
                 .frame(Frame::NONE)
                 .default_size(around.settings.inspector_height);
-            let shown = panel.size_range(90.0..=(ui.available_height() - 90.0).max(90.0)).show(ui, |ui| {
-                self.inspector.show(ui, &scene, selection, &self.filter.patterns, around.actions);
-            });
+            let shown = panel
+                .size_range(90.0..=(ui.available_height() - 90.0).max(90.0))
+                .show(ui, |ui| {
+                    self.inspector.show(
+                        ui,
+                        &scene,
+                        selection,
+                        &self.filter.patterns,
+                        around.actions,
+                    );
+                });
             around.settings.inspector_height = shown.response.rect.height();
         }
         self.view(ui, &scene, around);
@@ -109,8 +151,15 @@ impl Workspace {
         if self.told.is_none() && scene.version > 0 {
             self.follow(scene.open.iter().any(|open| open.state.is_live));
         }
-        if scene.version > 0 && self.told.replace(scene.version) != Some(scene.version) && self.playback.is_none() {
-            for open in scene.open.iter().filter(|open| open.state.loading.is_none()) {
+        if scene.version > 0
+            && self.told.replace(scene.version) != Some(scene.version)
+            && self.playback.is_none()
+        {
+            for open in scene
+                .open
+                .iter()
+                .filter(|open| open.state.loading.is_none())
+            {
                 library.note(open.path, Some(Summary::of(open.session, open.report)));
             }
         }
@@ -121,7 +170,11 @@ impl Workspace {
     }
 
     fn follows(&self) -> bool {
-        if self.tab == Tab::Calls { self.calls.list.follows } else { self.timeline.list.follows }
+        if self.tab == Tab::Calls {
+            self.calls.list.follows
+        } else {
+            self.timeline.list.follows
+        }
     }
 
     fn toolbar(&mut self, ui: &mut Ui, scene: &Scene, actions: &mut Vec<Action>) {
@@ -129,21 +182,39 @@ impl Workspace {
         ui.horizontal(|ui| {
             ui.spacing_mut().item_spacing.x = 3.0;
             for tab in Tab::ALL {
-                let faults: usize = scene.open.iter().map(|open| open.report.faults().count()).sum();
-                let count = if tab == Tab::Findings && faults > 0 { format!(" ({faults})") } else { String::new() };
+                let faults: usize = scene
+                    .open
+                    .iter()
+                    .map(|open| open.report.faults().count())
+                    .sum();
+                let count = if tab == Tab::Findings && faults > 0 {
+                    format!(" ({faults})")
+                } else {
+                    String::new()
+                };
                 ui.selectable_value(&mut self.tab, tab, format!("{tab:?}{count}"));
             }
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-                let can_play = self.playback.is_none() && scene.open.iter().all(|open| !open.state.is_live);
+                let can_play =
+                    self.playback.is_none() && scene.open.iter().all(|open| !open.state.is_live);
                 for (is_shown, is_on, label, command) in [
                     (can_play, false, "Play back", Command::PlayPause),
-                    (has_table && !can_play, self.follows(), "Follow", Command::Follow),
+                    (
+                        has_table && !can_play,
+                        self.follows(),
+                        "Follow",
+                        Command::Follow,
+                    ),
                     (has_table, scene.shows_clock, "Clock", Command::Clock),
                 ] {
                     if is_shown
                         && ui
                             .selectable_label(is_on, label)
-                            .on_hover_text(format!("{} ({})", command.label(), command.keys(ui.ctx())))
+                            .on_hover_text(format!(
+                                "{} ({})",
+                                command.label(),
+                                command.keys(ui.ctx())
+                            ))
                             .clicked()
                     {
                         actions.push(Action::Do(command));
@@ -151,7 +222,8 @@ impl Workspace {
                 }
             });
         });
-        self.playback.take_if(|playback| !playback.show(ui, scene, &self.documents, actions));
+        self.playback
+            .take_if(|playback| !playback.show(ui, scene, &self.documents, actions));
         if has_table {
             self.filter.field(ui, scene);
             self.filter.remarks(ui, scene);
@@ -163,12 +235,29 @@ impl Workspace {
         &mut self,
         ui: &mut Ui,
         scene: &Scene,
-        Surroundings { settings, library, destination, actions }: Surroundings,
+        Surroundings {
+            settings,
+            library,
+            destination,
+            actions,
+        }: Surroundings,
     ) {
-        let has_keys = keys_are_free(ui.ctx()) && (self.inspector.focus.is_none() || self.selection.is_none());
+        let has_keys =
+            keys_are_free(ui.ctx()) && (self.inspector.focus.is_none() || self.selection.is_none());
         let current = self.selection.map_or(&scene.open[0], |spot| scene.of(spot));
-        let own_entry = library.entries().iter().find(|entry| entry.file.path == current.path).cloned();
-        let mut table = Table { scene, filter: &self.filter, settings, selection: self.selection, has_keys, actions };
+        let own_entry = library
+            .entries()
+            .iter()
+            .find(|entry| entry.file.path == current.path)
+            .cloned();
+        let mut table = Table {
+            scene,
+            filter: &self.filter,
+            settings,
+            selection: self.selection,
+            has_keys,
+            actions,
+        };
         match self.tab {
             Tab::Timeline => self.timeline.show(ui, &mut table),
             Tab::Calls => self.calls.show(ui, &mut table),
@@ -177,23 +266,41 @@ impl Workspace {
             Tab::Replay => self.replay.show(ui, current, &destination, actions),
             Tab::Server => {
                 let mut offers = views::server::Offers::new();
-                let others: Vec<_> =
-                    own_entry.iter().flat_map(|own| sidebar::siblings(library.entries(), own)).cloned().collect();
-                for other in others.iter().filter(|other| scene.open.iter().all(|open| open.path != other.file.path)) {
+                let others: Vec<_> = own_entry
+                    .iter()
+                    .flat_map(|own| sidebar::siblings(library.entries(), own))
+                    .cloned()
+                    .collect();
+                for other in others
+                    .iter()
+                    .filter(|other| scene.open.iter().all(|open| open.path != other.file.path))
+                {
                     library.want(ui.ctx(), other);
-                    let tools = library.summary(other).into_iter().flat_map(|summary| &summary.tools);
-                    tools.for_each(|tool| offers.entry(tool.clone()).or_default().push(other.header.title()));
+                    let tools = library
+                        .summary(other)
+                        .into_iter()
+                        .flat_map(|summary| &summary.tools);
+                    tools.for_each(|tool| {
+                        offers
+                            .entry(tool.clone())
+                            .or_default()
+                            .push(other.header.title())
+                    });
                 }
                 self.server.show(ui, scene, offers, actions);
             }
             Tab::Compare => {
                 let same_server = library.entries().iter().filter(|entry| {
-                    entry.header.name == current.session.header.name && entry.file.path != current.path
+                    entry.header.name == current.session.header.name
+                        && entry.file.path != current.path
                 });
                 self.compare.show(
                     ui,
                     current,
-                    &same_server.take(5).map(|entry| entry.file.path.clone()).collect::<Vec<_>>(),
+                    &same_server
+                        .take(5)
+                        .map(|entry| entry.file.path.clone())
+                        .collect::<Vec<_>>(),
                 );
             }
         }
@@ -209,14 +316,22 @@ impl Workspace {
             Action::Deselect => self.selection = None,
             Action::Reveal(spot, wants_bytes) if scene.has(spot) => {
                 self.reveal(scene, spot);
-                self.inspector.mode = if wants_bytes { Mode::Raw } else { self.inspector.mode };
+                self.inspector.mode = if wants_bytes {
+                    Mode::Raw
+                } else {
+                    self.inspector.mode
+                };
             }
             Action::AddFilter(term) => {
                 self.filter.add(&term);
                 self.show_a_table();
             }
             Action::CompareWith(other) => {
-                self.compare.start(ctx, self.selection.map_or(&scene.open[0], |spot| scene.of(spot)), &other);
+                self.compare.start(
+                    ctx,
+                    self.selection.map_or(&scene.open[0], |spot| scene.of(spot)),
+                    &other,
+                );
                 self.tab = Tab::Compare;
             }
             Action::Do(command) => self.obey(ctx, scene, command, around),
@@ -225,7 +340,11 @@ impl Workspace {
     }
 
     fn show_a_table(&mut self) {
-        self.tab = if self.tab == Tab::Calls { Tab::Calls } else { Tab::Timeline };
+        self.tab = if self.tab == Tab::Calls {
+            Tab::Calls
+        } else {
+            Tab::Timeline
+        };
     }
 
     fn reveal(&mut self, scene: &Scene, spot: Spot) {
@@ -246,9 +365,14 @@ impl Workspace {
         };
         let next = spots
             .clone()
-            .filter(|spot| self.selection.is_none_or(|selected| order(spot) > order(&selected)))
+            .filter(|spot| {
+                self.selection
+                    .is_none_or(|selected| order(spot) > order(&selected))
+            })
             .min_by_key(order);
-        _ = next.or_else(|| spots.min_by_key(order)).map(|spot| self.reveal(scene, spot));
+        _ = next
+            .or_else(|| spots.min_by_key(order))
+            .map(|spot| self.reveal(scene, spot));
     }
 
     fn obey(&mut self, ctx: &Context, scene: &Scene, command: Command, around: &mut Surroundings) {
@@ -263,22 +387,41 @@ impl Workspace {
             (Command::Dismiss, _) => self.selection = None,
             (Command::Finding(direction), _) => {
                 let spots = scene.open.iter().flat_map(|open| {
-                    let findings = open.report.findings.iter().filter(|finding| finding.severity > Severity::Info);
-                    findings.flat_map(|finding| &finding.events).map(|&event| open.spot(event))
+                    let findings = open
+                        .report
+                        .findings
+                        .iter()
+                        .filter(|finding| finding.severity > Severity::Info);
+                    findings
+                        .flat_map(|finding| &finding.events)
+                        .map(|&event| open.spot(event))
                 });
                 self.jump(scene, spots, direction);
             }
             (Command::Bookmark(direction), _) => {
                 let spots = scene.open.iter().flat_map(|open| {
-                    let lines = around.settings.bookmarks_of(open.path).into_iter().flatten();
+                    let lines = around
+                        .settings
+                        .bookmarks_of(open.path)
+                        .into_iter()
+                        .flatten();
                     lines
-                        .filter_map(|&line| open.session.events.iter().position(|event| event.line == line))
+                        .filter_map(|&line| {
+                            open.session
+                                .events
+                                .iter()
+                                .position(|event| event.line == line)
+                        })
                         .map(|event| open.spot(event as EventId))
                 });
                 self.jump(scene, spots.collect::<Vec<_>>().into_iter(), direction);
             }
-            (Command::PlayPause | Command::Step(_), _) if scene.open.iter().all(|open| !open.state.is_live) => {
-                if self.playback.is_none() && scene.open.iter().any(|open| open.state.loading.is_some()) {
+            (Command::PlayPause | Command::Step(_), _)
+                if scene.open.iter().all(|open| !open.state.is_live) =>
+            {
+                if self.playback.is_none()
+                    && scene.open.iter().any(|open| open.state.loading.is_some())
+                {
                     return;
                 }
                 let playback = self.playback.get_or_insert_with(|| Playback::new(scene));
@@ -290,7 +433,9 @@ impl Workspace {
                 self.follow(true);
             }
             (Command::FocusNext, _) => self.inspector.focus_next(),
-            (Command::InspectorMode, Some(spot)) => self.inspector.next_mode(scene.of(spot).session.header.is_http()),
+            (Command::InspectorMode, Some(spot)) => self
+                .inspector
+                .next_mode(scene.of(spot).session.header.is_http()),
             (Command::Pair, Some(spot)) => {
                 _ = scene
                     .of(spot)
@@ -298,19 +443,28 @@ impl Workspace {
                     .pair(scene.event(spot))
                     .map(|event| self.reveal(scene, Spot { event, ..spot }))
             }
-            (Command::ToggleBookmark, Some(spot)) => {
-                around.settings.toggle_bookmark(scene.of(spot).path, scene.event(spot).line)
+            (Command::ToggleBookmark, Some(spot)) => around
+                .settings
+                .toggle_bookmark(scene.of(spot).path, scene.event(spot).line),
+            (Command::Copy, Some(spot)) => {
+                _ = self
+                    .inspector
+                    .text_to_copy(scene, spot)
+                    .map(|text| ctx.copy_text(text))
             }
-            (Command::Copy, Some(spot)) => _ = self.inspector.text_to_copy(scene, spot).map(|text| ctx.copy_text(text)),
             (Command::FilterBySelection, Some(spot)) => {
-                _ = views::filters_for(scene, spot).first().map(|term| self.filter.add(term))
+                _ = views::filters_for(scene, spot)
+                    .first()
+                    .map(|term| self.filter.add(term))
             }
             (Command::ReplaySelection, Some(spot)) => match scene.event(spot).call {
                 Some(call) => {
                     self.replay.choose_call(scene.of(spot), call);
                     self.tab = Tab::Replay;
                 }
-                None => around.actions.push(Action::Say("Only a call can be sent again.".to_owned())),
+                None => around
+                    .actions
+                    .push(Action::Say("Only a call can be sent again.".to_owned())),
             },
             _ => {}
         }

@@ -41,8 +41,14 @@ pub struct Server {
 
 impl Config {
     /// Reads and parses the file at `path`.
-    pub fn read(path: &Path, host: Option<&'static Host>, project: Option<PathBuf>) -> Result<Self> {
-        let is_toml = path.extension().is_some_and(|extension| extension == "toml");
+    pub fn read(
+        path: &Path,
+        host: Option<&'static Host>,
+        project: Option<PathBuf>,
+    ) -> Result<Self> {
+        let is_toml = path
+            .extension()
+            .is_some_and(|extension| extension == "toml");
         let syntax = if is_toml { Syntax::Toml } else { Syntax::Json };
         let empty = Self {
             path: path.to_owned(),
@@ -53,7 +59,8 @@ impl Config {
             syntax,
             marked: None,
         };
-        let bytes = files::read_whole(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let bytes =
+            files::read_whole(path).with_context(|| format!("cannot read {}", path.display()))?;
         empty.with_bytes(&bytes)
     }
 
@@ -63,28 +70,43 @@ impl Config {
             let (text, _, is_malformed) = UTF_8.decode(bytes);
             ensure!(!is_malformed, "it is not UTF-8");
             let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-            Ok(Self { marked, ..self.with_text(text.into_owned())? })
+            Ok(Self {
+                marked,
+                ..self.with_text(text.into_owned())?
+            })
         };
         parse().with_context(|| format!("cannot read {}", self.path.display()))
     }
 
     pub(super) fn with_text(&self, text: String) -> Result<Self> {
         let root = Item::parse(&text, self.syntax)?;
-        let projects =
-            root.get("projects").map_or(&[][..], Item::members).iter().map(|(path, item)| (Some(path), item));
+        let projects = root
+            .get("projects")
+            .map_or(&[][..], Item::members)
+            .iter()
+            .map(|(path, item)| (Some(path), item));
         let mut servers = Vec::new();
         for (project, holder) in [(None, &root)]
             .into_iter()
-            .chain(root.get("settings").unwrap_or(&root).get("mcp").map(|item| (None, item)))
+            .chain(
+                root.get("settings")
+                    .unwrap_or(&root)
+                    .get("mcp")
+                    .map(|item| (None, item)),
+            )
             .chain(projects)
         {
-            let entries = SERVER_TABLES.iter().filter_map(|key| holder.get(key)).flat_map(Item::members);
+            let entries = SERVER_TABLES
+                .iter()
+                .filter_map(|key| holder.get(key))
+                .flat_map(Item::members);
             servers.extend(entries.map(|(name, entry)| Server::new(name, project, entry, &text)));
         }
         if servers.is_empty() {
             // Some files are nothing but the table of servers.
             let entries = root.members().iter().filter(|(_, entry)| {
-                self.host.is_none_or(|host| host.id == "claude-code") && entry.get("command").is_some()
+                self.host.is_none_or(|host| host.id == "claude-code")
+                    && entry.get("command").is_some()
             });
             servers.extend(
                 entries
@@ -92,16 +114,34 @@ impl Config {
                     .map(|(name, entry)| Server::new(name, None, entry, &text)),
             );
         }
-        Ok(Self { text, servers, path: self.path.clone(), project: self.project.clone(), ..*self })
+        Ok(Self {
+            text,
+            servers,
+            path: self.path.clone(),
+            project: self.project.clone(),
+            ..*self
+        })
     }
 
     /// The file's bytes, in the encoding that it was saved in.
     pub(super) fn bytes(&self) -> Vec<u8> {
-        let text = format!("{}{}", if self.marked.is_some() { "\u{feff}" } else { "" }, self.text);
+        let text = format!(
+            "{}{}",
+            if self.marked.is_some() {
+                "\u{feff}"
+            } else {
+                ""
+            },
+            self.text
+        );
         match self.marked.filter(|&encoding| encoding != UTF_8) {
             Some(encoding) => text
                 .encode_utf16()
-                .flat_map(if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes })
+                .flat_map(if encoding == UTF_16BE {
+                    u16::to_be_bytes
+                } else {
+                    u16::to_le_bytes
+                })
                 .collect(),
             None => text.into_bytes(),
         }
@@ -119,7 +159,10 @@ impl Server {
             .filter_map(|key| entry.get(key))
             .find(|item| !item.members().is_empty());
         let launch = nested.unwrap_or(entry).clone();
-        let url = ["url", "serverUrl", "httpUrl"].into_iter().find_map(|key| launch.get(key)?.text()).map(String::from);
+        let url = ["url", "serverUrl", "httpUrl"]
+            .into_iter()
+            .find_map(|key| launch.get(key)?.text())
+            .map(String::from);
         let mut server = Self {
             name: name.to_owned(),
             project: project.cloned(),
@@ -144,7 +187,8 @@ impl Server {
     }
 
     pub(super) fn command(&self) -> Option<&Item> {
-        self.command_item().filter(|item| item.text().is_some_and(|text| !text.trim().is_empty()))
+        self.command_item()
+            .filter(|item| item.text().is_some_and(|text| !text.trim().is_empty()))
     }
 
     /// What is wrong with the `command` of an entry that has no URL to use in its place.
@@ -175,7 +219,10 @@ impl Server {
     }
 
     pub(super) fn arguments(&self) -> &[Item] {
-        self.launch.get("args").and_then(Item::list).unwrap_or_default()
+        self.launch
+            .get("args")
+            .and_then(Item::list)
+            .unwrap_or_default()
     }
 
     pub(super) fn setting(&self, key: &str) -> Option<&Item> {
@@ -188,7 +235,8 @@ impl Server {
         let is_tapline = regex!(r"(?i-u)(^|[/\\])tapline(\.exe)?$").is_match(program)
             || std::env::current_exe().is_ok_and(|own| own == Path::new(program));
         let count = self.words.iter().position(|word| word == "--")? + 1;
-        (is_tapline && (count == 2 || self.words[1] == "wrap") && count < self.words.len()).then_some(count)
+        (is_tapline && (count == 2 || self.words[1] == "wrap") && count < self.words.len())
+            .then_some(count)
     }
 
     /// The server's own command, without the shim.

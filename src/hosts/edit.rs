@@ -33,7 +33,11 @@ impl Shim {
         };
         Ok(Self {
             program: as_text(std::env::current_exe()?)?,
-            modes: modes.iter().filter(|(_, is_on)| *is_on).map(|(mode, _)| format!("--{mode}")).collect(),
+            modes: modes
+                .iter()
+                .filter(|(_, is_on)| *is_on)
+                .map(|(mode, _)| format!("--{mode}"))
+                .collect(),
             // Hosts strip the variable.
             home: store::chosen_home().map(as_text).transpose()?,
         })
@@ -48,7 +52,13 @@ impl Shim {
                 None => {}
             }
         }
-        options.extend(self.modes.iter().filter(|mode| !options.contains(mode)).cloned().collect::<Vec<_>>());
+        options.extend(
+            self.modes
+                .iter()
+                .filter(|mode| !options.contains(mode))
+                .cloned()
+                .collect::<Vec<_>>(),
+        );
         options
     }
 }
@@ -72,8 +82,15 @@ struct ServerKey {
 impl ServerKey {
     fn of(config: &Config, index: usize) -> Self {
         let server = &config.servers[index];
-        let mut key = Self { name: server.name.clone(), project: server.project.clone(), namesakes: 0 };
-        key.namesakes = config.servers[..index].iter().filter(|earlier| key.fits(earlier)).count();
+        let mut key = Self {
+            name: server.name.clone(),
+            project: server.project.clone(),
+            namesakes: 0,
+        };
+        key.namesakes = config.servers[..index]
+            .iter()
+            .filter(|earlier| key.fits(earlier))
+            .count();
         key
     }
 
@@ -82,9 +99,14 @@ impl ServerKey {
     }
 
     fn index_in(&self, config: &Config) -> Result<usize> {
-        let mut fitting = (0..config.servers.len()).filter(|&index| self.fits(&config.servers[index]));
+        let mut fitting =
+            (0..config.servers.len()).filter(|&index| self.fits(&config.servers[index]));
         fitting.nth(self.namesakes).with_context(|| {
-            format!("{} is no longer in {}, so nothing was changed", text::quote(&self.name), config.path.display())
+            format!(
+                "{} is no longer in {}, so nothing was changed",
+                text::quote(&self.name),
+                config.path.display()
+            )
         })
     }
 }
@@ -94,13 +116,19 @@ type Splices = Vec<(Range<usize>, String)>;
 impl<'a> Edit<'a> {
     /// An edit that changes nothing yet.
     pub fn of(config: &Config) -> Self {
-        Self { before: config.clone(), after: config.clone(), wanted: Vec::new() }
+        Self {
+            before: config.clone(),
+            after: config.clone(),
+            wanted: Vec::new(),
+        }
     }
 
     fn apply(&mut self, splices: Splices) -> Result<()> {
         let text = String::from_utf8(splice(self.after.text.as_bytes(), splices))?;
-        self.after =
-            self.after.with_text(text).context("this entry is laid out in a way that cannot be edited safely")?;
+        self.after = self
+            .after
+            .with_text(text)
+            .context("this entry is laid out in a way that cannot be edited safely")?;
         Ok(())
     }
 
@@ -129,7 +157,11 @@ impl<'a> Edit<'a> {
 
     fn attach(&mut self, index: usize, shim: &Shim) -> Result<()> {
         let server = &self.after.servers[index];
-        let present = server.shim_words().and_then(|count| server.words.get(2..count - 1)).unwrap_or_default().to_vec();
+        let present = server
+            .shim_words()
+            .and_then(|count| server.words.get(2..count - 1))
+            .unwrap_or_default()
+            .to_vec();
         let has_modes = shim.modes.iter().all(|mode| present.contains(mode));
         if server.shim_words().is_some() && has_modes && which::which(&server.words[0]).is_ok() {
             return Ok(());
@@ -137,20 +169,34 @@ impl<'a> Edit<'a> {
         self.detach(index)?;
         let (server, text) = (&self.after.servers[index], &self.after.text);
         let name = text::quote(&server.name);
-        let Some(command) = server.command() else { bail!(server.why_no_command()) };
+        let Some(command) = server.command() else {
+            bail!(server.why_no_command())
+        };
         let program = &server.words[0];
         let is_whole_line = server.words.len() == 1
-            && program.split(['/', '\\']).next().is_some_and(|start| start.contains(' ') && !start.contains("${"));
-        ensure!(!is_whole_line, "the command of {name} has its arguments in it: move them to \"args\" first");
+            && program
+                .split(['/', '\\'])
+                .next()
+                .is_some_and(|start| start.contains(' ') && !start.contains("${"));
+        ensure!(
+            !is_whole_line,
+            "the command of {name} has its arguments in it: move them to \"args\" first"
+        );
 
         let quoted = |word: &str| Value::from(word).to_string();
-        let mut words: Vec<String> =
-            ["wrap".to_owned()].iter().chain(&shim.options(&server.name, present)).map(|word| quoted(word)).collect();
+        let mut words: Vec<String> = ["wrap".to_owned()]
+            .iter()
+            .chain(&shim.options(&server.name, present))
+            .map(|word| quoted(word))
+            .collect();
         words.extend([quoted("--"), text[command.span.clone()].to_owned()]);
         let insert = |at: usize, new: String| (at..at, new);
         let arguments = match server.launch.get("args").map(|list| (list, list.list())) {
             Some((_, Some([first, ..]))) => {
-                let separator = format!(",{}", line_break_before(text, first.span.start).unwrap_or(" "));
+                let separator = format!(
+                    ",{}",
+                    line_break_before(text, first.span.start).unwrap_or(" ")
+                );
                 insert(first.span.start, words.join(&separator) + &separator)
             }
             // The space tells `detach` that the list was there before.
@@ -161,29 +207,48 @@ impl<'a> Edit<'a> {
                 insert(at, format!("{lead}[{}]", words.join(", ")))
             }
         };
-        self.apply(vec![(command.span.clone(), quoted(&shim.program)), arguments])
+        self.apply(vec![
+            (command.span.clone(), quoted(&shim.program)),
+            arguments,
+        ])
     }
 
     /// Where a new `args` goes, and all that stands before its bracket.
     fn place_for_arguments(&self, server: &Server, command: &Item) -> (usize, String) {
         let (text, end) = (&self.after.text, command.span.end);
         if self.after.syntax == Syntax::Json {
-            return (end, format!(",{}\"args\": ", line_break_before(text, command.key_at).unwrap_or(" ")));
+            return (
+                end,
+                format!(
+                    ",{}\"args\": ",
+                    line_break_before(text, command.key_at).unwrap_or(" ")
+                ),
+            );
         }
         if text[server.launch.span.clone()].starts_with('{') {
             return (end, ", args = ".to_owned());
         }
         // The indentation, and the start of a dotted key.
         let lead = text[..command.key_at].rsplit('\n').next().unwrap_or("");
-        let line_end = text[end..].find(['\r', '\n']).map_or(text.len(), |found| end + found);
-        (line_end, format!("{}{lead}args = ", if text.contains("\r\n") { "\r\n" } else { "\n" }))
+        let line_end = text[end..]
+            .find(['\r', '\n'])
+            .map_or(text.len(), |found| end + found);
+        (
+            line_end,
+            format!(
+                "{}{lead}args = ",
+                if text.contains("\r\n") { "\r\n" } else { "\n" }
+            ),
+        )
     }
 
     fn detach(&mut self, index: usize) -> Result<()> {
         let (server, text) = (&self.after.servers[index], &self.after.text);
-        let (Some(count), Some(command), Some(list)) =
-            (server.shim_words(), server.command(), server.launch.get("args"))
-        else {
+        let (Some(count), Some(command), Some(list)) = (
+            server.shim_words(),
+            server.command(),
+            server.launch.get("args"),
+        ) else {
             return Ok(());
         };
         let arguments = server.arguments();
@@ -192,10 +257,21 @@ impl<'a> Edit<'a> {
         let rest = &text[original.end..list.span.end];
         let removed = match arguments.get(count) {
             Some(next) => first..next.span.start,
-            None if rest == "]" && text.get(at..list.span.start) == Some(&lead) => at..list.span.end,
-            None => first..original.end + rest.find(|c| c != ' ' && c != ',').map_or(0, |length| length.min(1)),
+            None if rest == "]" && text.get(at..list.span.start) == Some(&lead) => {
+                at..list.span.end
+            }
+            None => {
+                first
+                    ..original.end
+                        + rest
+                            .find(|c| c != ' ' && c != ',')
+                            .map_or(0, |length| length.min(1))
+            }
         };
-        self.apply(vec![(command.span.clone(), text[original].to_owned()), (removed, String::new())])
+        self.apply(vec![
+            (command.span.clone(), text[original].to_owned()),
+            (removed, String::new()),
+        ])
     }
 
     pub fn changes_anything(&self) -> bool {
@@ -210,8 +286,13 @@ impl<'a> Edit<'a> {
             redactor.mask_text(&mut text);
             text
         });
-        let diff = similar::TextDiff::from_lines(&before, &after).unified_diff().context_radius(1).to_string();
-        diff.lines().map(|line| text::clip(line.replace('\t', "    "), 2000)).collect()
+        let diff = similar::TextDiff::from_lines(&before, &after)
+            .unified_diff()
+            .context_radius(1)
+            .to_string();
+        diff.lines()
+            .map(|line| text::clip(line.replace('\t', "    "), 2000))
+            .collect()
     }
 
     /// Makes the changes to the file as it is now, and becomes the edit that was made. Returns the path of the backup,
@@ -230,7 +311,10 @@ impl<'a> Edit<'a> {
             if !self.changes_anything() {
                 return Ok(None);
             }
-            backup = Some(back_up(home, &path, current).context("cannot make a backup, so nothing was changed")?);
+            backup = Some(
+                back_up(home, &path, current)
+                    .context("cannot make a backup, so nothing was changed")?,
+            );
             Ok(Some(self.after.bytes()))
         })?;
         Ok(backup)
@@ -242,8 +326,15 @@ fn back_up(home: &Path, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
     let folder = home.join("backups");
     platform::create_private_folder(&folder)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let prefix = format!("{}.{}-", name.trim_start_matches('.'), chrono::Utc::now().format("%Y%m%d-%H%M%S"));
-    let mut backup = tempfile::Builder::new().prefix(&prefix).suffix(".bak").tempfile_in(folder)?;
+    let prefix = format!(
+        "{}.{}-",
+        name.trim_start_matches('.'),
+        chrono::Utc::now().format("%Y%m%d-%H%M%S")
+    );
+    let mut backup = tempfile::Builder::new()
+        .prefix(&prefix)
+        .suffix(".bak")
+        .tempfile_in(folder)?;
     backup.write_all(bytes)?;
     backup.as_file().sync_all()?;
     Ok(backup.keep()?.1)
@@ -251,6 +342,8 @@ fn back_up(home: &Path, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
 
 /// The newline and indentation before `at`, if only they stand before it on its line.
 fn line_break_before(text: &str, at: usize) -> Option<&str> {
-    let before = text[..at].trim_end_matches([' ', '\t']).strip_suffix('\n')?;
+    let before = text[..at]
+        .trim_end_matches([' ', '\t'])
+        .strip_suffix('\n')?;
     Some(&text[before.strip_suffix('\r').unwrap_or(before).len()..at])
 }

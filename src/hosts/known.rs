@@ -42,7 +42,11 @@ pub static HOSTS: [Host; 9] = [
         id: "vscode",
         title: "VS Code",
         expands: true,
-        user: &["@/Code/User/mcp.json", "@/Code/User/profiles/*/mcp.json", "@/Code - Insiders/User/mcp.json"],
+        user: &[
+            "@/Code/User/mcp.json",
+            "@/Code/User/profiles/*/mcp.json",
+            "@/Code - Insiders/User/mcp.json",
+        ],
         project: Some(".vscode/mcp.json"),
     },
     Host {
@@ -63,7 +67,10 @@ pub static HOSTS: [Host; 9] = [
         id: "windsurf",
         title: "Windsurf",
         expands: true,
-        user: &["~/.codeium/windsurf/mcp_config.json", "~/.config/devin/mcp_config.json"],
+        user: &[
+            "~/.codeium/windsurf/mcp_config.json",
+            "~/.config/devin/mcp_config.json",
+        ],
         project: None,
     },
     Host {
@@ -95,18 +102,37 @@ pub struct Places {
 
 impl Places {
     pub fn here() -> Self {
-        let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        Self::on(std::env::consts::OS, std::env::home_dir(), variable, std::env::current_dir().unwrap_or_default())
+        let variable = |name: &str| {
+            std::env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
+        Self::on(
+            std::env::consts::OS,
+            std::env::home_dir(),
+            variable,
+            std::env::current_dir().unwrap_or_default(),
+        )
     }
 
-    fn on(os: &str, home: Option<PathBuf>, variable: impl Fn(&str) -> Option<PathBuf>, current: PathBuf) -> Self {
+    fn on(
+        os: &str,
+        home: Option<PathBuf>,
+        variable: impl Fn(&str) -> Option<PathBuf>,
+        current: PathBuf,
+    ) -> Self {
         let under_home = |folder: &str| home.as_ref().map(|home| home.join(folder));
         let (settings, local) = match os {
             "windows" => (variable("APPDATA"), variable("LOCALAPPDATA")),
             "macos" => (under_home("Library/Application Support"), None),
             _ => (variable("XDG_CONFIG_HOME").or(under_home(".config")), None),
         };
-        Self { home, settings, local, current }
+        Self {
+            home,
+            settings,
+            local,
+            current,
+        }
     }
 
     fn expand(&self, pattern: &str) -> Vec<PathBuf> {
@@ -115,16 +141,25 @@ impl Places {
             "@" => &self.settings,
             _ => &self.local,
         };
-        pattern.split('/').skip(1).fold(Vec::from_iter(start.clone()), |paths, part| match part.strip_suffix('*') {
-            None => paths.iter().map(|path| path.join(part)).collect(),
-            Some(prefix) => {
-                let entries = paths.iter().filter_map(|path| path.read_dir().ok()).flatten().flatten();
-                entries
-                    .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
-                    .map(|entry| entry.path())
-                    .collect()
-            }
-        })
+        pattern
+            .split('/')
+            .skip(1)
+            .fold(Vec::from_iter(start.clone()), |paths, part| {
+                match part.strip_suffix('*') {
+                    None => paths.iter().map(|path| path.join(part)).collect(),
+                    Some(prefix) => {
+                        let entries = paths
+                            .iter()
+                            .filter_map(|path| path.read_dir().ok())
+                            .flatten()
+                            .flatten();
+                        entries
+                            .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
+                            .map(|entry| entry.path())
+                            .collect()
+                    }
+                }
+            })
     }
 }
 
@@ -132,9 +167,17 @@ impl Places {
 pub fn candidates(places: &Places) -> Vec<(&'static Host, PathBuf, Option<PathBuf>)> {
     let mut all = Vec::new();
     for host in &HOSTS {
-        all.extend(host.user.iter().flat_map(|pattern| places.expand(pattern)).map(|path| (host, path, None)));
+        all.extend(
+            host.user
+                .iter()
+                .flat_map(|pattern| places.expand(pattern))
+                .map(|path| (host, path, None)),
+        );
         let nearest = host.project.and_then(|file| {
-            let project = places.current.ancestors().find(|folder| folder.join(file).is_file())?;
+            let project = places
+                .current
+                .ancestors()
+                .find(|folder| folder.join(file).is_file())?;
             Some((host, project.join(file), Some(project.to_owned())))
         });
         all.extend(nearest);
@@ -144,12 +187,24 @@ pub fn candidates(places: &Places) -> Vec<(&'static Host, PathBuf, Option<PathBu
 
 /// The host and the project that a file belongs to, by its name.
 pub fn owner_of(path: &Path) -> (Option<&'static Host>, Option<PathBuf>) {
-    if let Some((host, _, project)) = candidates(&Places::here()).into_iter().find(|(_, known, _)| known == path) {
+    if let Some((host, _, project)) = candidates(&Places::here())
+        .into_iter()
+        .find(|(_, known, _)| known == path)
+    {
         return (Some(host), project);
     }
-    let host = HOSTS.iter().find(|host| host.project.is_some_and(|file| path.ends_with(file)));
-    let depth = host.and_then(|host| host.project).map(|file| file.split('/').count());
-    (host, depth.and_then(|depth| path.ancestors().nth(depth)).map(Path::to_owned))
+    let host = HOSTS
+        .iter()
+        .find(|host| host.project.is_some_and(|file| path.ends_with(file)));
+    let depth = host
+        .and_then(|host| host.project)
+        .map(|file| file.split('/').count());
+    (
+        host,
+        depth
+            .and_then(|depth| path.ancestors().nth(depth))
+            .map(Path::to_owned),
+    )
 }
 
 #[cfg(test)]
@@ -162,15 +217,30 @@ mod tests {
         let root = root.path();
         std::fs::create_dir_all(root.join("LOCALAPPDATA/Packages/Claude_x1y2")).unwrap();
         for (os, expected) in [
-            ("macos", "Library/Application Support/Claude/claude_desktop_config.json"),
+            (
+                "macos",
+                "Library/Application Support/Claude/claude_desktop_config.json",
+            ),
             ("macos", "Library/Application Support/Code/User/mcp.json"),
             ("windows", "APPDATA/Zed/settings.json"),
-            ("windows", "LOCALAPPDATA/Packages/Claude_x1y2/LocalCache/Roaming/Claude/claude_desktop_config.json"),
+            (
+                "windows",
+                "LOCALAPPDATA/Packages/Claude_x1y2/LocalCache/Roaming/Claude/claude_desktop_config.json",
+            ),
             ("linux", ".config/Claude/claude_desktop_config.json"),
         ] {
-            let places =
-                Places::on(os, Some(root.into()), |name| name.ends_with("DATA").then(|| root.join(name)), root.into());
-            assert!(candidates(&places).iter().any(|(_, path, _)| *path == root.join(expected)), "{os}: {expected}");
+            let places = Places::on(
+                os,
+                Some(root.into()),
+                |name| name.ends_with("DATA").then(|| root.join(name)),
+                root.into(),
+            );
+            assert!(
+                candidates(&places)
+                    .iter()
+                    .any(|(_, path, _)| *path == root.join(expected)),
+                "{os}: {expected}"
+            );
         }
     }
 }

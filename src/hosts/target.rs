@@ -28,15 +28,30 @@ pub enum Target {
 
 impl Target {
     pub fn url(url: &str) -> Result<Self> {
-        Ok(Self::Url { url: crate::protocol::url::parse_url(url)?, name: None, headers: HeaderMap::new() })
+        Ok(Self::Url {
+            url: crate::protocol::url::parse_url(url)?,
+            name: None,
+            headers: HeaderMap::new(),
+        })
     }
 
     /// A command, or a URL that stands alone.
     pub fn from_words(command: Vec<OsString>) -> Result<Self> {
-        ensure!(!command.is_empty(), "name the server: give its command after `--`, its URL, or --server NAME");
-        match command[0].to_str().filter(|word| command.len() == 1 && crate::protocol::url::is_url(word)) {
+        ensure!(
+            !command.is_empty(),
+            "name the server: give its command after `--`, its URL, or --server NAME"
+        );
+        match command[0]
+            .to_str()
+            .filter(|word| command.len() == 1 && crate::protocol::url::is_url(word))
+        {
             Some(url) => Self::url(url),
-            None => Ok(Self::Command { command, name: None, cwd: None, variables: Environment::new() }),
+            None => Ok(Self::Command {
+                command,
+                name: None,
+                cwd: None,
+                variables: Environment::new(),
+            }),
         }
     }
 
@@ -45,7 +60,10 @@ impl Target {
         match self {
             Self::Command { command, cwd, .. } => {
                 let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
-                let folder = cwd.as_ref().map(|cwd| format!("  (in {})", cwd.display())).unwrap_or_default();
+                let folder = cwd
+                    .as_ref()
+                    .map(|cwd| format!("  (in {})", cwd.display()))
+                    .unwrap_or_default();
                 text::command_line(&words) + &text::printable(folder)
             }
             Self::Url { url, .. } => {

@@ -19,11 +19,29 @@ use crate::redact::Redactor;
 pub fn capture(bytes: &[u8]) {
     let mut file = tempfile::tempfile().expect("a temporary file");
     file.write_all(bytes).expect("room for the input");
-    let Ok(Loaded { source, session, report }) = Loaded::read(Source::of_file("input".as_ref(), file)) else { return };
-    let (mut out, mut payloads) = (terminal::plain(&session, &report).into_bytes(), Payloads::new(&source));
+    let Ok(Loaded {
+        source,
+        session,
+        report,
+    }) = Loaded::read(Source::of_file("input".as_ref(), file))
+    else {
+        return;
+    };
+    let (mut out, mut payloads) = (
+        terminal::plain(&session, &report).into_bytes(),
+        Payloads::new(&source),
+    );
     for event in 0..session.events.len() as u32 {
-        events::write_json(&mut out, &session, &report, event, &mut payloads).expect("every event's bytes are there");
-        events::write_text(&mut std::io::sink(), &session, &report, event, &mut payloads).expect("a row");
+        events::write_json(&mut out, &session, &report, event, &mut payloads)
+            .expect("every event's bytes are there");
+        events::write_text(
+            &mut std::io::sink(),
+            &session,
+            &report,
+            event,
+            &mut payloads,
+        )
+        .expect("a row");
     }
     assert!(!out.iter().any(|&byte| byte < b' ' && byte != b'\n'));
 }
@@ -33,7 +51,12 @@ pub fn traffic(bytes: &[u8]) {
     let mut file = b"{\"tapline\":1,\"started\":\"2026-12-01T09:30:00Z\"}\n".to_vec();
     for (second, line) in (0..).zip(bytes.split_inclusive(|&byte| byte == b'\n')) {
         let from = [Stream::Client, Stream::Server, Stream::Stderr][usize::from(line[0]) % 3];
-        encode_data(&mut file, second * 9_000_000, Channel::from(from), &line[1..]);
+        encode_data(
+            &mut file,
+            second * 9_000_000,
+            Channel::from(from),
+            &line[1..],
+        );
     }
     capture(&file);
 }
@@ -41,17 +64,26 @@ pub fn traffic(bytes: &[u8]) {
 /// Frames and repaired output do not depend on the cutting, and repair gives out nothing but whole messages.
 pub fn framing(bytes: &[u8]) {
     let framed = |limit: usize, step: usize| {
-        let (mut framer, mut frames, mut sorted) =
-            (Framer::with_limit(Side::Server, limit), Vec::new(), Sorted::default());
+        let (mut framer, mut frames, mut sorted) = (
+            Framer::with_limit(Side::Server, limit),
+            Vec::new(),
+            Sorted::default(),
+        );
         let mut sink = |frame: Frame| {
             frames.extend(match &frame {
-                Frame::Message(framed) => Some((framed.piece.at, framed.piece.len, format!("{:?}", framed.damage))),
+                Frame::Message(framed) => Some((
+                    framed.piece.at,
+                    framed.piece.len,
+                    format!("{:?}", framed.damage),
+                )),
                 Frame::Stray(piece, kind) => Some((piece.at, piece.len, format!("{kind:?}"))),
                 Frame::LineEnd(..) | Frame::Overflow(..) => None,
             });
             sorted.take(frame);
         };
-        bytes.chunks(step).for_each(|chunk| framer.push(chunk, &mut sink));
+        bytes
+            .chunks(step)
+            .for_each(|chunk| framer.push(chunk, &mut sink));
         framer.finish(&mut sink);
         (frames, sorted)
     };
@@ -62,12 +94,19 @@ pub fn framing(bytes: &[u8]) {
         let mut done = 0;
         for (at, len, _) in &whole.0 {
             assert!(
-                bytes[done..*at as usize].iter().all(|byte| b" \t\r\n\xef\xbb\xbf".contains(byte)),
+                bytes[done..*at as usize]
+                    .iter()
+                    .all(|byte| b" \t\r\n\xef\xbb\xbf".contains(byte)),
                 "bytes were lost before {at}"
             );
             done = (at + len) as usize;
         }
-        for line in whole.1.messages.split_inclusive(|&byte| byte == b'\n').filter(|_| bytes.len() < limit) {
+        for line in whole
+            .1
+            .messages
+            .split_inclusive(|&byte| byte == b'\n')
+            .filter(|_| bytes.len() < limit)
+        {
             assert!(
                 line.ends_with(b"\n") && Json::parse(String::from_utf8_lossy(line)).is_some(),
                 "{}",
@@ -81,7 +120,9 @@ pub fn framing(bytes: &[u8]) {
 pub fn filter(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     if let Err(error) = text.parse::<Filter>() {
-        assert!(text.get(error.span).is_some_and(|term| !term.is_empty()) && !error.message.is_empty());
+        assert!(
+            text.get(error.span).is_some_and(|term| !term.is_empty()) && !error.message.is_empty()
+        );
     }
 }
 
@@ -89,8 +130,17 @@ pub fn filter(bytes: &[u8]) {
 pub fn redaction(bytes: &[u8]) {
     let mut masked = bytes.to_vec();
     Redactor::default().mask(&mut masked);
-    let is_json =
-        |bytes: &[u8]| Json::parse(String::from_utf8_lossy(bytes)).is_some_and(|json| json.root().extent() > 2);
-    assert!(!is_json(bytes) || is_json(&masked), "{}", masked.escape_ascii());
-    assert!(std::str::from_utf8(bytes).is_err() || std::str::from_utf8(&masked).is_ok(), "{}", masked.escape_ascii());
+    let is_json = |bytes: &[u8]| {
+        Json::parse(String::from_utf8_lossy(bytes)).is_some_and(|json| json.root().extent() > 2)
+    };
+    assert!(
+        !is_json(bytes) || is_json(&masked),
+        "{}",
+        masked.escape_ascii()
+    );
+    assert!(
+        std::str::from_utf8(bytes).is_err() || std::str::from_utf8(&masked).is_ok(),
+        "{}",
+        masked.escape_ascii()
+    );
 }

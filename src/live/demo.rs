@@ -21,9 +21,19 @@ pub fn serve() -> io::Result<()> {
     for line in io::stdin().lock().lines() {
         let request: Value = serde_json::from_str(&line?).unwrap_or_default();
         if let Some(id) = request.get("id") {
-            let reply = match answer(request["method"].as_str().unwrap_or(""), &request["params"], &mut out)? {
-                Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}).to_string().into_bytes(),
-                None => jsonrpc::error_response(&id.to_string(), jsonrpc::METHOD_NOT_FOUND, "Method not found"),
+            let reply = match answer(
+                request["method"].as_str().unwrap_or(""),
+                &request["params"],
+                &mut out,
+            )? {
+                Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result})
+                    .to_string()
+                    .into_bytes(),
+                None => jsonrpc::error_response(
+                    &id.to_string(),
+                    jsonrpc::METHOD_NOT_FOUND,
+                    "Method not found",
+                ),
             };
             out.write_all(&[reply, b"\n".to_vec()].concat())?;
         }
@@ -53,7 +63,10 @@ fn answer(method: &str, params: &Value, out: &mut impl Write) -> io::Result<Opti
             writeln!(io::stderr(), "INFO looking up {order}")?;
             sleep(Duration::from_millis(25));
             match order.starts_with("A-") {
-                true => says(json!({"order": order, "status": "shipped", "total": 42.5}).to_string(), false),
+                true => says(
+                    json!({"order": order, "status": "shipped", "total": 42.5}).to_string(),
+                    false,
+                ),
                 false => says(format!("There is no order {order}."), true),
             }
         }
@@ -61,7 +74,11 @@ fn answer(method: &str, params: &Value, out: &mut impl Write) -> io::Result<Opti
             for step in 1..=3 {
                 sleep(Duration::from_millis(90));
                 let progress = json!({"progressToken": params["_meta"]["progressToken"], "progress": step, "total": 3});
-                writeln!(out, "{}", json!({"jsonrpc": "2.0", "method": mcp::PROGRESS, "params": progress}))?;
+                writeln!(
+                    out,
+                    "{}",
+                    json!({"jsonrpc": "2.0", "method": mcp::PROGRESS, "params": progress})
+                )?;
             }
             says("Exported 118 orders.".to_owned(), false)
         }
@@ -84,15 +101,35 @@ impl Demo {
     /// Starts the shim and its server, and opens the session.
     pub fn start() -> Result<Self> {
         let program = std::env::current_exe()?.into_os_string();
-        let capture = store::folder(&store::home()?)
-            .join(format!("demo-{}.jsonl", chrono::Utc::now().format("%Y%m%d-%H%M%S%3f")));
-        let shim =
-            [program.clone(), "wrap".into(), "--name=demo".into(), "-o".into(), capture.clone().into(), "--".into()];
-        let target = Target::from_words(shim.into_iter().chain([program, "demo-server".into()]).collect())?;
-        let client =
-            Client::connect(&target, Setup { environment: std::env::vars_os().collect(), ..Setup::default() })?;
+        let capture = store::folder(&store::home()?).join(format!(
+            "demo-{}.jsonl",
+            chrono::Utc::now().format("%Y%m%d-%H%M%S%3f")
+        ));
+        let shim = [
+            program.clone(),
+            "wrap".into(),
+            "--name=demo".into(),
+            "-o".into(),
+            capture.clone().into(),
+            "--".into(),
+        ];
+        let target = Target::from_words(
+            shim.into_iter()
+                .chain([program, "demo-server".into()])
+                .collect(),
+        )?;
+        let client = Client::connect(
+            &target,
+            Setup {
+                environment: std::env::vars_os().collect(),
+                ..Setup::default()
+            },
+        )?;
         let mut caller = Caller::new(client, Duration::from_secs(10));
-        caller.open().ok().context("the demo's server did not start")?;
+        caller
+            .open()
+            .ok()
+            .context("the demo's server did not start")?;
         Ok(Self { caller, capture })
     }
 
@@ -106,8 +143,10 @@ impl Demo {
             ("refund_order", json!({"order": "A-1001"})),
         ] {
             sleep(pause);
-            self.caller
-                .call(mcp::CALL_TOOL, json!({"name": name, "arguments": arguments, "_meta": {"progressToken": name}}));
+            self.caller.call(
+                mcp::CALL_TOOL,
+                json!({"name": name, "arguments": arguments, "_meta": {"progressToken": name}}),
+            );
         }
         sleep(pause);
         self.caller.client.leave();

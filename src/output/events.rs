@@ -41,9 +41,10 @@ pub fn title(session: &Session, event: &Event) -> String {
 pub fn preview(event: &Event, start: &[u8], limit: usize) -> String {
     if !event.is_message() {
         return match event.kind {
-            Kind::Stderr if start.contains(&0x1b) => {
-                text::clip(text::uncoloured(&String::from_utf8_lossy(start)).trim_end(), limit)
-            }
+            Kind::Stderr if start.contains(&0x1b) => text::clip(
+                text::uncoloured(&String::from_utf8_lossy(start)).trim_end(),
+                limit,
+            ),
             Kind::Stray if start.trim_ascii().is_empty() => text::clip(start, limit),
             _ => text::clip(start.trim_ascii_end(), limit),
         };
@@ -52,11 +53,18 @@ pub fn preview(event: &Event, start: &[u8], limit: usize) -> String {
     if event.damage.has(Damage::SPLIT) {
         message = message.split_whitespace().collect::<Vec<_>>().join(" ");
     }
-    let Some(body) = regex!(r#""(params|result|error)"\s*:\s*"#).find(&message) else { return String::new() };
+    let Some(body) = regex!(r#""(params|result|error)"\s*:\s*"#).find(&message) else {
+        return String::new();
+    };
     let envelope_end = regex!(r#"(,\s*"(jsonrpc|id|method)"\s*:\s*[^,{}]+)*\s*\}\s*$"#);
     let body = &message[body.end()..];
     text::clip(
-        if start.len() == event.place.len as usize { envelope_end.replace(body, "") } else { body.into() }.as_bytes(),
+        if start.len() == event.place.len as usize {
+            envelope_end.replace(body, "")
+        } else {
+            body.into()
+        }
+        .as_bytes(),
         limit,
     )
 }
@@ -64,7 +72,8 @@ pub fn preview(event: &Event, start: &[u8], limit: usize) -> String {
 /// A call's status, where a row should show it: on the response, or on a request that has none.
 pub fn status(session: &Session, event: &Event) -> Option<Status> {
     let call = session.own_call(event)?;
-    (event.kind == Kind::Response || session.call(call).response.is_none()).then(|| session.status(call))
+    (event.kind == Kind::Response || session.call(call).response.is_none())
+        .then(|| session.status(call))
 }
 
 pub fn write_text(
@@ -75,23 +84,42 @@ pub fn write_text(
     payloads: &mut Payloads,
 ) -> Result<()> {
     let event = session.event(id);
-    write!(out, "{FAINT}{:>5} {:>9.3}{FAINT:#} {} ", id + 1, event.t as f64 / 1e6, arrow(event))?;
-    let shown = preview(event, &payloads.read(event.place, PREVIEW_BYTES)?, if event.is_message() { 80 } else { 200 });
+    write!(
+        out,
+        "{FAINT}{:>5} {:>9.3}{FAINT:#} {} ",
+        id + 1,
+        event.t as f64 / 1e6,
+        arrow(event)
+    )?;
+    let shown = preview(
+        event,
+        &payloads.read(event.place, PREVIEW_BYTES)?,
+        if event.is_message() { 80 } else { 200 },
+    );
     match event.kind {
         Kind::Process => write!(out, "{FAINT}{}{FAINT:#}", title(session, event))?,
-        Kind::Stray | Kind::Stderr | Kind::Body => write!(out, "{FAINT}{}{FAINT:#} {shown}", title(session, event))?,
+        Kind::Stray | Kind::Stderr | Kind::Body => {
+            write!(out, "{FAINT}{}{FAINT:#} {shown}", title(session, event))?
+        }
         _ => {
-            let call = session.own_call(event).filter(|_| event.kind == Kind::Response);
-            let latency = call.and_then(|call| session.latency(call)).map(text::duration).unwrap_or_default();
+            let call = session
+                .own_call(event)
+                .filter(|_| event.kind == Kind::Response);
+            let latency = call
+                .and_then(|call| session.latency(call))
+                .map(text::duration)
+                .unwrap_or_default();
             let (id, status) = (
                 text::clip(session.id(event).unwrap_or(""), 24),
                 status(session, event).filter(|_| session.ended || call.is_some()),
             );
-            let style = style::of(
-                status
-                    .filter(|&status| status != Status::Ok)
-                    .map(|status| if status >= Status::Error { Severity::Error } else { Severity::Warning }),
-            );
+            let style = style::of(status.filter(|&status| status != Status::Ok).map(|status| {
+                if status >= Status::Error {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                }
+            }));
             write!(
                 out,
                 "{STRONG}{:<34}{STRONG:#} {id:>4} {latency:>8} {style}{:<9}{style:#} {FAINT}{shown}{FAINT:#}",
@@ -100,7 +128,10 @@ pub fn write_text(
             )?;
         }
     }
-    for finding in report.at(id).filter(|finding| finding.severity > Severity::Info) {
+    for finding in report
+        .at(id)
+        .filter(|finding| finding.severity > Severity::Info)
+    {
         let style = style::of(Some(finding.severity));
         write!(out, "  {style}[{}]{style:#}", finding.rule.id)?;
     }
@@ -149,8 +180,14 @@ pub fn write_json(
     payloads: &mut Payloads,
 ) -> Result<()> {
     let event = session.event(id);
-    let (call, bytes) = (session.own_call(event), payloads.read(event.place, usize::MAX)?);
-    let operation = event.call.map(|call| session.call(call).operation).filter(|&operation| Some(operation) != call);
+    let (call, bytes) = (
+        session.own_call(event),
+        payloads.read(event.place, usize::MAX)?,
+    );
+    let operation = event
+        .call
+        .map(|call| session.call(call).operation)
+        .filter(|&operation| Some(operation) != call);
     let mut line = Line {
         n: id + 1,
         line: event.line,
@@ -158,8 +195,11 @@ pub fn write_json(
         from: event.from,
         kind: event.kind.name(),
         conn: Some(event.conn).filter(|_| session.header.is_http()),
-        method: Some(&session.names[event.method]).filter(|method| event.is_message() && !method.is_empty()),
-        id: session.id(event).and_then(|id| serde_json::from_str(id).ok()),
+        method: Some(&session.names[event.method])
+            .filter(|method| event.is_message() && !method.is_empty()),
+        id: session
+            .id(event)
+            .and_then(|id| serde_json::from_str(id).ok()),
         pair: session.pair(event).map(|pair| pair + 1),
         latency_us: call.and_then(|call| session.latency(call)),
         status: call.map(|call| session.status(call).name()),
@@ -173,11 +213,18 @@ pub fn write_json(
     }
     match String::from_utf8(bytes) {
         _ if event.kind == Kind::Process => {
-            (line.text, line.observation) = (Some(title(session, event)), payloads.observation(event.place))
+            (line.text, line.observation) = (
+                Some(title(session, event)),
+                payloads.observation(event.place),
+            )
         }
         Ok(text) => line.text = line.message.is_none().then_some(text),
         Err(error) => line.base64 = Some(BASE64_STANDARD.encode(error.as_bytes())),
     }
-    writeln!(out, "{}", text::json_for_terminal(&serde_json::to_string(&line)?))?;
+    writeln!(
+        out,
+        "{}",
+        text::json_for_terminal(&serde_json::to_string(&line)?)
+    )?;
     Ok(())
 }

@@ -49,23 +49,42 @@ struct Frame<'a> {
 
 pub fn verdict(report: &Report) -> Verdict<'_> {
     let cause = report.cause().map(|cause| cause.rule.id);
-    Verdict { status: report.status(), cause, finding: cause.map(|_| 1), stage: report.stage, summary: &report.summary }
+    Verdict {
+        status: report.status(),
+        cause,
+        finding: cause.map(|_| 1),
+        stage: report.stage,
+        summary: &report.summary,
+    }
 }
 
 pub fn output<'a>(session: &Session, report: &'a Report) -> Output<'a> {
-    let frame = |frame: &'a SourceFrame| Frame { file: &frame.file, line: frame.line, function: &frame.function };
-    let findings = report.findings.iter().enumerate().map(|(index, finding)| Finding {
-        id: index + 1,
-        rule: finding.rule.id,
-        severity: finding.severity,
-        side: finding.side,
-        events: finding.events.iter().take(limits::EVENTS_PER_FINDING).map(|event| event + 1).collect(),
-        count: finding.count,
-        message: finding.message(),
-        fix: &finding.fix,
-        caused_by: finding.caused_by.map(|cause| cause + 1),
-        origin: finding.origin.iter().map(frame).collect(),
-    });
+    let frame = |frame: &'a SourceFrame| Frame {
+        file: &frame.file,
+        line: frame.line,
+        function: &frame.function,
+    };
+    let findings = report
+        .findings
+        .iter()
+        .enumerate()
+        .map(|(index, finding)| Finding {
+            id: index + 1,
+            rule: finding.rule.id,
+            severity: finding.severity,
+            side: finding.side,
+            events: finding
+                .events
+                .iter()
+                .take(limits::EVENTS_PER_FINDING)
+                .map(|event| event + 1)
+                .collect(),
+            count: finding.count,
+            message: finding.message(),
+            fix: &finding.fix,
+            caused_by: finding.caused_by.map(|cause| cause + 1),
+            origin: finding.origin.iter().map(frame).collect(),
+        });
     Output {
         verdict: verdict(report),
         findings: findings.collect(),

@@ -20,13 +20,17 @@ pub struct Gate {
 
 impl Gate {
     pub fn fails(&self, report: &Report, finding: &Finding) -> bool {
-        let is_allowed = |finding: &Finding| self.allowed.iter().any(|rule| rule.id == finding.rule.id);
+        let is_allowed =
+            |finding: &Finding| self.allowed.iter().any(|rule| rule.id == finding.rule.id);
         (finding.severity >= self.fail_on || finding.is_data_loss)
             && !is_allowed(finding)
             && !is_allowed(report.root(finding))
     }
 
     pub fn passes(&self, report: &Report) -> bool {
-        !report.findings.iter().any(|finding| self.fails(report, finding))
+        !report
+            .findings
+            .iter()
+            .any(|finding| self.fails(report, finding))
     }
 }

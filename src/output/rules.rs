@@ -10,7 +10,13 @@ pub fn list(out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "{STRONG}{title}{STRONG:#}")?;
         for rule in *rules {
             let style = style::of(Some(rule.severity));
-            writeln!(out, "  {:<23} {style}{:<7}{style:#}  {}", rule.id, rule.severity.name(), rule.summary)?;
+            writeln!(
+                out,
+                "  {:<23} {style}{:<7}{style:#}  {}",
+                rule.id,
+                rule.severity.name(),
+                rule.summary
+            )?;
         }
     }
     Ok(())
@@ -18,9 +24,21 @@ pub fn list(out: &mut impl Write) -> io::Result<()> {
 
 pub fn explain(out: &mut impl Write, rule: &Rule) -> io::Result<()> {
     let style = style::of(Some(rule.severity));
-    writeln!(out, "{style}{}[{}]{style:#}: {STRONG}{}{STRONG:#}\n", rule.severity.name(), rule.id, rule.summary)?;
-    writeln!(out, "{}\n\n{STRONG}Fix:{STRONG:#} {}", rule.explanation, rule.fix)?;
-    rule.spec_url().map_or(Ok(()), |url| writeln!(out, "\n{STRONG}Specification:{STRONG:#} {url}"))
+    writeln!(
+        out,
+        "{style}{}[{}]{style:#}: {STRONG}{}{STRONG:#}\n",
+        rule.severity.name(),
+        rule.id,
+        rule.summary
+    )?;
+    writeln!(
+        out,
+        "{}\n\n{STRONG}Fix:{STRONG:#} {}",
+        rule.explanation, rule.fix
+    )?;
+    rule.spec_url().map_or(Ok(()), |url| {
+        writeln!(out, "\n{STRONG}Specification:{STRONG:#} {url}")
+    })
 }
 
 pub fn markdown(out: &mut impl Write) -> io::Result<()> {
@@ -37,7 +55,8 @@ pub fn markdown(out: &mut impl Write) -> io::Result<()> {
                 rule.explanation,
                 rule.fix
             )?;
-            rule.spec_url().map_or(Ok(()), |url| writeln!(out, "([specification]({url}))"))?;
+            rule.spec_url()
+                .map_or(Ok(()), |url| writeln!(out, "([specification]({url}))"))?;
         }
     }
     Ok(())

@@ -15,14 +15,26 @@ use crate::analysis::rules::{Finding, Report, Rule, Severity, own_frame};
 use crate::analysis::session::Session;
 use crate::capture::{Header, store};
 
-const NOT_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const NOT_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 
 /// The report as a SARIF log. Allowed findings are left out, since GitHub opens alerts for suppressed results too.
 pub fn output(capture: &Path, session: &Session, report: &Report, gate: &Gate) -> Value {
     let mut any_severity = gate.clone();
     any_severity.fail_on = Severity::Info;
-    let mut results = Results { capture, session, checkout: std::env::current_dir().ok(), seen: HashMap::new() };
-    let findings = report.findings.iter().filter(|finding| any_severity.fails(report, finding));
+    let mut results = Results {
+        capture,
+        session,
+        checkout: std::env::current_dir().ok(),
+        seen: HashMap::new(),
+    };
+    let findings = report
+        .findings
+        .iter()
+        .filter(|finding| any_severity.fails(report, finding));
     let results: Vec<Value> = findings.map(|finding| results.result(finding)).collect();
     let rules: Vec<Value> = Rule::all().map(rule_json).collect();
     json!({
@@ -36,7 +48,11 @@ pub fn output(capture: &Path, session: &Session, report: &Report, gate: &Gate) -
 }
 
 fn level(severity: Severity) -> &'static str {
-    if severity == Severity::Info { "note" } else { severity.name() }
+    if severity == Severity::Info {
+        "note"
+    } else {
+        severity.name()
+    }
 }
 
 fn rule_json(rule: &Rule) -> Value {
@@ -64,7 +80,10 @@ struct Results<'a> {
 
 impl Results<'_> {
     fn result(&mut self, finding: &Finding) -> Value {
-        let line = finding.events.first().map_or(1, |&event| self.session.event(event).line);
+        let line = finding
+            .events
+            .first()
+            .map_or(1, |&event| self.session.event(event).line);
         let stable_capture = self.stable_capture();
         let in_capture = location(stable_capture.as_deref().unwrap_or(self.capture), line);
         let frame = own_frame(&finding.origin);
@@ -97,7 +116,11 @@ impl Results<'_> {
 
     /// The path from the checkout, if it lies inside. Only its text is looked at: it may come from a capture.
     fn in_checkout(&self, path: &Path) -> Option<PathBuf> {
-        let relative = if path.has_root() { path.strip_prefix(self.checkout.as_ref()?).ok()? } else { path };
+        let relative = if path.has_root() {
+            path.strip_prefix(self.checkout.as_ref()?).ok()?
+        } else {
+            path
+        };
         let mut inside = PathBuf::new();
         for component in relative.components() {
             match component {
@@ -121,19 +144,36 @@ impl Results<'_> {
     fn server_file(&self) -> PathBuf {
         let Header { command, cwd, .. } = &self.session.header;
         let folder = Path::new(cwd.as_deref().unwrap_or(""));
-        let is_script = |word: &&String| regex!(r"^[^-\s][^=]*\.(py|[cm]?[jt]s|go|rb|php|sh)$").is_match(word);
-        let script = command.iter().filter(is_script).find_map(|word| self.in_checkout(&folder.join(word)));
-        script.unwrap_or_else(|| regex!(r"[^\w-]+").replace_all(&self.session.header.title(), "-").as_ref().into())
+        let is_script =
+            |word: &&String| regex!(r"^[^-\s][^=]*\.(py|[cm]?[jt]s|go|rb|php|sh)$").is_match(word);
+        let script = command
+            .iter()
+            .filter(is_script)
+            .find_map(|word| self.in_checkout(&folder.join(word)));
+        script.unwrap_or_else(|| {
+            regex!(r"[^\w-]+")
+                .replace_all(&self.session.header.title(), "-")
+                .as_ref()
+                .into()
+        })
     }
 
     fn fingerprint(&mut self, finding: &Finding) -> String {
         let fault = match own_frame(&finding.origin) {
             // What a line prints may differ each time, and so may its number.
-            Some(frame) => format!("{} {}", frame.function, frame.source.as_deref().unwrap_or("")),
+            Some(frame) => format!(
+                "{} {}",
+                frame.function,
+                frame.source.as_deref().unwrap_or("")
+            ),
             None => without_numbers(&finding.headline),
         };
         let server = self.session.header.title();
-        let hash = stable_hash(&format!("{}\n{server}\n{}\n{fault}", finding.rule.id, finding.side.describe()));
+        let hash = stable_hash(&format!(
+            "{}\n{server}\n{}\n{fault}",
+            finding.rule.id,
+            finding.side.describe()
+        ));
         let count = self.seen.entry(hash).or_default();
         *count += 1;
         format!("{hash:016x}:{count}")
@@ -153,7 +193,9 @@ fn without_numbers(headline: &str) -> String {
 
 /// FNV-1a. The hashers at hand may give other values in another release or on another system.
 fn stable_hash(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    })
 }
 
 fn location(file: &Path, line: u32) -> Value {
@@ -161,7 +203,10 @@ fn location(file: &Path, line: u32) -> Value {
     let mut uri = utf8_percent_encode(&path, NOT_IN_PATHS).to_string();
     if file.has_root() {
         // A drive keeps its colon. In a relative path, one would be read as the end of a scheme.
-        uri = format!("file:///{}", uri.trim_start_matches('/').replace("%3A", ":"));
+        uri = format!(
+            "file:///{}",
+            uri.trim_start_matches('/').replace("%3A", ":")
+        );
     }
     json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line.max(1)}}})
 }

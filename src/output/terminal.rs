@@ -20,15 +20,33 @@ pub fn plain(session: &Session, report: &Report) -> String {
 
 /// Writes the findings, the stages and the verdict. All of it comes from the capture, and none from local files.
 pub fn write(out: &mut impl Write, session: &Session, report: &Report) -> io::Result<()> {
-    for (index, finding) in report.findings.iter().enumerate().filter(|(_, finding)| finding.caused_by.is_none()) {
+    for (index, finding) in report
+        .findings
+        .iter()
+        .enumerate()
+        .filter(|(_, finding)| finding.caused_by.is_none())
+    {
         if finding.severity == Severity::Info {
-            writeln!(out, "{STRONG}info[{}]{STRONG:#}: {}{}", finding.rule.id, finding.headline, times(finding))?;
+            writeln!(
+                out,
+                "{STRONG}info[{}]{STRONG:#}: {}{}",
+                finding.rule.id,
+                finding.headline,
+                times(finding)
+            )?;
         } else {
-            let symptoms = report.findings.iter().filter(|symptom| symptom.caused_by == Some(index));
+            let symptoms = report
+                .findings
+                .iter()
+                .filter(|symptom| symptom.caused_by == Some(index));
             writeln!(out, "{}\n", render(session, finding, symptoms))?;
         }
     }
-    if report.findings.last().is_some_and(|last| report.root(last).severity == Severity::Info) {
+    if report
+        .findings
+        .last()
+        .is_some_and(|last| report.root(last).severity == Severity::Info)
+    {
         writeln!(out)?;
     }
     let spoken = revisions_spoken(session);
@@ -38,11 +56,22 @@ pub fn write(out: &mut impl Write, session: &Session, report: &Report) -> io::Re
     for (stage, reached) in Stage::ALL.iter().zip(report.stages) {
         let (style, mark) = match reached {
             Reached::Yes => (GOOD, '✔'),
-            Reached::Failed if report.severity() == Some(Severity::Warning) => (style::DOUBTFUL, '⚠'),
+            Reached::Failed if report.severity() == Some(Severity::Warning) => {
+                (style::DOUBTFUL, '⚠')
+            }
             Reached::Failed => (BAD, '✖'),
             Reached::No => (FAINT, '–'),
         };
-        write!(out, "{style}{mark}{style:#} {}{}", stage.name(), if *stage == Stage::Shutdown { "\n" } else { "   " })?;
+        write!(
+            out,
+            "{style}{mark}{style:#} {}{}",
+            stage.name(),
+            if *stage == Stage::Shutdown {
+                "\n"
+            } else {
+                "   "
+            }
+        )?;
     }
     let (style, name) = (style::of(report.severity()), session.header.title());
     match report.cause() {
@@ -65,16 +94,27 @@ pub fn revisions_spoken(session: &Session) -> Vec<String> {
         .experiments
         .iter()
         .filter(|(_, experiment)| experiment.change == Change::Revision && experiment.answered);
-    trials.flat_map(|(_, experiment)| &experiment.with).map(text::printable).collect()
+    trials
+        .flat_map(|(_, experiment)| &experiment.with)
+        .map(text::printable)
+        .collect()
 }
 
 fn times(finding: &Finding) -> String {
-    if finding.count > 1 { format!(" ({} times)", finding.count) } else { String::new() }
+    if finding.count > 1 {
+        format!(" ({} times)", finding.count)
+    } else {
+        String::new()
+    }
 }
 
 /// Such as "event 7 (line 9), server stdout".
 pub fn place(session: &Session, finding: &Finding) -> Option<String> {
-    let number = finding.excerpt.as_ref().map(|excerpt| excerpt.event).or(finding.events.first().copied())?;
+    let number = finding
+        .excerpt
+        .as_ref()
+        .map(|excerpt| excerpt.event)
+        .or(finding.events.first().copied())?;
     let event = session.event(number);
     let stream = match event.from {
         Some(Stream::Client) => ", from the client",
@@ -88,31 +128,69 @@ pub fn place(session: &Session, finding: &Finding) -> Option<String> {
 
 /// The text that a source line had when it ran, if the hook recorded it.
 pub fn source_line(frame: &SourceFrame) -> Option<String> {
-    frame.source.as_ref().map(|source| text::clip(source.replace('\t', " "), 240))
+    frame
+        .source
+        .as_ref()
+        .map(|source| text::clip(source.replace('\t', " "), 240))
 }
 
-fn render<'a>(session: &Session, finding: &'a Finding, symptoms: impl Iterator<Item = &'a Finding>) -> String {
-    let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-    let mut group =
-        Group::with_title(level.primary_title(format!("{}{}", finding.headline, times(finding))).id(finding.rule.id));
+fn render<'a>(
+    session: &Session,
+    finding: &'a Finding,
+    symptoms: impl Iterator<Item = &'a Finding>,
+) -> String {
+    let level = if finding.severity == Severity::Error {
+        Level::ERROR
+    } else {
+        Level::WARNING
+    };
+    let mut group = Group::with_title(
+        level
+            .primary_title(format!("{}{}", finding.headline, times(finding)))
+            .id(finding.rule.id),
+    );
     let place = place(session, finding).map(|place| format!("{}, {place}", session.header.title()));
     if let Some(excerpt) = &finding.excerpt {
         let mark = AnnotationKind::Primary
             .span(excerpt.mark.clone())
             .label(Some(&*excerpt.label).filter(|label| !label.is_empty()));
-        group = group.element(Snippet::source(&excerpt.text).path(place).line_numbering(false).annotation(mark));
+        group = group.element(
+            Snippet::source(&excerpt.text)
+                .path(place)
+                .line_numbering(false)
+                .annotation(mark),
+        );
     } else if let Some(place) = place {
         group = group.element(Origin::path(place));
     }
-    let mut notes = finding.notes.iter().map(|note| Level::NOTE.no_name().message(note)).collect::<Vec<_>>();
-    if let Some((frame, line)) = own_frame(&finding.origin).and_then(|frame| Some((frame, source_line(frame)?))) {
-        notes.push(Level::NOTE.with_name(format!("line {}", frame.line)).message(line));
+    let mut notes = finding
+        .notes
+        .iter()
+        .map(|note| Level::NOTE.no_name().message(note))
+        .collect::<Vec<_>>();
+    if let Some((frame, line)) =
+        own_frame(&finding.origin).and_then(|frame| Some((frame, source_line(frame)?)))
+    {
+        notes.push(
+            Level::NOTE
+                .with_name(format!("line {}", frame.line))
+                .message(line),
+        );
     }
     notes.extend(symptoms.map(|symptom| {
-        Level::NOTE.with_name("led to").message(format!("{}{} [{}]", symptom.headline, times(symptom), symptom.rule.id))
+        Level::NOTE.with_name("led to").message(format!(
+            "{}{} [{}]",
+            symptom.headline,
+            times(symptom),
+            symptom.rule.id
+        ))
     }));
     notes.push(Level::HELP.with_name("fix").message(&finding.fix));
-    let rendered = Renderer::styled().term_width(400).render(&[group.elements(notes)]);
+    let rendered = Renderer::styled()
+        .term_width(400)
+        .render(&[group.elements(notes)]);
     // The renderer adds a line and a column to the place, and they would be those of the excerpt.
-    regex!(r"(?m)(, event \d+[a-z, ]*):1:\d+$").replace(&rendered, "$1").into_owned()
+    regex!(r"(?m)(, event \d+[a-z, ]*):1:\d+$")
+        .replace(&rendered, "$1")
+        .into_owned()
 }

@@ -21,7 +21,10 @@ impl Tape {
 
     /// The value that was last read, which must have been `text`.
     pub fn root<'a>(&'a self, text: &'a str) -> Node<'a> {
-        Node { text, tokens: &self.tokens }
+        Node {
+            text,
+            tokens: &self.tokens,
+        }
     }
 }
 
@@ -64,9 +67,13 @@ impl<'a> Node<'a> {
 
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         let token = self.tokens[0];
-        let inside =
-            (token.kind == Type::String).then(|| &self.text[token.start as usize + 1..token.end as usize - 1])?;
-        Some(if token.escaped { unescape(inside, |_, _| {}).into() } else { inside.into() })
+        let inside = (token.kind == Type::String)
+            .then(|| &self.text[token.start as usize + 1..token.end as usize - 1])?;
+        Some(if token.escaped {
+            unescape(inside, |_, _| {}).into()
+        } else {
+            inside.into()
+        })
     }
 
     /// Whether this is the string `expected`.
@@ -77,7 +84,8 @@ impl<'a> Node<'a> {
             return self.as_str().is_some_and(|text| text == expected);
         }
         token.kind == Type::String
-            && &self.text.as_bytes()[token.start as usize + 1..token.end as usize - 1] == expected.as_bytes()
+            && &self.text.as_bytes()[token.start as usize + 1..token.end as usize - 1]
+                == expected.as_bytes()
     }
 
     pub fn as_f64(self) -> Option<f64> {
@@ -95,11 +103,18 @@ impl<'a> Node<'a> {
 
     #[inline]
     fn children(self, kind: Type) -> impl Iterator<Item = Self> {
-        let mut rest = if self.kind() == kind { &self.tokens[1..] } else { &[] };
+        let mut rest = if self.kind() == kind {
+            &self.tokens[1..]
+        } else {
+            &[]
+        };
         std::iter::from_fn(move || {
             let tokens;
             (tokens, rest) = rest.split_at(rest.first()?.size as usize);
-            Some(Self { text: self.text, tokens })
+            Some(Self {
+                text: self.text,
+                tokens,
+            })
         })
     }
 
@@ -117,7 +132,9 @@ impl<'a> Node<'a> {
 
     #[inline]
     pub fn get(self, key: &str) -> Option<Self> {
-        self.members().find(|(name, _)| name.is(key)).map(|(_, value)| value)
+        self.members()
+            .find(|(name, _)| name.is(key))
+            .map(|(_, value)| value)
     }
 
     pub fn at(self, path: &[&str]) -> Option<Self> {
@@ -130,7 +147,12 @@ impl<'a> Node<'a> {
 
     /// The strings in the array under `key`.
     pub fn texts_at(self, key: &str) -> Vec<String> {
-        self.get(key).into_iter().flat_map(Self::items).filter_map(Self::as_str).map(Cow::into_owned).collect()
+        self.get(key)
+            .into_iter()
+            .flat_map(Self::items)
+            .filter_map(Self::as_str)
+            .map(Cow::into_owned)
+            .collect()
     }
 
     /// This value and every key and value inside it, in the order of the text.
@@ -140,7 +162,10 @@ impl<'a> Node<'a> {
 
     /// The `index`th of [`Self::descendants`].
     pub fn descendant(self, index: usize) -> Self {
-        Self { text: self.text, tokens: &self.tokens[index..][..self.tokens[index].size as usize] }
+        Self {
+            text: self.text,
+            tokens: &self.tokens[index..][..self.tokens[index].size as usize],
+        }
     }
 
     /// How many [`Self::descendants`] there are.
@@ -151,7 +176,11 @@ impl<'a> Node<'a> {
     /// How many containers nest at the deepest point.
     pub fn depth(self) -> usize {
         let (mut ends, mut deepest) = (Vec::new(), 0);
-        for token in self.tokens.iter().filter(|token| matches!(token.kind, Type::Array | Type::Object)) {
+        for token in self
+            .tokens
+            .iter()
+            .filter(|token| matches!(token.kind, Type::Array | Type::Object))
+        {
             while ends.pop_if(|end| *end <= token.start).is_some() {}
             ends.push(token.end);
             deepest = deepest.max(ends.len());
@@ -163,11 +192,16 @@ impl<'a> Node<'a> {
     pub fn path_to(self, position: usize) -> String {
         let (mut node, mut path) = (self, String::new());
         loop {
-            if let Some((key, value)) = node.members().find(|(_, value)| value.span().contains(&position)) {
+            if let Some((key, value)) = node
+                .members()
+                .find(|(_, value)| value.span().contains(&position))
+            {
                 path += &path_step(&key.as_str().unwrap_or_default());
                 node = value;
-            } else if let Some((index, item)) =
-                node.items().enumerate().find(|(_, item)| item.span().contains(&position))
+            } else if let Some((index, item)) = node
+                .items()
+                .enumerate()
+                .find(|(_, item)| item.span().contains(&position))
             {
                 path += &format!("[{index}]");
                 node = item;
@@ -188,15 +222,24 @@ impl<'a> Node<'a> {
         if self.extent() == 1 || depth > 40 {
             return out.push_str(self.raw());
         }
-        let entries =
-            self.members().map(|(key, value)| (Some(key), value)).chain(self.items().map(|item| (None, item)));
+        let entries = self
+            .members()
+            .map(|(key, value)| (Some(key), value))
+            .chain(self.items().map(|item| (None, item)));
         out.push_str(&self.raw()[..1]);
         for (index, (key, value)) in entries.enumerate() {
-            out.extend([if index > 0 { ",\n" } else { "\n" }, &"  ".repeat(depth + 1)]);
+            out.extend([
+                if index > 0 { ",\n" } else { "\n" },
+                &"  ".repeat(depth + 1),
+            ]);
             out.extend(key.into_iter().flat_map(|key| [key.raw(), ": "]));
             value.write_pretty(out, depth + 1);
         }
-        out.extend(["\n", &"  ".repeat(depth), &self.raw()[self.raw().len() - 1..]]);
+        out.extend([
+            "\n",
+            &"  ".repeat(depth),
+            &self.raw()[self.raw().len() - 1..],
+        ]);
     }
 
     /// What kind of value this is, with its article.
@@ -227,7 +270,11 @@ pub fn path_step(key: &str) -> String {
     let plain = !key.is_empty()
         && !key.starts_with(|c: char| c.is_ascii_digit())
         && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if plain { format!(".{key}") } else { format!("[{}]", serde_json::Value::from(key)) }
+    if plain {
+        format!(".{key}")
+    } else {
+        format!("[{}]", serde_json::Value::from(key))
+    }
 }
 
 /// Decodes the inside of a valid JSON string. After each escape, `on_escape` gets how much has been read and written.
@@ -258,10 +305,18 @@ mod tests {
 
     #[test]
     fn values_keep_their_text_and_position() {
-        let json = Json::parse(r#"{"m":"tools\/call","a b":[1,{"big":12345678901234567890123}]}"#).unwrap();
+        let json = Json::parse(r#"{"m":"tools\/call","a b":[1,{"big":12345678901234567890123}]}"#)
+            .unwrap();
         let root = json.root();
         assert!(root.get("m").unwrap().is("tools/call"));
-        let big = root.get("a b").unwrap().items().nth(1).unwrap().get("big").unwrap();
+        let big = root
+            .get("a b")
+            .unwrap()
+            .items()
+            .nth(1)
+            .unwrap()
+            .get("big")
+            .unwrap();
         assert_eq!(big.raw(), "12345678901234567890123");
         assert_eq!(root.path_to(big.span().start), r#"["a b"][1].big"#);
         assert_eq!(root.depth(), 3);

@@ -62,7 +62,8 @@ impl<'a> Envelope<'a> {
 
     /// The id, if it is of a type that can pair a request with its response.
     pub fn usable_id(&self) -> Option<Node<'a>> {
-        self.id.filter(|id| matches!(id.kind(), Type::Number | Type::String))
+        self.id
+            .filter(|id| matches!(id.kind(), Type::Number | Type::String))
     }
 
     pub fn method_name(&self) -> Option<Cow<'a, str>> {
@@ -87,7 +88,9 @@ impl<'a> Envelope<'a> {
     }
 
     pub fn error_message(&self) -> Cow<'a, str> {
-        self.error.and_then(|error| error.text_at("message").or(error.as_str())).unwrap_or_default()
+        self.error
+            .and_then(|error| error.text_at("message").or(error.as_str()))
+            .unwrap_or_default()
     }
 }
 
@@ -105,24 +108,31 @@ pub fn is_message(json: Node) -> bool {
             Some(method) => super::mcp::is_method(&method),
             None => {
                 envelope.id.is_some()
-                    && envelope.result.or(envelope.error).is_some_and(|body| body.kind() == Type::Object)
+                    && envelope
+                        .result
+                        .or(envelope.error)
+                        .is_some_and(|body| body.kind() == Type::Object)
             }
         }
 }
 
 /// The members of a batch, or the message itself.
 pub fn members(json: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    json.items().chain((json.kind() != Type::Array).then_some(json))
+    json.items()
+        .chain((json.kind() != Type::Array).then_some(json))
 }
 
 /// An id in a form in which equal ids are equal text: `1.0` is `1`, and neither is `"1"`.
 pub fn canonical_id(id: Node<'_>) -> Cow<'_, str> {
     let raw = id.raw();
     match id.kind() {
-        Type::String if raw.contains('\\') => serde_json::Value::from(id.as_str()).to_string().into(),
-        Type::Number if !raw.bytes().all(|byte| byte.is_ascii_digit()) => {
-            id.as_f64().filter(|number| number.abs() < 1e15).map_or(raw.into(), |number| number.to_string().into())
+        Type::String if raw.contains('\\') => {
+            serde_json::Value::from(id.as_str()).to_string().into()
         }
+        Type::Number if !raw.bytes().all(|byte| byte.is_ascii_digit()) => id
+            .as_f64()
+            .filter(|number| number.abs() < 1e15)
+            .map_or(raw.into(), |number| number.to_string().into()),
         _ => raw.into(),
     }
 }
@@ -139,7 +149,11 @@ impl RequestId {
 
     /// The id that a careless peer would make of this one: `"7"` for `7`, and `7` for `"7"`.
     pub fn of_other_type(&self) -> Self {
-        match self.0.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
+        match self
+            .0
+            .strip_prefix('"')
+            .and_then(|text| text.strip_suffix('"'))
+        {
             Some(text) => Self(text.to_owned()),
             None => Self(format!("\"{}\"", self.0)),
         }

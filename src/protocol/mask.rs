@@ -7,7 +7,9 @@ pub const TAGGED_LABEL: &str = "[redacted:";
 
 /// Whether a text holds what looks like a mask. In a capture that was never redacted, that means nothing.
 pub fn is_masked(text: &str) -> bool {
-    text.contains("[redacted") || text.contains("****") || (!text.is_empty() && is_mask(text.as_bytes()))
+    text.contains("[redacted")
+        || text.contains("****")
+        || (!text.is_empty() && is_mask(text.as_bytes()))
 }
 
 /// Whether a number, as JSON spells it, looks like a mask.

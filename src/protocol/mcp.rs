@@ -50,7 +50,9 @@ pub const LISTINGS: [(&str, &str, &str); 4] = [
 
 /// What a request calls an item of a listing: its name, or a resource's URI.
 pub fn listed_name(item: Node<'_>) -> Option<Cow<'_, str>> {
-    ["uri", "uriTemplate", "name"].into_iter().find_map(|key| item.text_at(key))
+    ["uri", "uriTemplate", "name"]
+        .into_iter()
+        .find_map(|key| item.text_at(key))
 }
 
 /// A published revision, oldest first.
@@ -64,16 +66,30 @@ pub enum Revision {
 }
 
 impl Revision {
-    pub const ALL: [Self; 5] = [Self::Nov2024, Self::Mar2025, Self::Jun2025, Self::Nov2025, Self::Jul2026];
+    pub const ALL: [Self; 5] = [
+        Self::Nov2024,
+        Self::Mar2025,
+        Self::Jun2025,
+        Self::Nov2025,
+        Self::Jul2026,
+    ];
     pub const NEWEST: Self = Self::Jul2026;
     pub const NEWEST_WITH_HANDSHAKE: Self = Self::Nov2025;
 
     pub fn parse(version: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|revision| revision.name() == version)
+        Self::ALL
+            .into_iter()
+            .find(|revision| revision.name() == version)
     }
 
     pub fn name(self) -> &'static str {
-        ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"][self as usize]
+        [
+            "2024-11-05",
+            "2025-03-26",
+            "2025-06-18",
+            "2025-11-25",
+            "2026-07-28",
+        ][self as usize]
     }
 }
 
@@ -85,12 +101,18 @@ pub fn is_modern(version: &str) -> bool {
 
 /// Whether any revision has this method.
 pub fn is_method(method: &str) -> bool {
-    Revision::ALL.into_iter().rev().any(|revision| shape::method(revision, method).is_some())
+    Revision::ALL
+        .into_iter()
+        .rev()
+        .any(|revision| shape::method(revision, method).is_some())
 }
 
 /// Whether MCP gives this method to the other side alone.
 pub fn is_foreign(method: &str, side: Side) -> bool {
-    let mut known = Revision::ALL.into_iter().filter_map(|revision| shape::method(revision, method)).peekable();
+    let mut known = Revision::ALL
+        .into_iter()
+        .filter_map(|revision| shape::method(revision, method))
+        .peekable();
     known.peek().is_some() && known.all(|method| method.sender == Some(side.other()))
 }
 
@@ -115,5 +137,8 @@ pub fn subject_key(method: &str) -> Option<&'static str> {
 
 /// Whether this response to `method` says that a task is still at work.
 pub fn is_unfinished_poll(method: &str, response: Node) -> bool {
-    method == "tasks/get" && response.at(&["result", "status"]).is_some_and(|status| status.is("working"))
+    method == "tasks/get"
+        && response
+            .at(&["result", "status"])
+            .is_some_and(|status| status.is("working"))
 }

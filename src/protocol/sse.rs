@@ -4,7 +4,8 @@
 use std::time::Duration;
 
 use super::framing::{
-    BYTE_ORDER_MARK, Damage, Frame, Framed, Piece, Sink, StrayKind, decode, meant_as_message, salvage,
+    BYTE_ORDER_MARK, Damage, Frame, Framed, Piece, Sink, StrayKind, decode, meant_as_message,
+    salvage,
 };
 use super::json::Tape;
 use super::jsonrpc;
@@ -95,7 +96,14 @@ impl BodyFramer {
         }
         self.drop_byte_order_mark();
         if fields(&self.buffer, "data").next().is_some() {
-            sink(Frame::Stray(Piece { at: self.position, len: self.len, bytes: &self.buffer }, StrayKind::Truncated));
+            sink(Frame::Stray(
+                Piece {
+                    at: self.position,
+                    len: self.len,
+                    bytes: &self.buffer,
+                },
+                StrayKind::Truncated,
+            ));
         }
     }
 
@@ -121,7 +129,8 @@ impl BodyFramer {
     }
 
     fn keep(&mut self, bytes: &[u8]) {
-        let (kept, over) = bytes.split_at(bytes.len().min(limits::MESSAGE_BYTES - self.buffer.len()));
+        let (kept, over) =
+            bytes.split_at(bytes.len().min(limits::MESSAGE_BYTES - self.buffer.len()));
         self.buffer.extend_from_slice(kept);
         self.tail.extend_from_slice(over);
         self.tail.drain(..self.tail.len().saturating_sub(512));
@@ -131,23 +140,35 @@ impl BodyFramer {
     fn dispatch(&mut self, sink: &mut impl FnMut(Found)) {
         let bytes = std::mem::take(&mut self.buffer);
         let tail = std::mem::take(&mut self.tail);
-        let piece = Piece { at: self.position, len: std::mem::take(&mut self.len), bytes: &bytes };
+        let piece = Piece {
+            at: self.position,
+            len: std::mem::take(&mut self.len),
+            bytes: &bytes,
+        };
         self.position += piece.len;
         self.line_start = 0;
         if !self.is_event_stream {
-            return read_payload(piece, &bytes, &tail, &mut |frame: Frame| sink(Found::Frame(frame)));
+            return read_payload(piece, &bytes, &tail, &mut |frame: Frame| {
+                sink(Found::Frame(frame))
+            });
         }
 
         let mut own_id = None;
         if let Some(id) = fields(&bytes, "id").filter(|id| !id.contains(&0)).last() {
-            self.last_event_id = if id.is_empty() { None } else { Some(String::from_utf8_lossy(id).into_owned()) };
+            self.last_event_id = if id.is_empty() {
+                None
+            } else {
+                Some(String::from_utf8_lossy(id).into_owned())
+            };
             own_id = self.last_event_id.as_deref();
         }
         sink(Found::Event(own_id));
         let data = data(&bytes);
         match fields(&bytes, "event").last() {
             None | Some(b"message" | b"") => {
-                read_payload(piece, &data, &tail, &mut |frame: Frame| sink(Found::Frame(frame)))
+                read_payload(piece, &data, &tail, &mut |frame: Frame| {
+                    sink(Found::Frame(frame))
+                })
             }
             Some(b"endpoint") => self.endpoint = Some(decode(&data).into_owned()),
             Some(_) => {}
@@ -165,8 +186,16 @@ fn only_frames(sink: &mut impl Sink) -> impl FnMut(Found) {
 
 /// Gives out what a body or an event carries. `tail` is empty unless that is past the size limit.
 fn read_payload(piece: Piece, data: &[u8], tail: &[u8], sink: &mut impl Sink) {
-    let mut damage = if tail.is_empty() { Damage::NONE } else { Damage::UNREAD };
-    let text = if tail.is_empty() { decode(data) } else { salvage(data, tail).stand_in().into() };
+    let mut damage = if tail.is_empty() {
+        Damage::NONE
+    } else {
+        Damage::UNREAD
+    };
+    let text = if tail.is_empty() {
+        decode(data)
+    } else {
+        salvage(data, tail).stand_in().into()
+    };
     if tail.is_empty() && std::str::from_utf8(data).is_err() {
         damage.add(Damage::NOT_UTF8);
     }
@@ -174,26 +203,39 @@ fn read_payload(piece: Piece, data: &[u8], tail: &[u8], sink: &mut impl Sink) {
     let kind = match tape.read(&text) {
         Ok(()) if jsonrpc::is_message(tape.root(&text)) => {
             let json = tape.root(&text);
-            return sink(Frame::Message(Framed { piece, json, damage, lone_surrogate: tape.lone_surrogate }));
+            return sink(Frame::Message(Framed {
+                piece,
+                json,
+                damage,
+                lone_surrogate: tape.lone_surrogate,
+            }));
         }
         Ok(()) => StrayKind::Json,
         Err(_) if text.trim().is_empty() => return,
         Err(error) if meant_as_message(data) => StrayKind::Broken(error),
         Err(_) => StrayKind::Text,
     };
-    sink(Frame::Stray(Piece { bytes: data, ..piece }, kind));
+    sink(Frame::Stray(
+        Piece {
+            bytes: data,
+            ..piece
+        },
+        kind,
+    ));
 }
 
 /// The values of an event's fields of one name. A name with no colon after it has an empty value.
 fn fields<'a>(event: &'a [u8], name: &'a str) -> impl Iterator<Item = &'a [u8]> {
-    event.split(|&byte| byte == b'\n' || byte == b'\r').filter_map(move |line| {
-        let rest = line.strip_prefix(name.as_bytes())?;
-        if rest.is_empty() {
-            return Some(rest);
-        }
-        let value = rest.strip_prefix(b":")?;
-        Some(value.strip_prefix(b" ").unwrap_or(value))
-    })
+    event
+        .split(|&byte| byte == b'\n' || byte == b'\r')
+        .filter_map(move |line| {
+            let rest = line.strip_prefix(name.as_bytes())?;
+            if rest.is_empty() {
+                return Some(rest);
+            }
+            let value = rest.strip_prefix(b":")?;
+            Some(value.strip_prefix(b" ").unwrap_or(value))
+        })
 }
 
 /// What one event carries.
@@ -213,10 +255,18 @@ mod tests {
             for step in [1, 2, 7, 500] {
                 let (mut framer, mut seen) = (BodyFramer::new(true), Vec::new());
                 let mut sink = |frame: Frame| match frame {
-                    Frame::Message(framed) => seen.push(framed.json.text_at("method").unwrap().into_owned()),
-                    other => seen.push(format!("{}", matches!(other, Frame::Stray(_, StrayKind::Truncated)))),
+                    Frame::Message(framed) => {
+                        seen.push(framed.json.text_at("method").unwrap().into_owned())
+                    }
+                    other => seen.push(format!(
+                        "{}",
+                        matches!(other, Frame::Stray(_, StrayKind::Truncated))
+                    )),
                 };
-                stream.as_bytes().chunks(step).for_each(|chunk| framer.push(chunk, &mut sink));
+                stream
+                    .as_bytes()
+                    .chunks(step)
+                    .for_each(|chunk| framer.push(chunk, &mut sink));
                 framer.finish(&mut sink);
                 assert_eq!(seen, ["a", "true"]);
                 assert_eq!(framer.last_event_id.as_deref(), Some("1"));
@@ -232,7 +282,11 @@ mod tests {
             ("\u{feff}\u{feff}id: a\n\n", None, None),
             ("id: a\n\nid\n\n", None, None),
             ("id: a\n\nid: b\0\n\n", Some("a"), None),
-            ("id: a\r\n\r\nid: b\r\nretry: 7\r\nretry: 8", Some("a"), Some(7)),
+            (
+                "id: a\r\n\r\nid: b\r\nretry: 7\r\nretry: 8",
+                Some("a"),
+                Some(7),
+            ),
             ("retry: 5\nretry: +6\nretry: 1.5\nretry:\n\n", None, Some(5)),
         ];
         for (stream, id, retry) in cases {

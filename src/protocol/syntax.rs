@@ -48,7 +48,10 @@ impl Tape {
         let bytes = &text.as_bytes()[..text.len().min(u32::MAX as usize)];
         match self.values(bytes) {
             Ok(end) if end == text.len() => Ok(()),
-            Ok(at) | Err(at) => Err(SyntaxError { at: at.min(text.len()), unfinished: at >= text.len() }),
+            Ok(at) | Err(at) => Err(SyntaxError {
+                at: at.min(text.len()),
+                unfinished: at >= text.len(),
+            }),
         }
     }
 
@@ -59,7 +62,15 @@ impl Tape {
             at = match *bytes.get(at).ok_or(at)? {
                 opener @ (b'{' | b'[') => {
                     self.open.push(self.tokens.len() as u32);
-                    self.push(if opener == b'{' { Type::Object } else { Type::Array }, start, start);
+                    self.push(
+                        if opener == b'{' {
+                            Type::Object
+                        } else {
+                            Type::Array
+                        },
+                        start,
+                        start,
+                    );
                     at = skip_space(bytes, at + 1);
                     if bytes.get(at) != Some(&(opener + 2)) {
                         if opener == b'{' {
@@ -78,7 +89,9 @@ impl Tape {
             // After a value: close containers until one goes on.
             loop {
                 at = skip_space(bytes, at);
-                let Some(&index) = self.open.last() else { return Ok(at) };
+                let Some(&index) = self.open.last() else {
+                    return Ok(at);
+                };
                 let size = self.tokens.len() as u32 - index;
                 let container = &mut self.tokens[index as usize];
                 match (*bytes.get(at).ok_or(at)?, container.kind) {
@@ -102,7 +115,13 @@ impl Tape {
 
     #[inline]
     fn push(&mut self, kind: Type, start: usize, end: usize) -> usize {
-        self.tokens.push(Token { kind, escaped: false, start: start as u32, end: end as u32, size: 1 });
+        self.tokens.push(Token {
+            kind,
+            escaped: false,
+            start: start as u32,
+            end: end as u32,
+            size: 1,
+        });
         end
     }
 
@@ -112,7 +131,11 @@ impl Tape {
             return Err(at);
         }
         let at = skip_space(bytes, self.string(bytes, at)?);
-        if bytes.get(at) == Some(&b':') { Ok(skip_space(bytes, at + 1)) } else { Err(at) }
+        if bytes.get(at) == Some(&b':') {
+            Ok(skip_space(bytes, at + 1))
+        } else {
+            Err(at)
+        }
     }
 
     #[inline]
@@ -126,7 +149,13 @@ impl Tape {
                 _ => return Err(at),
             }
         }
-        self.tokens.push(Token { kind: Type::String, escaped, start: start as u32, end: at as u32 + 1, size: 1 });
+        self.tokens.push(Token {
+            kind: Type::String,
+            escaped,
+            start: start as u32,
+            end: at as u32 + 1,
+            size: 1,
+        });
         Ok(at + 1)
     }
 
@@ -149,7 +178,12 @@ impl Tape {
 pub fn unicode_escape(bytes: &[u8], at: usize) -> Result<(Option<char>, usize), usize> {
     let unit = |at: usize| {
         (at + 2..at + 6).try_fold(0u32, |unit, index| {
-            Ok::<_, usize>(unit * 16 + char::from(*bytes.get(index).ok_or(index)?).to_digit(16).ok_or(at)?)
+            Ok::<_, usize>(
+                unit * 16
+                    + char::from(*bytes.get(index).ok_or(index)?)
+                        .to_digit(16)
+                        .ok_or(at)?,
+            )
         })
     };
     let first = unit(at)?;
@@ -157,7 +191,10 @@ pub fn unicode_escape(bytes: &[u8], at: usize) -> Result<(Option<char>, usize), 
         && bytes[at + 6..].starts_with(b"\\u")
         && let Ok(second @ 0xdc00..0xe000) = unit(at + 6)
     {
-        return Ok((char::from_u32(0x10000 + ((first - 0xd800) << 10) + (second - 0xdc00)), at + 12));
+        return Ok((
+            char::from_u32(0x10000 + ((first - 0xd800) << 10) + (second - 0xdc00)),
+            at + 12,
+        ));
     }
     Ok((char::from_u32(first), at + 6))
 }
@@ -169,13 +206,17 @@ pub fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
     let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word;
     while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
         let word = u64::from_le_bytes(*chunk);
-        let special = below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
+        let special =
+            below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
         match special & (ONES << 7) {
             0 => at += 8,
             found => return at + found.trailing_zeros() as usize / 8,
         }
     }
-    while bytes.get(at).is_some_and(|&byte| byte >= 0x20 && byte != b'"' && byte != b'\\') {
+    while bytes
+        .get(at)
+        .is_some_and(|&byte| byte >= 0x20 && byte != b'"' && byte != b'\\')
+    {
         at += 1;
     }
     at
@@ -198,12 +239,20 @@ fn word(bytes: &[u8], at: usize, word: &[u8]) -> Step {
 }
 
 fn number(bytes: &[u8], mut at: usize) -> Step {
-    let digits = |at: usize| match bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
+    let digits = |at: usize| match bytes[at..]
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count()
+    {
         0 => Err(at),
         count => Ok(at + count),
     };
     at += usize::from(bytes[at] == b'-');
-    at = if bytes.get(at) == Some(&b'0') { at + 1 } else { digits(at)? };
+    at = if bytes.get(at) == Some(&b'0') {
+        at + 1
+    } else {
+        digits(at)?
+    };
     if bytes.get(at) == Some(&b'.') {
         at = digits(at + 1)?;
     }
@@ -225,7 +274,10 @@ mod tests {
             let mut text = sample.as_bytes().to_vec();
             for _ in 0..random.usize(1..3) {
                 let at = random.usize(..text.len());
-                match random.choice(b"{}[],:\"\\ 0e.-x\n").filter(|_| random.bool()) {
+                match random
+                    .choice(b"{}[],:\"\\ 0e.-x\n")
+                    .filter(|_| random.bool())
+                {
                     Some(&byte) => text[at] = byte,
                     None => _ = text.remove(at),
                 }
@@ -235,7 +287,11 @@ mod tests {
             assert_eq!(Tape::default().read(&text).is_ok(), theirs, "{text}");
         }
         for end in 0..sample.len() {
-            assert!(Tape::default().read(&sample[..end]).unwrap_err().unfinished, "{}", &sample[..end]);
+            assert!(
+                Tape::default().read(&sample[..end]).unwrap_err().unfinished,
+                "{}",
+                &sample[..end]
+            );
         }
     }
 

@@ -35,20 +35,35 @@ impl Decoded {
                 Some(b'[') => run(code, 2, |byte| byte.is_ascii_digit() || *byte == b';'),
                 _ => 1,
             };
-            Some((None, length + usize::from(length > 1 && code.get(length).is_some_and(u8::is_ascii_alphabetic))))
+            Some((
+                None,
+                length
+                    + usize::from(
+                        length > 1 && code.get(length).is_some_and(u8::is_ascii_alphabetic),
+                    ),
+            ))
         })
     }
 
     /// `read` gets the text from each `marker` on, and gives what stands there and how long it is.
-    fn replacing(raw: &[u8], marker: u8, read: impl Fn(&[u8]) -> Option<(Option<char>, usize)>) -> Self {
-        let mut decoded = Self { text: Vec::with_capacity(raw.len()), anchors: vec![(0, 0)] };
+    fn replacing(
+        raw: &[u8],
+        marker: u8,
+        read: impl Fn(&[u8]) -> Option<(Option<char>, usize)>,
+    ) -> Self {
+        let mut decoded = Self {
+            text: Vec::with_capacity(raw.len()),
+            anchors: vec![(0, 0)],
+        };
         let mut at = 0;
         while let Some(found) = memchr::memchr(marker, &raw[at..]) {
             decoded.text.extend_from_slice(&raw[at..at + found]);
             at += found;
             let (character, length) = read(&raw[at..]).unwrap_or((Some(char::from(marker)), 1));
             if let Some(character) = character {
-                decoded.text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+                decoded
+                    .text
+                    .extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
             }
             at += length;
             decoded.anchors.push((decoded.text.len(), at));
@@ -64,7 +79,8 @@ impl Decoded {
     }
 
     fn original(&self, position: usize) -> usize {
-        let (decoded, original) = self.anchors[self.anchors.partition_point(|(at, _)| *at <= position) - 1];
+        let (decoded, original) =
+            self.anchors[self.anchors.partition_point(|(at, _)| *at <= position) - 1];
         original + (position - decoded)
     }
 
@@ -77,7 +93,8 @@ impl Decoded {
 /// A span that is widened so as to cut no UTF-8 character.
 pub fn whole_characters(text: &[u8], span: Range<usize>) -> Range<usize> {
     let is_continuation = |byte: &u8| byte & 0xc0 == 0x80;
-    crate::base::text::char_start(text, span.start)..run(text, span.end, is_continuation).min(span.end + 3)
+    crate::base::text::char_start(text, span.start)
+        ..run(text, span.end, is_continuation).min(span.end + 3)
 }
 
 fn unicode_escape(escape: &[u8]) -> Option<(Option<char>, usize)> {
@@ -86,6 +103,8 @@ fn unicode_escape(escape: &[u8]) -> Option<(Option<char>, usize)> {
         u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
     };
     let units = [unit(0)?, unit(6).unwrap_or(0)];
-    let character = char::decode_utf16(units).next()?.unwrap_or(char::REPLACEMENT_CHARACTER);
+    let character = char::decode_utf16(units)
+        .next()?
+        .unwrap_or(char::REPLACEMENT_CHARACTER);
     Some((Some(character), 6 * character.len_utf16()))
 }

@@ -42,18 +42,40 @@ impl<'a> Entry<'a> {
     fn of(line: &'a [u8]) -> Self {
         let indent = run(line, 0, is_blank);
         let is_item = line[indent..].starts_with(b"- ");
-        let start = if is_item { run(line, indent + 1, is_blank) } else { indent };
+        let start = if is_item {
+            run(line, indent + 1, is_blank)
+        } else {
+            indent
+        };
         let name_end = run(line, start, is_word);
         let separator = run(line, name_end, is_blank);
-        let has_name = matches!(line[separator..], [b':'] | [b':' | b'=', b' ', ..] | [b'=', b'"' | b'\'', ..]);
-        let value = if has_name { run(line, separator + 1, is_blank) } else { start };
-        let name = if has_name { &line[start..name_end] } else { &[] };
-        Self { indent, is_item, name, value: value..run_back(line, line.len(), is_blank).max(value) }
+        let has_name = matches!(
+            line[separator..],
+            [b':'] | [b':' | b'=', b' ', ..] | [b'=', b'"' | b'\'', ..]
+        );
+        let value = if has_name {
+            run(line, separator + 1, is_blank)
+        } else {
+            start
+        };
+        let name = if has_name {
+            &line[start..name_end]
+        } else {
+            &[]
+        };
+        Self {
+            indent,
+            is_item,
+            name,
+            value: value..run_back(line, line.len(), is_blank).max(value),
+        }
     }
 
     fn unquoted(&self, line: &[u8]) -> Range<usize> {
         match &line[self.value.clone()] {
-            [first, .., last] if is_quote(first) && first == last => self.value.start + 1..self.value.end - 1,
+            [first, .., last] if is_quote(first) && first == last => {
+                self.value.start + 1..self.value.end - 1
+            }
             _ => self.value.clone(),
         }
     }
@@ -71,7 +93,9 @@ impl Indented {
         self.lines += 1;
         let secret = match self.expected {
             _ if self.lines > MOST_LINES => None,
-            Expected::Text(indent) if entry.indent > indent => return Some(entry.indent..line.len()),
+            Expected::Text(indent) if entry.indent > indent => {
+                return Some(entry.indent..line.len());
+            }
             Expected::Quoted(quote) => {
                 let end = memchr::memmem::find(line, &[quote; 3]);
                 if end.is_some() {
@@ -79,9 +103,13 @@ impl Indented {
                 }
                 return Some(0..end.unwrap_or(line.len()));
             }
-            Expected::Children(indent) if entry.indent > indent || (entry.indent == indent && entry.is_item) => {
+            Expected::Children(indent)
+                if entry.indent > indent || (entry.indent == indent && entry.is_item) =>
+            {
                 let text = &line[value.clone()];
-                let is_one_word = !text.iter().any(|byte| is_blank(byte) || b"\"{[".contains(byte));
+                let is_one_word = !text
+                    .iter()
+                    .any(|byte| is_blank(byte) || b"\"{[".contains(byte));
                 let is_secret = is_one_word && text.len() >= 4 && !words::is_placeholder(text);
                 return (is_secret && !keys::is_descriptive(entry.name)).then_some(value);
             }
@@ -92,7 +120,10 @@ impl Indented {
             Expected::Value if entry.name == b"value" => Some(value),
             _ => None,
         };
-        *self = Self { expected: announced_by(&entry, line, keys), lines: 0 };
+        *self = Self {
+            expected: announced_by(&entry, line, keys),
+            lines: 0,
+        };
         secret
     }
 }
@@ -111,5 +142,9 @@ fn announced_by(entry: &Entry, line: &[u8], keys: &Keys) -> Expected {
         quotes @ (b"\"\"\"" | b"'''") => Expected::Quoted(quotes[0]),
         _ => return Expected::Nothing,
     };
-    if keys.judge(entry.name) >= Key::Secret { expected } else { Expected::Nothing }
+    if keys.judge(entry.name) >= Key::Secret {
+        expected
+    } else {
+        Expected::Nothing
+    }
 }

@@ -8,9 +8,11 @@ const SECRET_ENDINGS: &str = "secret secrets token apikey apikeys accesskey secr
     encryptionkey accountkey subscriptionkey licensekey functionskey sessionkey authkey clientkeydata credential \
     credentials authorization cookie cookies sessionid sessid jwt codeverifier clientassertion devicecode";
 const SECRET_NAMES: &str = "auth bearer assertion";
-const HARMLESS_ENDINGS: &str = "progresstoken pagetoken nexttoken continuationtoken maxtoken allowcredentials";
+const HARMLESS_ENDINGS: &str =
+    "progresstoken pagetoken nexttoken continuationtoken maxtoken allowcredentials";
 /// Endings that leave a key what it is, as in `SECRET_KEY_BASE` or `SecretString`.
-const QUALIFIERS: &str = "value string text hash base prod production dev staging test live old new confirmation";
+const QUALIFIERS: &str =
+    "value string text hash base prod production dev staging test live old new confirmation";
 /// The last words of keys that tell about a secret, such as `token_type`.
 const DESCRIPTIVE_WORDS: &str = "type kind name id file path dir url uri endpoint host port region method mode scheme \
     scope scopes action role status description title format length count limit usage ttl expiry expires at in \
@@ -51,7 +53,9 @@ pub struct Keys {
 impl Keys {
     /// `custom` are secret whatever their case and separators.
     pub fn with(custom: &[String]) -> Self {
-        Self { custom: custom.iter().map(|key| normalise(key.as_bytes())).collect() }
+        Self {
+            custom: custom.iter().map(|key| normalise(key.as_bytes())).collect(),
+        }
     }
 
     /// Judges a key of JSON, a variable, a flag or a parameter.
@@ -74,7 +78,9 @@ impl Keys {
             Key::Plain
         } else if ends_in(PASSWORD_ENDINGS) || is_in(PASSWORD_NAMES, stem.as_bytes()) {
             Key::Password
-        } else if ends_in(SECRET_ENDINGS) || is_in(SECRET_NAMES, stem.as_bytes()) || matches!(key, b"--key" | b"--pat")
+        } else if ends_in(SECRET_ENDINGS)
+            || is_in(SECRET_NAMES, stem.as_bytes())
+            || matches!(key, b"--key" | b"--pat")
         {
             Key::Secret
         } else if is_variable && is_in(PASSWORD_NAMES, last) {
@@ -85,7 +91,10 @@ impl Keys {
             Key::Likely
         } else if is_descriptive(key) {
             Key::Plain
-        } else if ["password", "secret", "apikey", "token"].iter().any(|word| stem.contains(word)) {
+        } else if ["password", "secret", "apikey", "token"]
+            .iter()
+            .any(|word| stem.contains(word))
+        {
             Key::Likely
         } else if ends_in("key keys") {
             Key::Possible
@@ -96,7 +105,11 @@ impl Keys {
 
     /// Judges the name of an HTTP header.
     pub fn judge_header(&self, name: &[u8]) -> Key {
-        if name.contains(&b'-') && is_in("key auth session", last_word(name)) { Key::Secret } else { self.judge(name) }
+        if name.contains(&b'-') && is_in("key auth session", last_word(name)) {
+            Key::Secret
+        } else {
+            self.judge(name)
+        }
     }
 }
 
@@ -132,17 +145,26 @@ fn may_tell(name: &str) -> bool {
 
 /// A key with its case and separators taken out.
 fn normalise(key: &[u8]) -> String {
-    String::from_utf8_lossy(key).chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    String::from_utf8_lossy(key)
+        .chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 fn without_qualifiers(name: &str) -> &str {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    QUALIFIERS.split(' ').find_map(|ending| stem.strip_suffix(ending)).unwrap_or(stem)
+    QUALIFIERS
+        .split(' ')
+        .find_map(|ending| stem.strip_suffix(ending))
+        .unwrap_or(stem)
 }
 
 /// The last word of a name in snake, kebab or camel case.
 fn last_word(key: &[u8]) -> &[u8] {
     let word = &key[words::run_back(key, key.len(), u8::is_ascii_alphanumeric)..];
-    let hump = word.windows(2).rposition(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    let hump = word
+        .windows(2)
+        .rposition(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
     &word[hump.map_or(0, |at| at + 1)..]
 }

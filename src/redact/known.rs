@@ -14,8 +14,13 @@ const SHORTEST: usize = 6;
 const LONGEST: usize = 4096;
 const MOST: usize = 200_000;
 /// To mask these everywhere would ruin the capture, and tell what the password is.
-const COMMON_WORDS: &str = "password secret default example postgres localhost bearer client server stderr object";
-const IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const COMMON_WORDS: &str =
+    "password secret default example postgres localhost bearer client server stderr object";
+const IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 #[derive(Clone, Copy, PartialEq)]
 enum Reach {
@@ -36,7 +41,9 @@ pub struct Known {
 impl Known {
     /// Returns whether the secret is new, and worth looking for.
     pub fn learn(&mut self, secret: &[u8], certainty: Certainty) -> bool {
-        let Some(reach) = reach_of(secret, certainty) else { return false };
+        let Some(reach) = reach_of(secret, certainty) else {
+            return false;
+        };
         if !self.add(secret, reach) {
             return false;
         }
@@ -46,12 +53,17 @@ impl Known {
         self.add(&percent_decode(secret).collect::<Vec<u8>>(), reach);
         let quoted = serde_json::Value::from(String::from_utf8_lossy(secret)).to_string();
         self.add(&quoted.as_bytes()[1..quoted.len() - 1], reach);
-        self.add(BASE64_STANDARD_NO_PAD.encode(secret).as_bytes(), Reach::AsWord);
+        self.add(
+            BASE64_STANDARD_NO_PAD.encode(secret).as_bytes(),
+            Reach::AsWord,
+        );
         true
     }
 
     fn add(&mut self, secret: &[u8], reach: Reach) -> bool {
-        let Some(start) = secret.first_chunk() else { return false };
+        let Some(start) = secret.first_chunk() else {
+            return false;
+        };
         if self.secrets.len() >= MOST || self.secrets.contains_key(secret) {
             return false;
         }
@@ -74,7 +86,10 @@ impl Known {
         let mut at = 0;
         while let Some(start) = text[at..].first_chunk() {
             let lengths = self.lengths.get(start).into_iter().flatten().rev();
-            match lengths.map(|length| at..at + length).find(|span| self.stands_at(text, span, strictness)) {
+            match lengths
+                .map(|length| at..at + length)
+                .find(|span| self.stands_at(text, span, strictness))
+            {
                 Some(span) => {
                     at = span.end;
                     found.push(span);
@@ -86,12 +101,16 @@ impl Known {
     }
 
     fn stands_at(&self, text: &[u8], span: &Range<usize>, strictness: Strictness) -> bool {
-        match text.get(span.clone()).and_then(|candidate| self.secrets.get(candidate)) {
+        match text
+            .get(span.clone())
+            .and_then(|candidate| self.secrets.get(candidate))
+        {
             None => false,
             Some(Reach::Anywhere) => true,
             Some(Reach::AsWord) => {
                 let before = &text[..span.start];
-                let starts = before.ends_with(b"\\n") || !before.last().is_some_and(u8::is_ascii_alphanumeric);
+                let starts = before.ends_with(b"\\n")
+                    || !before.last().is_some_and(u8::is_ascii_alphanumeric);
                 let ends = !text.get(span.end).is_some_and(u8::is_ascii_alphanumeric);
                 strictness == Strictness::Everything && starts && ends
             }

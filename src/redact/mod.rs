@@ -93,10 +93,15 @@ impl Redactor {
             custom.patterns.extend(saved.patterns);
         }
         let compile = |pattern: &String| {
-            Regex::new(pattern).with_context(|| format!("the pattern {pattern} is not a regular expression"))
+            Regex::new(pattern)
+                .with_context(|| format!("the pattern {pattern} is not a regular expression"))
         };
         let patterns = custom.patterns.iter().map(compile).collect::<Result<_>>()?;
-        Ok(Self { keys: Keys::with(&custom.keys), patterns, ..Self::default() })
+        Ok(Self {
+            keys: Keys::with(&custom.keys),
+            patterns,
+            ..Self::default()
+        })
     }
 
     /// Masks the secrets in a text that stands alone, such as an HTTP body.
@@ -114,8 +119,11 @@ impl Redactor {
     /// Masks an HTTP header's value: all of it if the name says that it is a secret.
     pub fn mask_header(&mut self, name: &str, value: &mut String) {
         // MCP writes a value that is not plain ASCII in base64.
-        let encoded = value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?="));
-        let decoded = encoded.and_then(|encoded| String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok());
+        let encoded = value
+            .strip_prefix("=?base64?")
+            .and_then(|rest| rest.strip_suffix("?="));
+        let decoded = encoded
+            .and_then(|encoded| String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok());
         if let Some(mut decoded) = decoded {
             self.mask_value(self.keys.judge_header(name.as_bytes()), &mut decoded, 0);
             *value = format!("=?base64?{}?=", BASE64_STANDARD.encode(decoded));
@@ -159,7 +167,9 @@ impl Redactor {
             if name == "headers"
                 && let Ok(mut headers) = Vec::<(String, String)>::deserialize(&*value)
             {
-                headers.iter_mut().for_each(|(name, value)| self.mask_header(name, value));
+                headers
+                    .iter_mut()
+                    .for_each(|(name, value)| self.mask_header(name, value));
                 *value = serde_json::json!(headers);
                 continue;
             }
@@ -178,7 +188,14 @@ impl Redactor {
         }
         let mut secret = text.split_off(start).into_bytes();
         let mut search = Search::new(self);
-        search.note(&secret, if key >= Key::Secret { Certainty::Sure } else { Certainty::Guess });
+        search.note(
+            &secret,
+            if key >= Key::Secret {
+                Certainty::Sure
+            } else {
+                Certainty::Guess
+            },
+        );
         self.learn(search.secrets);
         self.cover(&mut secret, false);
         text.push_str(&String::from_utf8_lossy(&secret));
@@ -239,7 +256,9 @@ fn merged(mut found: Vec<Found>) -> Vec<Found> {
     let mut merged: Vec<Found> = Vec::new();
     for next in found {
         match merged.last_mut() {
-            Some(last) if next.span.start < last.span.end => last.span.end = last.span.end.max(next.span.end),
+            Some(last) if next.span.start < last.span.end => {
+                last.span.end = last.span.end.max(next.span.end)
+            }
             _ => merged.push(next),
         }
     }

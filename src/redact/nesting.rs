@@ -10,7 +10,8 @@ use super::words::{self, is_blank, is_in, is_quote, is_word, run, run_back};
 
 const SCHEMA_KEYS: &str = "inputSchema outputSchema requestedSchema input_schema output_schema";
 /// Their values are words of the protocol, and the names by which things are called.
-const NAMING_KEYS: &str = "jsonrpc method type role name level action status mode mimeType resultType cacheScope";
+const NAMING_KEYS: &str =
+    "jsonrpc method type role name level action status mode mimeType resultType cacheScope";
 const DEEPEST: usize = 1000;
 
 /// What its place says of a string or a number.
@@ -96,10 +97,22 @@ impl Nesting {
         for line in text.split_inclusive(|&byte| byte == b'\n') {
             let is_message = memchr::memmem::find(line, b"\"jsonrpc\"").is_some();
             let end = start + line.trim_ascii_end().len();
-            let prefix = if line.starts_with(b"data:") { "data:".len() } else { 0 };
+            let prefix = if line.starts_with(b"data:") {
+                "data:".len()
+            } else {
+                0
+            };
             if start + prefix < end {
                 let line = &text[start + prefix..end];
-                LineScan { nesting: self, line, offset: start + prefix, is_message, keys, scalars: &mut scalars }.run();
+                LineScan {
+                    nesting: self,
+                    line,
+                    offset: start + prefix,
+                    is_message,
+                    keys,
+                    scalars: &mut scalars,
+                }
+                .run();
             }
             start += line.len();
         }
@@ -126,7 +139,10 @@ impl LineScan<'_> {
         // Behind a log's prefix, the bracket is the last word of its line.
         let last_word = &line[run_back(line, line.len(), |byte| !is_blank(byte))..];
         let goes_on = last_word.iter().all(|byte| b"}]),".contains(byte))
-            || matches!(line.trim_ascii_start().first(), Some(b',' | b':' | b'}' | b']'));
+            || matches!(
+                line.trim_ascii_start().first(),
+                Some(b',' | b':' | b'}' | b']')
+            );
         let is_new_message = self.is_message && line.starts_with(b"{");
         if is_new_message || (self.nesting.must_close && !goes_on) {
             *self.nesting = Nesting::default();
@@ -135,7 +151,8 @@ impl LineScan<'_> {
         while at < line.len() {
             at = self.step(at);
         }
-        self.nesting.must_close = !matches!(line.last(), Some(b'{' | b'[' | b'(' | b',' | b':' | b'+'));
+        self.nesting.must_close =
+            !matches!(line.last(), Some(b'{' | b'[' | b'(' | b',' | b':' | b'+'));
     }
 
     /// Reads what starts at `at`, and returns where it ends.
@@ -160,17 +177,41 @@ impl LineScan<'_> {
         }
         // The key of `password=Secret('…')` stands before the name of the type.
         let type_name = run_back(self.line, at, is_word);
-        let outer = self.nesting.frames.last().map_or(Within::Plain, |frame| frame.within);
-        let key = self.nesting.key.take().or_else(|| key_before(self.line, type_name).map(Vec::from));
+        let outer = self
+            .nesting
+            .frames
+            .last()
+            .map_or(Within::Plain, |frame| frame.within);
+        let key = self
+            .nesting
+            .key
+            .take()
+            .or_else(|| key_before(self.line, type_name).map(Vec::from));
         let within = match key {
             _ if self.line[at..].starts_with(b"{\"jsonrpc\"") => Within::Plain,
             Some(key) => self.within(outer, &key),
-            None if outer == Within::Value(Key::Secret) || outer == Within::Value(Key::Password) => Within::Secret,
+            None if outer == Within::Value(Key::Secret)
+                || outer == Within::Value(Key::Password) =>
+            {
+                Within::Secret
+            }
             None => outer,
         };
-        let is_outermost = self.nesting.frames.iter().rev().take(4).all(|frame| frame.closer != b'}');
+        let is_outermost = self
+            .nesting
+            .frames
+            .iter()
+            .rev()
+            .take(4)
+            .all(|frame| frame.closer != b'}');
         let is_message = self.is_message && is_outermost;
-        self.nesting.frames.push(Frame { closer, within, is_index: type_name < at, is_message, ..Frame::default() });
+        self.nesting.frames.push(Frame {
+            closer,
+            within,
+            is_index: type_name < at,
+            is_message,
+            ..Frame::default()
+        });
     }
 
     fn close(&mut self, closer: u8) {
@@ -188,7 +229,9 @@ impl LineScan<'_> {
         match outer {
             Within::Schema | Within::SecretSchema if judged >= Key::Secret => Within::SecretSchema,
             Within::Schema | Within::SecretSchema => Within::Schema,
-            Within::Secret | Within::Value(Key::Secret | Key::Password) if judged < Key::Secret => Within::Secret,
+            Within::Secret | Within::Value(Key::Secret | Key::Password) if judged < Key::Secret => {
+                Within::Secret
+            }
             Within::Labels => Within::Plain,
             _ if is_in(SCHEMA_KEYS, key) => Within::Schema,
             _ if key.eq_ignore_ascii_case(b"session") && judged < Key::Secret => Within::Session,
@@ -205,7 +248,8 @@ impl LineScan<'_> {
     fn word(&mut self, start: usize) -> usize {
         let end = scalar_end(self.line, start);
         let word = &self.line[start..end];
-        if self.nesting.frames.is_empty() || !is_json_scalar(word) || !self.is_followed_as_json(end) {
+        if self.nesting.frames.is_empty() || !is_json_scalar(word) || !self.is_followed_as_json(end)
+        {
             return run(self.line, start, is_word);
         }
         self.value(start..end, start..end);
@@ -213,7 +257,10 @@ impl LineScan<'_> {
     }
 
     fn is_followed_as_json(&self, end: usize) -> bool {
-        self.line[end..].trim_ascii_start().first().is_none_or(|next| b",}]".contains(next))
+        self.line[end..]
+            .trim_ascii_start()
+            .first()
+            .is_none_or(|next| b",}]".contains(next))
     }
 
     /// Reads the string that starts at `start`, if one does, and returns where it ends.
@@ -257,28 +304,43 @@ impl LineScan<'_> {
             Some(key) => self.member(key, text),
             None => self.item(text),
         };
-        let is_item = line[..span.start].trim_ascii_end().last().is_none_or(|before| b"{[,:".contains(before))
+        let is_item = line[..span.start]
+            .trim_ascii_end()
+            .last()
+            .is_none_or(|before| b"{[,:".contains(before))
             && key.is_none()
-            && self.nesting.frames.last().is_some_and(|frame| !frame.is_index);
-        let is_json =
-            line[span.start] != b'\'' && (json_key.is_some() || is_item) && self.is_followed_as_json(span.end);
+            && self
+                .nesting
+                .frames
+                .last()
+                .is_some_and(|frame| !frame.is_index);
+        let is_json = line[span.start] != b'\''
+            && (json_key.is_some() || is_item)
+            && self.is_followed_as_json(span.end);
         self.push(span, content, role, is_json);
     }
 
     fn member(&mut self, key: &[u8], text: &[u8]) -> Role {
-        let Some(frame) = self.nesting.frames.last_mut() else { return Role::Text };
+        let Some(frame) = self.nesting.frames.last_mut() else {
+            return Role::Text;
+        };
         frame.is_message |= key == b"jsonrpc";
         if frame.is_message && matches!(key, b"jsonrpc" | b"id" | b"method") {
             return Role::Envelope;
         }
         match frame.within {
-            Within::SecretSchema if key == b"default" && words::is_unusual(text) => return Role::InsideSecret,
+            Within::SecretSchema if key == b"default" && words::is_unusual(text) => {
+                return Role::InsideSecret;
+            }
             Within::Schema | Within::SecretSchema => return Role::Description,
             Within::Listing if is_in("description title", key) => return Role::Description,
             _ => {}
         }
-        let mut judged =
-            if frame.within == Within::Headers { self.keys.judge_header(key) } else { self.keys.judge(key) };
+        let mut judged = if frame.within == Within::Headers {
+            self.keys.judge_header(key)
+        } else {
+            self.keys.judge(key)
+        };
         let is_string = !is_json_scalar(text);
         if is_in("name key", key) && self.keys.judge(text) >= Key::Secret || key == b"grant_type" {
             frame.value_key = Key::Secret;
@@ -291,7 +353,10 @@ impl LineScan<'_> {
                 judged = frame.value_key;
             }
         }
-        let is_inside_secret = matches!(frame.within, Within::Secret | Within::Value(Key::Secret | Key::Password));
+        let is_inside_secret = matches!(
+            frame.within,
+            Within::Secret | Within::Value(Key::Secret | Key::Password)
+        );
         let is_description = || keys::is_descriptive(key) && !words::is_random(text);
         match frame.within {
             _ if judged >= Key::Secret => Role::Value(judged),
@@ -299,18 +364,28 @@ impl LineScan<'_> {
             Within::Session if is_in("id key value", key) => Role::Value(Key::Likely),
             _ if judged != Key::Plain => Role::Value(judged),
             Within::Tokens if !is_description() => Role::Value(Key::Likely),
-            Within::Value(outer) if outer < Key::Secret && !is_description() => Role::Value(Key::Possible),
-            _ if is_in(NAMING_KEYS, key) && text.iter().all(|byte| is_word(byte) || *byte == b'/') => Role::Name,
+            Within::Value(outer) if outer < Key::Secret && !is_description() => {
+                Role::Value(Key::Possible)
+            }
+            _ if is_in(NAMING_KEYS, key)
+                && text.iter().all(|byte| is_word(byte) || *byte == b'/') =>
+            {
+                Role::Name
+            }
             _ => Role::Text,
         }
     }
 
     fn item(&mut self, text: &[u8]) -> Role {
-        let Some(frame) = self.nesting.frames.last_mut() else { return Role::Text };
+        let Some(frame) = self.nesting.frames.last_mut() else {
+            return Role::Text;
+        };
         let named = std::mem::take(&mut frame.named);
         let is_constant = text.iter().all(u8::is_ascii_uppercase);
-        let is_pair =
-            frame.closer == b')' && frame.items == 0 && !is_constant && (!frame.is_index || text.ends_with(b":"));
+        let is_pair = frame.closer == b')'
+            && frame.items == 0
+            && !is_constant
+            && (!frame.is_index || text.ends_with(b":"));
         frame.items += 1;
         if named != Key::Plain && !text.starts_with(b"--") {
             return Role::Value(named);
@@ -323,7 +398,11 @@ impl LineScan<'_> {
         match frame.within {
             Within::Schema | Within::SecretSchema => Role::Description,
             // As in `password=getenv("NAME")`.
-            Within::Value(_) if frame.is_index && self.keys.judge(text) != Key::Plain && !words::is_unusual(text) => {
+            Within::Value(_)
+                if frame.is_index
+                    && self.keys.judge(text) != Key::Plain
+                    && !words::is_unusual(text) =>
+            {
                 Role::Text
             }
             Within::Tokens if !is_json_scalar(text) => Role::InsideSecret,
@@ -335,7 +414,12 @@ impl LineScan<'_> {
 
     fn push(&mut self, span: Range<usize>, content: Range<usize>, role: Role, is_json: bool) {
         let shifted = |range: Range<usize>| range.start + self.offset..range.end + self.offset;
-        self.scalars.push(Scalar { span: shifted(span), content: shifted(content), role, is_json });
+        self.scalars.push(Scalar {
+            span: shifted(span),
+            content: shifted(content),
+            role,
+            is_json,
+        });
     }
 }
 
@@ -343,7 +427,10 @@ impl LineScan<'_> {
 fn key_before(line: &[u8], end: usize) -> Option<&[u8]> {
     let after_separator = run_back(line, end, is_blank);
     let separator = run_back(line, after_separator, |byte| b":=>".contains(byte));
-    if !matches!(&line[separator..after_separator], b":" | b"=" | b"=>" | b":=") {
+    if !matches!(
+        &line[separator..after_separator],
+        b":" | b"=" | b"=>" | b":="
+    ) {
         return None;
     }
     let name_end = run_back(line, separator, |byte| is_blank(byte) || is_quote(byte));
@@ -354,7 +441,10 @@ fn key_before(line: &[u8], end: usize) -> Option<&[u8]> {
 /// Where the string that starts at `start` closes, or else the end of the line.
 fn closing_quote(line: &[u8], start: usize) -> usize {
     let mut at = start + 1;
-    while let Some(found) = line.get(at..).and_then(|rest| memchr::memchr2(line[start], b'\\', rest)) {
+    while let Some(found) = line
+        .get(at..)
+        .and_then(|rest| memchr::memchr2(line[start], b'\\', rest))
+    {
         if line[at + found] != b'\\' {
             return at + found;
         }
@@ -366,7 +456,11 @@ fn closing_quote(line: &[u8], start: usize) -> usize {
 /// Where a word ends that may be a number with an exponent.
 fn scalar_end(line: &[u8], start: usize) -> usize {
     let end = run(line, start, is_word);
-    if line.get(end) == Some(&b'+') { run(line, end + 1, u8::is_ascii_digit) } else { end }
+    if line.get(end) == Some(&b'+') {
+        run(line, end + 1, u8::is_ascii_digit)
+    } else {
+        end
+    }
 }
 
 fn is_json_scalar(word: &[u8]) -> bool {
@@ -376,5 +470,6 @@ fn is_json_scalar(word: &[u8]) -> bool {
 }
 
 fn starts_json_value(text: &[u8]) -> bool {
-    text.first().is_none_or(|first| b"\"{[".contains(first)) || is_json_scalar(&text[..scalar_end(text, 0)])
+    text.first().is_none_or(|first| b"\"{[".contains(first))
+        || is_json_scalar(&text[..scalar_end(text, 0)])
 }

@@ -30,13 +30,21 @@ impl PrivateKey {
         let mut found = Vec::new();
         let mut at = 0;
         for mark in memmem::find_iter(line, MARK) {
-            let title = run_back(line, mark, |byte| byte.is_ascii_uppercase() || b" 2".contains(byte));
-            let end = run(line, mark, |byte| byte.is_ascii_uppercase() || *byte == b' ');
+            let title = run_back(line, mark, |byte| {
+                byte.is_ascii_uppercase() || b" 2".contains(byte)
+            });
+            let end = run(line, mark, |byte| {
+                byte.is_ascii_uppercase() || *byte == b' '
+            });
             if title < at || !line[..title].ends_with(b"-") || line.get(end) != Some(&b'-') {
                 continue;
             }
             self.find_base64(&line[..title], at, &mut found);
-            self.patience = if line[title..].trim_ascii_start().starts_with(b"BEGIN") { PATIENCE } else { 0 };
+            self.patience = if line[title..].trim_ascii_start().starts_with(b"BEGIN") {
+                PATIENCE
+            } else {
+                0
+            };
             at = end;
         }
         self.find_base64(line, at, &mut found);
@@ -46,7 +54,8 @@ impl PrivateKey {
     fn find_base64(&mut self, line: &[u8], mut at: usize, found: &mut Vec<Range<usize>>) {
         while self.patience > 0 && at < line.len() {
             let mut start = run(line, at, |byte| !is_base64(byte));
-            if line[..start].ends_with(b"\\") && matches!(line.get(start), Some(b'n' | b'r' | b't')) {
+            if line[..start].ends_with(b"\\") && matches!(line.get(start), Some(b'n' | b'r' | b't'))
+            {
                 start += 1;
             }
             let end = run(line, start, is_base64);
@@ -74,6 +83,7 @@ fn is_key_line(word: &[u8], rest: &[u8]) -> bool {
     let after = &rest[run(rest, 0, |byte| b" \"',+.".contains(byte))..];
     let ends_line = after.is_empty() || after.starts_with(b"\\") || after.starts_with(b"--");
     let is_padded = word.ends_with(b"=") || word.starts_with(b"=");
-    let is_ordinary = word.iter().skip(1).all(u8::is_ascii_lowercase) || !word.iter().any(u8::is_ascii_alphabetic);
+    let is_ordinary = word.iter().skip(1).all(u8::is_ascii_lowercase)
+        || !word.iter().any(u8::is_ascii_alphabetic);
     word.len() >= 4 && ends_line && (is_padded || !is_ordinary)
 }

@@ -40,49 +40,94 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     /// A search by what this redactor knows now.
     pub fn new(redactor: &'a Redactor) -> Self {
-        Self { redactor, secrets: Vec::new(), layer: 0 }
+        Self {
+            redactor,
+            secrets: Vec::new(),
+            layer: 0,
+        }
     }
 
     /// The secrets in some whole lines. The places may overlap.
-    pub fn lines(&mut self, text: &[u8], context: &mut Context, strictness: Strictness) -> Vec<Found> {
+    pub fn lines(
+        &mut self,
+        text: &[u8],
+        context: &mut Context,
+        strictness: Strictness,
+    ) -> Vec<Found> {
         if text.contains(&0x1b) {
             let plain = Decoded::uncoloured(text);
             let found = self.lines(&plain.text, context, strictness).into_iter();
-            return found.map(|found| Found { span: plain.place_tightly(found.span), ..found }).collect();
+            return found
+                .map(|found| Found {
+                    span: plain.place_tightly(found.span),
+                    ..found
+                })
+                .collect();
         }
         let has_data = strictness == Strictness::Everything && self.layer < LAYERS;
-        let scalars = if has_data { context.nesting.scan(text, &self.redactor.keys) } else { Vec::new() };
+        let scalars = if has_data {
+            context.nesting.scan(text, &self.redactor.keys)
+        } else {
+            Vec::new()
+        };
         let mut found = Vec::new();
         // Text ends where JSON begins, so that no mask in it can reach into a message.
         let mut text_start = 0;
         for scalar in &scalars {
             if scalar.is_json {
-                self.text(text, text_start..scalar.span.start, context, strictness, &mut found);
+                self.text(
+                    text,
+                    text_start..scalar.span.start,
+                    context,
+                    strictness,
+                    &mut found,
+                );
                 text_start = scalar.span.end;
             }
             self.scalar(text, scalar, context, &mut found);
         }
-        self.text(text, text_start..text.len(), context, strictness, &mut found);
+        self.text(
+            text,
+            text_start..text.len(),
+            context,
+            strictness,
+            &mut found,
+        );
         found.retain(|found| !found.span.is_empty());
         found
     }
 
-    fn scalar(&mut self, text: &[u8], scalar: &Scalar, context: &mut Context, found: &mut Vec<Found>) {
+    fn scalar(
+        &mut self,
+        text: &[u8],
+        scalar: &Scalar,
+        context: &mut Context,
+        found: &mut Vec<Found>,
+    ) {
         let raw = &text[scalar.content.clone()];
         if scalar.span == scalar.content {
             if self.is_secret_number(raw, scalar.role) {
-                found.push(Found { span: scalar.span.clone(), is_number: true });
+                found.push(Found {
+                    span: scalar.span.clone(),
+                    is_number: true,
+                });
             }
             return;
         }
         let decoded = Decoded::unescaped(raw);
         let spans = match self.whole_value(&decoded.text, scalar.role) {
-            Some(span) => vec![Found { span, is_number: false }],
+            Some(span) => vec![Found {
+                span,
+                is_number: false,
+            }],
             None => self.inside_string(&decoded.text, scalar.role, context),
         };
         for Found { span, is_number } in spans {
             let span = decoded.place(span);
-            found.push(Found { span: scalar.content.start + span.start..scalar.content.start + span.end, is_number });
+            found.push(Found {
+                span: scalar.content.start + span.start..scalar.content.start + span.end,
+                is_number,
+            });
         }
     }
 
@@ -142,18 +187,26 @@ impl<'a> Search<'a> {
     ) {
         let mut start = part.start;
         let ends_at_json = part.end < text.len();
-        let end =
-            if ends_at_json { run_back(&text[..part.end], part.end, |byte| b"{[ ".contains(byte)) } else { part.end };
+        let end = if ends_at_json {
+            run_back(&text[..part.end], part.end, |byte| b"{[ ".contains(byte))
+        } else {
+            part.end
+        };
         let part = &text[start..end.max(start)];
         if part.iter().all(|byte| b"{}[],: \t\r\n".contains(byte)) {
             return;
         }
         let mut add = |offset: usize, piece: &[u8], span: Range<usize>| {
             let span = whole_characters(piece, span);
-            found.push(Found { span: offset + span.start..offset + span.end, is_number: false });
+            found.push(Found {
+                span: offset + span.start..offset + span.end,
+                is_number: false,
+            });
         };
         for pattern in &self.redactor.patterns {
-            pattern.find_iter(part).for_each(|hit| add(start, part, hit.range()));
+            pattern
+                .find_iter(part)
+                .for_each(|hit| add(start, part, hit.range()));
         }
         if strictness == Strictness::Custom {
             return;
@@ -176,12 +229,21 @@ impl<'a> Search<'a> {
         if strictness == Strictness::Everything {
             spans.extend(context.indented.find(line, keys));
         }
-        let mut hits: Vec<Hit> = spans.into_iter().map(|span| Hit { span, certainty: Certainty::Guess }).collect();
+        let mut hits: Vec<Hit> = spans
+            .into_iter()
+            .map(|span| Hit {
+                span,
+                certainty: Certainty::Guess,
+            })
+            .collect();
         let mut at = 0;
         while let Some(word) = next_word(line, at) {
             at = word.end;
             let name = word.start..run_back(line, word.end, |byte| *byte == b'.').max(word.start);
-            let mut hit = shapes::at_word(line, name).map(|span| Hit { span, certainty: Certainty::Sure });
+            let mut hit = shapes::at_word(line, name).map(|span| Hit {
+                span,
+                certainty: Certainty::Sure,
+            });
             if hit.is_none() && strictness == Strictness::Everything {
                 hit = values::after(line, word, keys);
             }
@@ -201,10 +263,14 @@ impl<'a> Search<'a> {
                 self.secrets.push((part.to_vec(), Certainty::Guess));
             }
             if let Some(equals) = memchr::memchr(b'=', part) {
-                self.secrets.push((part[equals + 1..].to_vec(), Certainty::Guess));
+                self.secrets
+                    .push((part[equals + 1..].to_vec(), Certainty::Guess));
             }
         }
-        let pair = BASE64_STANDARD.decode(secret).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        let pair = BASE64_STANDARD
+            .decode(secret)
+            .ok()
+            .and_then(|bytes| String::from_utf8(bytes).ok());
         if let Some((_user, password)) = pair.as_ref().and_then(|pair| pair.split_once(':')) {
             self.secrets.push((password.into(), certainty));
         }
@@ -225,5 +291,8 @@ fn next_word(line: &[u8], from: usize) -> Option<Range<usize>> {
 
 /// Whether a string is an image or a file in base64, where the shape of a token can occur by chance.
 fn is_attachment(value: &[u8]) -> bool {
-    value.len() >= 1024 && value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
+    value.len() >= 1024
+        && value
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
 }

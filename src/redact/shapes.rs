@@ -49,12 +49,16 @@ pub fn at_word(line: &[u8], word: Range<usize>) -> Option<Range<usize>> {
     let rest = &line[word.end..];
     match &line[word.clone()] {
         text if text.len() >= 15 && is_token(text) => Some(word),
-        b"hooks.slack.com" if rest.starts_with(b"/services/") => Some(path_from(line, word.end + "/services/".len())),
+        b"hooks.slack.com" if rest.starts_with(b"/services/") => {
+            Some(path_from(line, word.end + "/services/".len()))
+        }
         b"discord.com" if rest.starts_with(b"/api/webhooks/") => {
             Some(path_from(line, word.end + "/api/webhooks/".len()))
         }
         b"-u" | b"--user" if rest.starts_with(b" ") => user_password(line, word.end + 1),
-        text if text.eq_ignore_ascii_case(b"bearer") && rest.starts_with(b" ") => bearer_token(line, word.end + 1),
+        text if text.eq_ignore_ascii_case(b"bearer") && rest.starts_with(b" ") => {
+            bearer_token(line, word.end + 1)
+        }
         _ if rest.starts_with(b"://") => url_password(line, word.end + "://".len()),
         _ => None,
     }
@@ -63,20 +67,25 @@ pub fn at_word(line: &[u8], word: Range<usize>) -> Option<Range<usize>> {
 fn is_token(word: &[u8]) -> bool {
     // Names such as sk-learn-model-selection or npm_config_user_agent are lower-case words.
     let is_random = |rest: &[u8]| {
-        rest.iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
+        rest.iter()
+            .any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
             || rest.iter().all(u8::is_ascii_alphabetic)
     };
     let has_shape = |&(start, least): &(&str, usize)| {
         word.len() >= least && word.strip_prefix(start.as_bytes()).is_some_and(is_random)
     };
     // A log may have clipped a JWT after its first dot.
-    let is_jwt = word.starts_with(b"eyJ") && word.len() > 20 && memmem::find(word, b".eyJ").is_some();
-    let is_whole_jwt = word.starts_with(b"eyJ") && word.len() > 20 && memchr::memchr_iter(b'.', word).count() >= 2;
+    let is_jwt =
+        word.starts_with(b"eyJ") && word.len() > 20 && memmem::find(word, b".eyJ").is_some();
+    let is_whole_jwt =
+        word.starts_with(b"eyJ") && word.len() > 20 && memchr::memchr_iter(b'.', word).count() >= 2;
     is_jwt || is_whole_jwt || TOKEN_SHAPES.iter().any(has_shape)
 }
 
 fn path_from(line: &[u8], start: usize) -> Range<usize> {
-    start..run(line, start, |byte| byte.is_ascii_alphanumeric() || b"/_-".contains(byte))
+    start..run(line, start, |byte| {
+        byte.is_ascii_alphanumeric() || b"/_-".contains(byte)
+    })
 }
 
 fn bearer_token(line: &[u8], start: usize) -> Option<Range<usize>> {
@@ -84,7 +93,10 @@ fn bearer_token(line: &[u8], start: usize) -> Option<Range<usize>> {
     let end = run(line, padding, |byte| *byte == b'=');
     let token = &line[start..end];
     // As in WWW-Authenticate: Bearer resource_metadata="…".
-    let is_parameter = end == padding + 1 && line.get(end).is_some_and(|next| is_word(next) || b"\"\\".contains(next));
+    let is_parameter = end == padding + 1
+        && line
+            .get(end)
+            .is_some_and(|next| is_word(next) || b"\"\\".contains(next));
     let is_token = token.len() >= 20 || (token.len() >= 6 && token.iter().any(u8::is_ascii_digit));
     (is_token && !is_parameter).then_some(start..end)
 }
@@ -96,7 +108,9 @@ fn user_password(line: &[u8], start: usize) -> Option<Range<usize>> {
     if line.get(colon) != Some(&b':') || line[colon..].starts_with(b"://") {
         return None;
     }
-    let password = colon + 1..run(line, colon, |byte| byte.is_ascii_graphic() && !b"\"'\\".contains(byte));
+    let password = colon + 1..run(line, colon, |byte| {
+        byte.is_ascii_graphic() && !b"\"'\\".contains(byte)
+    });
     (password.len() >= 6).then_some(password)
 }
 
@@ -104,7 +118,9 @@ fn user_password(line: &[u8], start: usize) -> Option<Range<usize>> {
 fn url_password(line: &[u8], start: usize) -> Option<Range<usize>> {
     const LONGEST: usize = 2048;
     let url = &line[start..line.len().min(start + LONGEST)];
-    let url = &url[..run(url, 0, |byte| !byte.is_ascii_whitespace() && !b"\"\\".contains(byte))];
+    let url = &url[..run(url, 0, |byte| {
+        !byte.is_ascii_whitespace() && !b"\"\\".contains(byte)
+    })];
     let authority = &url[..run(url, 0, |byte| *byte != b'/')];
     let colon = memchr::memchr(b':', authority);
     if let Some(at) = memchr::memrchr(b'@', authority) {
@@ -118,7 +134,10 @@ fn url_password(line: &[u8], start: usize) -> Option<Range<usize>> {
     let password = colon? + 1;
     let digits = run(url, password, u8::is_ascii_digit);
     let is_port = digits > password && !url.get(digits).is_some_and(u8::is_ascii_alphabetic);
-    if is_port || authority.starts_with(b"[") || matches!(url.get(password), Some(b'$' | b'{' | b'<')) {
+    if is_port
+        || authority.starts_with(b"[")
+        || matches!(url.get(password), Some(b'$' | b'{' | b'<'))
+    {
         return None;
     }
     Some(start + password..start + password + memchr::memchr(b'@', &url[password..])?)

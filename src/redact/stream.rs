@@ -56,5 +56,7 @@ impl StreamRedactor {
 
 /// Whether a line lacks nothing but its newline, which a faulty peer may never send.
 fn is_whole_object(line: &[u8]) -> bool {
-    line.starts_with(b"{") && line.ends_with(b"}") && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
+    line.starts_with(b"{")
+        && line.ends_with(b"}")
+        && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
 }

@@ -27,7 +27,10 @@ fn secrets_are_found_by_key_by_shape_and_in_urls() {
         "-----BEGIN PRIVATE KEY-----\nQ7Q7aaaa\n-----END PRIVATE KEY-----\n",
     ] {
         let masked = masked(text);
-        assert!(!masked.contains("Q7Q7") && masked.len() == text.len(), "{masked}");
+        assert!(
+            !masked.contains("Q7Q7") && masked.len() == text.len(),
+            "{masked}"
+        );
     }
 }
 
@@ -74,9 +77,15 @@ fn a_secret_that_is_cut_anywhere_is_still_found() {
 #[test]
 fn a_long_value_is_masked_to_its_end() {
     let value = "Q7".repeat(2000);
-    for text in [format!("token={value} end"), format!("password: '{value}' end")] {
+    for text in [
+        format!("token={value} end"),
+        format!("password: '{value}' end"),
+    ] {
         let masked = masked(&text);
-        assert!(!masked.contains("Q7") && masked.ends_with(" end"), "{masked}");
+        assert!(
+            !masked.contains("Q7") && masked.ends_with(" end"),
+            "{masked}"
+        );
     }
 }
 
@@ -84,11 +93,17 @@ fn a_long_value_is_masked_to_its_end() {
 fn a_value_ends_where_the_next_field_starts() {
     for (text, expected) in [
         ("password=a;b c=d", "password=*** c=d"),
-        ("user: ann, password: x y z, host: db", "user: ann, password: *****, host: db"),
+        (
+            "user: ann, password: x y z, host: db",
+            "user: ann, password: *****, host: db",
+        ),
         ("(token=abcd)", "(token=****)"),
         ("?token=abcd&page=2", "?token=****&page=2"),
         ("-H 'Cookie: a=b; c=d' url", "-H 'Cookie: ********' url"),
-        (r#"password: abcd {"jsonrpc":"2.0"}"#, r#"password: **** {"jsonrpc":"2.0"}"#),
+        (
+            r#"password: abcd {"jsonrpc":"2.0"}"#,
+            r#"password: **** {"jsonrpc":"2.0"}"#,
+        ),
     ] {
         assert_eq!(masked(text), expected);
     }

@@ -45,20 +45,32 @@ fn find(line: &[u8], name: Range<usize>, keys: &Keys) -> Option<Hit> {
     let (separator, end) = separator_after(line, &name)?;
     let mut key = judge(line, &name, keys);
     if separator == Separator::Space && !line[name.clone()].starts_with(b"--") {
-        key = if key >= Key::Secret { Key::Likely } else { Key::Plain };
+        key = if key >= Key::Secret {
+            Key::Likely
+        } else {
+            Key::Plain
+        };
     }
     if key == Key::Plain {
         return None;
     }
-    let assignment = Assignment { line, name, key, separator, start: run(line, end, is_blank) };
+    let assignment = Assignment {
+        line,
+        name,
+        key,
+        separator,
+        start: run(line, end, is_blank),
+    };
     // In `PASSWORD= next`, the value is empty.
-    let is_empty = separator == Separator::Equals && assignment.start > end && assignment.name.end + 1 == end;
+    let is_empty =
+        separator == Separator::Equals && assignment.start > end && assignment.name.end + 1 == end;
     if is_empty && starts_field(line, assignment.start) {
         return None;
     }
     let hit = assignment.quoted().or_else(|| assignment.bare())?;
     let value = &line[hit.span.clone()];
-    let is_folder = assignment.name() == b"PWD" && matches!(value, [b'/', ..] | [_, b':', b'\\' | b'/', ..]);
+    let is_folder =
+        assignment.name() == b"PWD" && matches!(value, [b'/', ..] | [_, b':', b'\\' | b'/', ..]);
     (key.hides(value) && !words::is_placeholder(value) && !is_folder).then_some(hit)
 }
 
@@ -76,7 +88,8 @@ fn judge(line: &[u8], name: &Range<usize>, keys: &Keys) -> Key {
         let first = run_back(line, name.start - 1, u8::is_ascii_alphabetic);
         return keys.judge(&line[first..name.end]);
     }
-    if line.get(name.end) == Some(&b':') && word.len() > 2 && word[..2].eq_ignore_ascii_case(b"x-") {
+    if line.get(name.end) == Some(&b':') && word.len() > 2 && word[..2].eq_ignore_ascii_case(b"x-")
+    {
         return keys.judge_header(word);
     }
     keys.judge(word)
@@ -118,7 +131,9 @@ fn separator_after(line: &[u8], name: &Range<usize>) -> Option<(Separator, usize
 fn starts_field(line: &[u8], at: usize) -> bool {
     let start = run(line, at, is_blank);
     let end = run(line, start, is_word);
-    let is_name = line.get(start).is_some_and(|first| first.is_ascii_alphabetic() || b"_-".contains(first));
+    let is_name = line
+        .get(start)
+        .is_some_and(|first| first.is_ascii_alphabetic() || b"_-".contains(first));
     is_name
         && match &line[end..] {
             // Not the padding of base64.
@@ -138,7 +153,9 @@ impl Assignment<'_> {
     }
 
     fn name_ends_with(&self, ending: &str) -> bool {
-        self.name().to_ascii_lowercase().ends_with(ending.as_bytes())
+        self.name()
+            .to_ascii_lowercase()
+            .ends_with(ending.as_bytes())
     }
 
     /// A value in quotes, which may themselves be escaped. A line that was clipped has no closing quote.
@@ -147,16 +164,23 @@ impl Assignment<'_> {
         let has_prefix = matches!(line[self.start..], [b'b' | b'u' | b'r', b'\'' | b'"', ..]);
         let opening = self.start + usize::from(has_prefix);
         let mark = run(line, opening, |byte| *byte == b'\\');
-        let quote = *line.get(mark).filter(|byte| is_quote(byte) || **byte == b'`')?;
+        let quote = *line
+            .get(mark)
+            .filter(|byte| is_quote(byte) || **byte == b'`')?;
         let mut start = mark + 1;
         if line[mark..].starts_with(&[quote; 3]) {
             start += 2;
         }
         // In `print("password:", x)`, the quote closes the string that the key is in.
         let has_open_quote =
-            memchr::memchr_iter(quote, &line[self.name.start.saturating_sub(200)..mark]).count() % 2 == 1;
+            memchr::memchr_iter(quote, &line[self.name.start.saturating_sub(200)..mark]).count()
+                % 2
+                == 1;
         if has_open_quote && line.get(start).is_none_or(|next| b",) ".contains(next)) {
-            return Some(Hit { span: start..start, certainty: Certainty::Guess });
+            return Some(Hit {
+                span: start..start,
+                certainty: Certainty::Guess,
+            });
         }
         let closing = &line[opening..start];
         let mut end = start;
@@ -164,8 +188,15 @@ impl Assignment<'_> {
             end += if line[end] == b'\\' { 2 } else { 1 };
         }
         let end = end.min(line.len());
-        let certainty = if self.key >= Key::Secret { Certainty::Sure } else { Certainty::Guess };
-        Some(Hit { span: start + words::scheme_length(&line[start..end])..end, certainty })
+        let certainty = if self.key >= Key::Secret {
+            Certainty::Sure
+        } else {
+            Certainty::Guess
+        };
+        Some(Hit {
+            span: start + words::scheme_length(&line[start..end])..end,
+            certainty,
+        })
     }
 
     fn bare(&self) -> Option<Hit> {
@@ -176,16 +207,34 @@ impl Assignment<'_> {
         let start = self.start + words::scheme_length(&line[self.start..]);
         let first_word = start..self.end(start, Extent::Word);
         let span = match self.extent() {
-            Extent::Word => self.word_after_scheme(&first_word).unwrap_or(first_word.clone()),
+            Extent::Word => self
+                .word_after_scheme(&first_word)
+                .unwrap_or(first_word.clone()),
             extent => start..self.end(start, extent),
         };
         let value = &line[span.clone()];
-        let shortest = if self.key == Key::Password && self.separator == Separator::Equals { 1 } else { 4 };
-        if value.len() < shortest || value.starts_with(b"--") || self.is_code() || self.is_prose(&span) {
+        let shortest = if self.key == Key::Password && self.separator == Separator::Equals {
+            1
+        } else {
+            4
+        };
+        if value.len() < shortest
+            || value.starts_with(b"--")
+            || self.is_code()
+            || self.is_prose(&span)
+        {
             return None;
         }
-        let is_sure = self.key >= Key::Secret && (self.separator != Separator::Colon || span == first_word);
-        Some(Hit { span, certainty: if is_sure { Certainty::Sure } else { Certainty::Guess } })
+        let is_sure =
+            self.key >= Key::Secret && (self.separator != Separator::Colon || span == first_word);
+        Some(Hit {
+            span,
+            certainty: if is_sure {
+                Certainty::Sure
+            } else {
+                Certainty::Guess
+            },
+        })
     }
 
     /// As in ODBC's `Password={a;b}` and Go's `Authorization:[Bearer a]`. Nested data is not read here.
@@ -196,8 +245,14 @@ impl Assignment<'_> {
         let end = run(line, start, |byte| *byte != closer);
         let inside = &line[start..end];
         let is_data = inside.first().is_none_or(|first| b" \"'{[".contains(first));
-        let is_template = inside.iter().all(|byte| byte.is_ascii_alphabetic() || b"_.".contains(byte))
-            && line.get(end + 1).map_or(self.separator == Separator::Colon, |next| b" \"'".contains(next));
+        let is_template = inside
+            .iter()
+            .all(|byte| byte.is_ascii_alphabetic() || b"_.".contains(byte))
+            && line
+                .get(end + 1)
+                .map_or(self.separator == Separator::Colon, |next| {
+                    b" \"'".contains(next)
+                });
         if is_data || is_template || inside.starts_with(b"redacted") {
             return None;
         }
@@ -207,7 +262,10 @@ impl Assignment<'_> {
         } else {
             start + words::scheme_length(inside)..end
         };
-        Some(Hit { span, certainty: Certainty::Guess })
+        Some(Hit {
+            span,
+            certainty: Certainty::Guess,
+        })
     }
 
     /// In `X-Token: Custom abc123`, the secret is the second word.
@@ -227,15 +285,21 @@ impl Assignment<'_> {
     /// Whether the value is computed, as in a traceback's `token = load(user)`.
     fn is_code(&self) -> bool {
         let line = self.line;
-        let name_end = run(line, self.start, |byte| byte.is_ascii_alphabetic() || b"_.".contains(byte));
+        let name_end = run(line, self.start, |byte| {
+            byte.is_ascii_alphabetic() || b"_.".contains(byte)
+        });
         let name = &line[self.start..name_end];
         let is_spaced = self.separator == Separator::Equals && line[..self.start].ends_with(b" ");
         match &line[name_end..] {
             _ if name.len() < 3 => false,
             [b'(' | b'[', b'"' | b'\'' | b')', ..] | [b'('] => true,
-            [b'(' | b'[', ..] => is_spaced && line[name_end..].iter().any(|byte| b")]".contains(byte)),
+            [b'(' | b'[', ..] => {
+                is_spaced && line[name_end..].iter().any(|byte| b")]".contains(byte))
+            }
             [b' ', b'=' | b'+', b' ', ..] => is_spaced,
-            _ => ["self.", "this.", "process.env."].iter().any(|owner| name.starts_with(owner.as_bytes())),
+            _ => ["self.", "this.", "process.env."]
+                .iter()
+                .any(|owner| name.starts_with(owner.as_bytes())),
         }
     }
 
@@ -244,10 +308,17 @@ impl Assignment<'_> {
             return false;
         }
         let value = &self.line[span.clone()];
-        let is_plain_word = value.len() < 16 && value.iter().all(|byte| byte.is_ascii_alphabetic() || *byte == b'.');
+        let is_plain_word = value.len() < 16
+            && value
+                .iter()
+                .all(|byte| byte.is_ascii_alphabetic() || *byte == b'.');
         // As in "Unexpected token: import".
-        let follows_word = self.name.start > 1 && matches!(self.line[self.name.start - 2..], [b'a'..=b'z', b' ', ..]);
-        if is_plain_word && follows_word && is_in("token auth credentials authorization", self.name()) {
+        let follows_word = self.name.start > 1
+            && matches!(self.line[self.name.start - 2..], [b'a'..=b'z', b' ', ..]);
+        if is_plain_word
+            && follows_word
+            && is_in("token auth credentials authorization", self.name())
+        {
             return true;
         }
         let rest = &self.line[self.start..self.line.len().min(span.end + 80)];
@@ -272,7 +343,11 @@ impl Assignment<'_> {
     /// Where a value with no quotes ends. Punctuation is part of it unless another field follows.
     fn end(&self, start: usize, extent: Extent) -> usize {
         let line = self.line;
-        let is_in_string = || line[self.name.start.saturating_sub(4096)..self.name.start].iter().any(is_quote);
+        let is_in_string = || {
+            line[self.name.start.saturating_sub(4096)..self.name.start]
+                .iter()
+                .any(is_quote)
+        };
         let ends_here = |at: usize| match &line[at..] {
             [b'<', b'/', ..] | [b')', b']', b'(', ..] => true,
             _ if extent == Extent::Element => false,
@@ -292,7 +367,9 @@ impl Assignment<'_> {
         let end = if has_parameters {
             line.len()
         } else {
-            (start..line.len()).find(|&at| ends_here(at)).unwrap_or(line.len())
+            (start..line.len())
+                .find(|&at| ends_here(at))
+                .unwrap_or(line.len())
         };
         start + without_closing_punctuation(&line[start..end]).len()
     }
@@ -317,5 +394,7 @@ fn without_closing_punctuation(value: &[u8]) -> &[u8] {
         .filter(|[opener, _]| !value.contains(opener))
         .map(|[_, closer]| *closer)
         .collect();
-    &value[..run_back(value, value.len(), |byte| b" \t,;".contains(byte) || unopened.contains(byte))]
+    &value[..run_back(value, value.len(), |byte| {
+        b" \t,;".contains(byte) || unopened.contains(byte)
+    })]
 }

@@ -22,7 +22,10 @@ pub struct Writes<Label> {
 
 impl<Label> Default for Writes<Label> {
     fn default() -> Self {
-        Self { waiting: VecDeque::new(), cursor: 0 }
+        Self {
+            waiting: VecDeque::new(),
+            cursor: 0,
+        }
     }
 }
 
@@ -51,9 +54,17 @@ impl<Label: Clone> Writes<Label> {
             while at < end && !self.waiting.is_empty() {
                 let rest = &lines.original[at..end];
                 if let Some((label, piece, length)) = self.take_match(rest) {
-                    claimed.push((label, String::from_utf8_lossy(&lines.masked[at..at + length]).into_owned()));
-                    let is_clipped = piece.len() >= LONGEST_LINE && length < rest.trim_ascii_end().len();
-                    at += if is_clipped { rest.trim_ascii_end().len() } else { length };
+                    claimed.push((
+                        label,
+                        String::from_utf8_lossy(&lines.masked[at..at + length]).into_owned(),
+                    ));
+                    let is_clipped =
+                        piece.len() >= LONGEST_LINE && length < rest.trim_ascii_end().len();
+                    at += if is_clipped {
+                        rest.trim_ascii_end().len()
+                    } else {
+                        length
+                    };
                 } else {
                     // The hooks do not note messages, and text may follow one.
                     at += message_length(rest).unwrap_or(rest.len());
@@ -67,7 +78,8 @@ impl<Label: Clone> Writes<Label> {
     fn take_match(&mut self, wire: &[u8]) -> Option<(Label, String, usize)> {
         let cursor = self.cursor.min(self.waiting.len());
         let mut order = (cursor..self.waiting.len()).chain(0..cursor);
-        let (index, length) = order.find_map(|index| Some((index, matched(&self.waiting[index].1, wire)?)))?;
+        let (index, length) =
+            order.find_map(|index| Some((index, matched(&self.waiting[index].1, wire)?)))?;
         self.cursor = index;
         let (label, piece) = self.waiting.remove(index)?;
         Some((label, piece, length))
@@ -80,7 +92,10 @@ fn matched(piece: &str, wire: &[u8]) -> Option<usize> {
         return Some(piece.len());
     }
     let is_compared = |byte: &u8| byte.is_ascii() && *byte != b'\r';
-    let mut compared = wire.iter().enumerate().filter(|(_, byte)| is_compared(byte));
+    let mut compared = wire
+        .iter()
+        .enumerate()
+        .filter(|(_, byte)| is_compared(byte));
     let mut length = None;
     for expected in piece.bytes().filter(is_compared) {
         let (index, _) = compared.next().filter(|(_, found)| **found == expected)?;
@@ -93,7 +108,8 @@ fn message_length(bytes: &[u8]) -> Option<usize> {
     if !bytes.starts_with(b"{") {
         return None;
     }
-    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<serde::de::IgnoredAny>();
+    let mut values =
+        serde_json::Deserializer::from_slice(bytes).into_iter::<serde::de::IgnoredAny>();
     values.next()?.ok()?;
     Some(values.byte_offset())
 }

@@ -22,7 +22,11 @@ fn home_with_session() -> Home {
 
 #[test]
 fn the_demo_reports_its_fault() {
-    Home::new().run(&["demo", "--no-window"]).exits(0).says("error[glued-text]").says("^^^^^^^^^^^^");
+    Home::new()
+        .run(&["demo", "--no-window"])
+        .exits(0)
+        .says("error[glued-text]")
+        .says("^^^^^^^^^^^^");
 }
 
 #[test]
@@ -33,10 +37,18 @@ fn with_no_display_the_window_points_to_show() {
 
 #[test]
 fn show_pairs_and_times_calls() {
-    let events = home_with_session().run(&["show", "--format", "json"]).exits(0).lines();
-    let essence =
-        |n: usize| ["n", "line", "kind", "method", "id", "pair", "latency_us"].map(|key| events[n - 1][key].clone());
-    assert_eq!(json!(essence(6)), json!([6, 8, "response", "tools/call", 5, 4, 2_003_000]));
+    let events = home_with_session()
+        .run(&["show", "--format", "json"])
+        .exits(0)
+        .lines();
+    let essence = |n: usize| {
+        ["n", "line", "kind", "method", "id", "pair", "latency_us"]
+            .map(|key| events[n - 1][key].clone())
+    };
+    assert_eq!(
+        json!(essence(6)),
+        json!([6, 8, "response", "tools/call", 5, 4, 2_003_000])
+    );
     assert_eq!(events[8]["rules"], json!(["stray-text"]));
 }
 
@@ -61,18 +73,33 @@ fn filters_select_events() {
             .collect();
         assert_eq!(json!(numbers), json!(expected), "{filter}");
     }
-    home.run(&["show", "--filter", "metod:ping"]).exits(2).says("did you mean method");
+    home.run(&["show", "--filter", "metod:ping"])
+        .exits(2)
+        .says("did you mean method");
 }
 
 #[test]
 fn traffic_stays_text_and_colour_stays_out_of_pipes() {
     let home = home_with_session();
-    for arguments in
-        [&["show"][..], &["check"], &["ls"], &["check", "--format", "junit"], &["show", "--format", "json"]]
-    {
-        assert!(!home.run(arguments).out.contains(['\x1b', '\x07']), "{arguments:?}");
+    for arguments in [
+        &["show"][..],
+        &["check"],
+        &["ls"],
+        &["check", "--format", "junit"],
+        &["show", "--format", "json"],
+    ] {
+        assert!(
+            !home.run(arguments).out.contains(['\x1b', '\x07']),
+            "{arguments:?}"
+        );
     }
-    let forced = Ran::from(home.command(&["show"]).env("CLICOLOR_FORCE", "1").output().unwrap()).says("\x1b[");
+    let forced = Ran::from(
+        home.command(&["show"])
+            .env("CLICOLOR_FORCE", "1")
+            .output()
+            .unwrap(),
+    )
+    .says("\x1b[");
     assert!(!forced.out.contains("\x1b]"));
 }
 
@@ -82,7 +109,10 @@ fn a_closed_pipe_is_no_error() {
     home.sketch("captures/long.jsonl", &"e a line\n".repeat(20_000));
     let mut child = home.command(&["show"]).spawn().unwrap();
     child.stdout = None;
-    assert_eq!(Ran::from(child.wait_with_output().unwrap()).exits(0).err, "");
+    assert_eq!(
+        Ran::from(child.wait_with_output().unwrap()).exits(0).err,
+        ""
+    );
 }
 
 #[test]
@@ -90,21 +120,37 @@ fn the_gate_follows_its_flags() {
     let home = home_with_session();
     home.run(&["check"]).exits(1);
     home.run(&["check", "--allow", "stray-text"]).exits(0);
-    home.run(&["check", "--allow", "stray-txt"]).exits(2).says("did you mean stray-text");
-    home.run(&["check", "--format", "junit"]).exits(1).says(r#"<failure type="stray-text""#).says("&lt;b&gt;");
-    assert_eq!(home.run(&["check", "--format", "sarif"]).json()["runs"][0]["results"][0]["ruleId"], "stray-text");
+    home.run(&["check", "--allow", "stray-txt"])
+        .exits(2)
+        .says("did you mean stray-text");
+    home.run(&["check", "--format", "junit"])
+        .exits(1)
+        .says(r#"<failure type="stray-text""#)
+        .says("&lt;b&gt;");
+    assert_eq!(
+        home.run(&["check", "--format", "sarif"]).json()["runs"][0]["results"][0]["ruleId"],
+        "stray-text"
+    );
     home.sketch("odd.jsonl", "open 2025-01-15\ncall 1\nend");
     home.run(&["check", "odd.jsonl"]).exits(0);
-    home.run(&["check", "odd.jsonl", "--fail-on", "warning"]).exits(1);
+    home.run(&["check", "odd.jsonl", "--fail-on", "warning"])
+        .exits(1);
 }
 
 #[test]
 fn a_capture_is_named_by_path_name_server_or_pipe() {
     let home = home_with_session();
     let expected = home.check("captures/one.jsonl");
-    assert_eq!([home.check("one"), home.check("scale")], [expected.clone(), expected.clone()]);
     assert_eq!(
-        Ran::from(home.feed(&["check", "-", "--format", "json"], home.read("captures/one.jsonl"))).json(),
+        [home.check("one"), home.check("scale")],
+        [expected.clone(), expected.clone()]
+    );
+    assert_eq!(
+        Ran::from(home.feed(
+            &["check", "-", "--format", "json"],
+            home.read("captures/one.jsonl")
+        ))
+        .json(),
         expected
     );
     home.run(&["check", "two"]).exits(2).says("tapline ls");
@@ -122,8 +168,11 @@ fn prune_deletes_only_what_it_is_asked_to() {
         .set_modified(std::time::UNIX_EPOCH)
         .unwrap();
     home.run(&["prune"]).exits(2);
-    home.run(&["prune", "--max-size", "0", "--dry-run"]).says("Would delete 2");
-    home.run(&["prune", "--older-than", "30d"]).exits(0).says("old\nDeleted 1");
+    home.run(&["prune", "--max-size", "0", "--dry-run"])
+        .says("Would delete 2");
+    home.run(&["prune", "--older-than", "30d"])
+        .exits(0)
+        .says("old\nDeleted 1");
     home.run(&["prune", "--max-size", "1kb"]).says("Deleted 1");
     assert_eq!(home.captures(), [home.path("captures").join("notes.jsonl")]);
 }
@@ -136,8 +185,15 @@ fn files_with_no_header_are_reported_and_pruned() {
     home.write("captures/zeros.jsonl", [0; 40]);
     home.write("captures/shop-20261201-093000.jsonl", "anything");
     home.run(&["ls"]).exits(0).says("4 files with no header");
-    assert_eq!(home.run(&["ls", "--format", "json"]).says("4 files with no header").json(), json!([]));
-    home.run(&["prune", "--max-size", "0"]).exits(0).says("Deleted 4");
+    assert_eq!(
+        home.run(&["ls", "--format", "json"])
+            .says("4 files with no header")
+            .json(),
+        json!([])
+    );
+    home.run(&["prune", "--max-size", "0"])
+        .exits(0)
+        .says("Deleted 4");
     assert!(home.captures().is_empty());
 }
 
@@ -148,7 +204,9 @@ fn a_live_file_is_not_pruned_even_with_no_header() {
     home.write("captures/starting.jsonl", "");
     let recorder = std::fs::File::open(home.path("captures/starting.jsonl")).unwrap();
     recorder.lock().unwrap();
-    home.run(&["prune", "--max-size", "0"]).exits(0).says("Deleted 0");
+    home.run(&["prune", "--max-size", "0"])
+        .exits(0)
+        .says("Deleted 0");
     assert_eq!(home.captures().len(), 1);
 }
 
@@ -157,9 +215,13 @@ fn a_capture_of_a_later_format_is_pruned_by_age_and_size() {
     let home = Home::new();
     home.write("captures/later.jsonl", "{\"tapline\":2}\n");
     home.run(&["ls"]).says("1 file in a later capture format");
-    home.run(&["check", "later"]).exits(2).says("upgrade Tapline");
-    home.run(&["prune", "--older-than", "1d", "--max-size", "1MB"]).says("Deleted 0");
-    home.run(&["prune", "--max-size", "1"]).says("later\nDeleted 1");
+    home.run(&["check", "later"])
+        .exits(2)
+        .says("upgrade Tapline");
+    home.run(&["prune", "--older-than", "1d", "--max-size", "1MB"])
+        .says("Deleted 0");
+    home.run(&["prune", "--max-size", "1"])
+        .says("later\nDeleted 1");
 }
 
 #[test]
@@ -167,9 +229,11 @@ fn prune_removes_the_notes_that_blame_once_left() {
     let home = Home::new();
     home.write("hooks/notes-a1B2c3", "password=swordfish");
     home.write("hooks/0123/blame.cjs", "");
-    home.run(&["prune", "--older-than", "30d", "--dry-run"]).says("Would delete 1 file");
+    home.run(&["prune", "--older-than", "30d", "--dry-run"])
+        .says("Would delete 1 file");
     assert!(home.path("hooks/notes-a1B2c3").exists());
-    home.run(&["prune", "--older-than", "30d"]).says("Deleted 1 file");
+    home.run(&["prune", "--older-than", "30d"])
+        .says("Deleted 1 file");
     assert!(!home.path("hooks/notes-a1B2c3").exists());
     assert!(home.path("hooks/0123/blame.cjs").exists());
 }
@@ -187,15 +251,26 @@ fn help_comes_in_every_form() {
 fn the_frozen_format_1_capture_keeps_its_report() {
     let (home, capture) = (Home::new(), project("tests/data/format-1.jsonl"));
     let frozen: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(capture.with_extension("expected.json")).unwrap()).unwrap();
-    let shown = home.run(&["show", capture.to_str().unwrap(), "--format", "json"]).lines();
-    assert_holds(&frozen, &json!({"check": home.check(&capture), "show": shown}));
+        serde_json::from_slice(&std::fs::read(capture.with_extension("expected.json")).unwrap())
+            .unwrap();
+    let shown = home
+        .run(&["show", capture.to_str().unwrap(), "--format", "json"])
+        .lines();
+    assert_holds(
+        &frozen,
+        &json!({"check": home.check(&capture), "show": shown}),
+    );
 }
 
 fn assert_holds(frozen: &serde_json::Value, now: &serde_json::Value) {
     match (frozen.as_object(), frozen.as_array()) {
-        (Some(members), _) => members.iter().for_each(|(key, value)| assert_holds(value, &now[key])),
-        (_, Some(items)) => items.iter().enumerate().for_each(|(index, value)| assert_holds(value, &now[index])),
+        (Some(members), _) => members
+            .iter()
+            .for_each(|(key, value)| assert_holds(value, &now[key])),
+        (_, Some(items)) => items
+            .iter()
+            .enumerate()
+            .for_each(|(index, value)| assert_holds(value, &now[index])),
         _ => assert_eq!(frozen, now),
     }
 }

@@ -14,7 +14,10 @@ fn check(sketch: &str) -> Value {
 
 /// The rule that the verdict names, or `ok`.
 fn cause(sketch: &str) -> String {
-    check(sketch)["verdict"]["cause"].as_str().unwrap_or("ok").to_owned()
+    check(sketch)["verdict"]["cause"]
+        .as_str()
+        .unwrap_or("ok")
+        .to_owned()
 }
 
 /// A request and its result, as steps of a sketch.
@@ -35,11 +38,21 @@ fn meta(capabilities: Value) -> Value {
 fn with_property(property: &Value) -> String {
     let definitions = json!({"a/b c": {}, "Unused": {"$ref": "#/gone"}});
     let schema = json!({"type": "object", "properties": {"p": property}, "$defs": definitions});
-    format!("open\ntools {}\nend", json!({"name": "weigh", "inputSchema": {"type": "object"}, "outputSchema": schema}))
+    format!(
+        "open\ntools {}\nend",
+        json!({"name": "weigh", "inputSchema": {"type": "object"}, "outputSchema": schema})
+    )
 }
 
 fn with_block(block: Value) -> String {
-    format!("open\n{}end", call("tools/call", json!({"name": "weigh"}), json!({"content": [block]})))
+    format!(
+        "open\n{}end",
+        call(
+            "tools/call",
+            json!({"name": "weigh"}),
+            json!({"content": [block]})
+        )
+    )
 }
 
 fn with_image(data: &str) -> String {
@@ -98,7 +111,11 @@ fn invalid_schemas_are_errors_before_any_call() {
         json!({"enum": "a,b"}),
     ];
     for property in invalid {
-        assert_eq!(cause(&with_property(&property)), "invalid-schema", "{property}");
+        assert_eq!(
+            cause(&with_property(&property)),
+            "invalid-schema",
+            "{property}"
+        );
     }
 }
 
@@ -118,9 +135,17 @@ fn media_must_be_base64_and_a_uri_must_have_a_scheme() {
     }
     let blob = json!({"type": "resource", "resource": {"uri": "note:1", "blob": "plain text!"}});
     assert_eq!(cause(&with_block(blob)), "invalid-shape");
-    for (uri, expected) in [("file:///work", "ok"), ("https://example.com/work", "invalid-shape")] {
+    for (uri, expected) in [
+        ("file:///work", "ok"),
+        ("https://example.com/work", "invalid-shape"),
+    ] {
         let answer = json!({"jsonrpc": "2.0", "id": 1, "result": {"roots": [{"uri": uri}]}});
-        assert_eq!(cause(&format!("open\ns {{~\"id\":1,\"method\":\"roots/list\"}}\nc {answer}\nend")), expected);
+        assert_eq!(
+            cause(&format!(
+                "open\ns {{~\"id\":1,\"method\":\"roots/list\"}}\nc {answer}\nend"
+            )),
+            expected
+        );
     }
 }
 
@@ -134,8 +159,15 @@ fn a_mask_is_no_fault_in_a_redacted_capture_and_ordinary_text_in_any_other() {
     ];
     for sketch in sketches {
         assert_ne!(cause(&sketch), "ok", "{sketch}");
-        home.write("masked.jsonl", capture(&sketch).replacen('{', r#"{"options":["redact"],"#, 1));
-        assert_eq!(home.check("masked.jsonl")["verdict"]["status"], "ok", "{sketch}");
+        home.write(
+            "masked.jsonl",
+            capture(&sketch).replacen('{', r#"{"options":["redact"],"#, 1),
+        );
+        assert_eq!(
+            home.check("masked.jsonl")["verdict"]["status"],
+            "ok",
+            "{sketch}"
+        );
     }
 }
 
@@ -146,28 +178,46 @@ fn fresh_cursors_are_a_loop_only_if_nothing_new_comes() {
         for number in 0..200 {
             let cursor = number.to_string();
             let cursor = (number > 0).then_some(cursor.as_str());
-            sketch += &page("tools", cursor, &[&name_on(number)], Some(&(number + 1).to_string()));
+            sketch += &page(
+                "tools",
+                cursor,
+                &[&name_on(number)],
+                Some(&(number + 1).to_string()),
+            );
         }
         check(&(sketch + "end"))
     };
-    assert_eq!(listing(|_| "weigh".to_owned())["verdict"]["cause"], "pagination-loop");
+    assert_eq!(
+        listing(|_| "weigh".to_owned())["verdict"]["cause"],
+        "pagination-loop"
+    );
     let long = listing(|number| format!("weigh{number}"));
     assert_eq!(long["verdict"]["status"], "ok");
-    assert!(findings(&long).any(|finding| finding["rule"] == "pagination-loop"), "{long}");
+    assert!(
+        findings(&long).any(|finding| finding["rule"] == "pagination-loop"),
+        "{long}"
+    );
 }
 
 #[test]
 fn two_tools_of_one_name_are_not_called_a_change() {
     let tools = r#"tools {"name":"a","inputSchema":{"type":"object"}},{"name":"a","title":"A","inputSchema":{"type":"object"}}"#;
     let report = check(&format!("open\n{tools}\n{tools}\nend"));
-    assert_eq!(findings(&report).map(|finding| &finding["rule"]).collect::<Vec<_>>(), ["duplicate-name"]);
+    assert_eq!(
+        findings(&report)
+            .map(|finding| &finding["rule"])
+            .collect::<Vec<_>>(),
+        ["duplicate-name"]
+    );
 }
 
 #[test]
 fn only_an_error_about_the_handshake_shows_an_older_server() {
     let refused = |words: &str| {
         let error = json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32000, "message": words}});
-        cause(&format!("c {{~\"id\":1,\"method\":\"tools/call\",\"params\":{{\"name\":\"a\",$META}}}}\ns {error}\nend"))
+        cause(&format!(
+            "c {{~\"id\":1,\"method\":\"tools/call\",\"params\":{{\"name\":\"a\",$META}}}}\ns {error}\nend"
+        ))
     };
     let about_the_handshake = [
         "Bad Request: Server not initialized",
@@ -179,7 +229,11 @@ fn only_an_error_about_the_handshake_shows_an_older_server() {
     for words in about_the_handshake {
         assert_eq!(refused(words), "era-mismatch", "{words}");
     }
-    for words in ["Missing session id", "The database is not initialized", "TLS handshake failed"] {
+    for words in [
+        "Missing session id",
+        "The database is not initialized",
+        "TLS handshake failed",
+    ] {
         assert_eq!(refused(words), "ok", "{words}");
     }
 }
@@ -204,11 +258,14 @@ fn without_sessions_tools_belong_to_the_credentials_that_listed_them() {
         )
     };
     let tools = |key: &str| json!({"tools": [{"name": "weigh", "inputSchema": {"type": "object"}, "outputSchema": {"required": [key]}}]});
-    let listings =
-        exchange(1, "one", "tools/list", tools("grams")) + &exchange(2, "two", "tools/list", tools("ounces"));
+    let listings = exchange(1, "one", "tools/list", tools("grams"))
+        + &exchange(2, "two", "tools/list", tools("ounces"));
     let result = json!({"content": [], "structuredContent": {"grams": 1}});
     for (token, expected) in [("one", "ok"), ("two", "output-mismatch")] {
-        assert_eq!(cause(&(listings.clone() + &exchange(3, token, "tools/call", result.clone()))), expected);
+        assert_eq!(
+            cause(&(listings.clone() + &exchange(3, token, "tools/call", result.clone()))),
+            expected
+        );
     }
 }
 
@@ -216,56 +273,139 @@ fn without_sessions_tools_belong_to_the_credentials_that_listed_them() {
 fn a_result_is_held_against_what_its_own_request_declared() {
     let answered = |capabilities: Value, result: &Value| {
         let first = json!({"name": "a", "_meta": meta(json!({"roots": {}}))});
-        let first = call("tools/call", first, json!({"resultType": "complete", "content": []}));
-        cause(&(first + &call("tools/call", json!({"name": "b", "_meta": meta(capabilities)}), result.clone()) + "end"))
+        let first = call(
+            "tools/call",
+            first,
+            json!({"resultType": "complete", "content": []}),
+        );
+        cause(
+            &(first
+                + &call(
+                    "tools/call",
+                    json!({"name": "b", "_meta": meta(capabilities)}),
+                    result.clone(),
+                )
+                + "end"),
+        )
     };
     let asking = |method: &str, params: Value| json!({"resultType": "input_required", "inputRequests": {"q": {"method": method, "params": params}}});
 
     let task = json!({"resultType": "task", "taskId": "t", "status": "working"});
-    assert_eq!(answered(json!({"extensions": {"io.modelcontextprotocol/tasks": {}}}), &task), "ok");
-    assert_eq!(answered(json!({"extensions": {"io.modelcontextprotocol/ui": {}}}), &task), "unknown-result-type");
-    assert_eq!(answered(json!({"extensions": {"com.example/parts": {}}}), &json!({"resultType": "part"})), "ok");
+    assert_eq!(
+        answered(
+            json!({"extensions": {"io.modelcontextprotocol/tasks": {}}}),
+            &task
+        ),
+        "ok"
+    );
+    assert_eq!(
+        answered(
+            json!({"extensions": {"io.modelcontextprotocol/ui": {}}}),
+            &task
+        ),
+        "unknown-result-type"
+    );
+    assert_eq!(
+        answered(
+            json!({"extensions": {"com.example/parts": {}}}),
+            &json!({"resultType": "part"})
+        ),
+        "ok"
+    );
 
-    assert_eq!(answered(json!({}), &asking("roots/list", json!({}))), "capability-mismatch");
+    assert_eq!(
+        answered(json!({}), &asking("roots/list", json!({}))),
+        "capability-mismatch"
+    );
     let form = json!({"message": "?", "requestedSchema": {"type": "object", "properties": {}}});
     let form = asking("elicitation/create", form);
     assert_eq!(answered(json!({"elicitation": {}}), &form), "ok");
-    assert_eq!(answered(json!({"elicitation": {"url": {}}}), &form), "capability-mismatch");
+    assert_eq!(
+        answered(json!({"elicitation": {"url": {}}}), &form),
+        "capability-mismatch"
+    );
     let tools = json!([{"name": "a", "inputSchema": {"type": "object"}}]);
-    let sampling = asking("sampling/createMessage", json!({"messages": [], "maxTokens": 1, "tools": tools}));
-    assert_eq!(answered(json!({"sampling": {"tools": {}}}), &sampling), "ok");
-    assert_eq!(answered(json!({"sampling": {}}), &sampling), "capability-mismatch");
+    let sampling = asking(
+        "sampling/createMessage",
+        json!({"messages": [], "maxTokens": 1, "tools": tools}),
+    );
+    assert_eq!(
+        answered(json!({"sampling": {"tools": {}}}), &sampling),
+        "ok"
+    );
+    assert_eq!(
+        answered(json!({"sampling": {}}), &sampling),
+        "capability-mismatch"
+    );
 }
 
 #[test]
 fn a_log_message_needs_an_open_request_that_asked_for_its_level() {
     let mut params = json!({"name": "a", "_meta": meta(json!({}))});
     params["_meta"]["io.modelcontextprotocol/logLevel"] = "warning".into();
-    let steps = call("tools/call", params, json!({"resultType": "complete", "content": []}));
+    let steps = call(
+        "tools/call",
+        params,
+        json!({"resultType": "complete", "content": []}),
+    );
     let (request, response) = steps.split_once('\n').unwrap();
-    let log =
-        |level: &str| format!(r#"s {{~"method":"notifications/message","params":{{"level":"{level}","data":1}}}}"#);
-    assert_eq!(cause(&[request, &log("warning"), response].join("\n")), "ok");
-    assert_eq!(cause(&[request, &log("info"), response].join("\n")), "unrequested-log");
-    assert_eq!(cause(&[request, response, &log("error")].join("\n")), "unrequested-log");
+    let log = |level: &str| {
+        format!(
+            r#"s {{~"method":"notifications/message","params":{{"level":"{level}","data":1}}}}"#
+        )
+    };
+    assert_eq!(
+        cause(&[request, &log("warning"), response].join("\n")),
+        "ok"
+    );
+    assert_eq!(
+        cause(&[request, &log("info"), response].join("\n")),
+        "unrequested-log"
+    );
+    assert_eq!(
+        cause(&[request, response, &log("error")].join("\n")),
+        "unrequested-log"
+    );
 }
 
 #[test]
 fn diff_counts_as_removed_what_a_later_complete_listing_leaves_out() {
     let home = Home::new();
     for key in ["tools", "prompts", "resources"] {
-        let first = format!("open\n{}{}", page(key, None, &["a"], Some("2")), page(key, Some("2"), &["b", "c"], None));
+        let first = format!(
+            "open\n{}{}",
+            page(key, None, &["a"], Some("2")),
+            page(key, Some("2"), &["b", "c"], None)
+        );
         home.sketch("old.jsonl", &first);
         let removed_after = |later: &[String]| {
             home.sketch("new.jsonl", &(first.clone() + &later.concat()));
-            let report = home.run(&["diff", "old.jsonl", "new.jsonl", "--format", "json"]).json();
+            let report = home
+                .run(&["diff", "old.jsonl", "new.jsonl", "--format", "json"])
+                .json();
             let differences = report["differences"].as_array().unwrap().iter();
             let removed = differences.filter(|difference| difference["change"] == "removed");
-            removed.map(|difference| difference["name"].as_str().unwrap().replace("note:", "")).collect::<String>()
+            removed
+                .map(|difference| difference["name"].as_str().unwrap().replace("note:", ""))
+                .collect::<String>()
         };
         assert_eq!(removed_after(&[page(key, None, &[], None)]), "abc");
-        assert_eq!(removed_after(&[page(key, None, &["a"], Some("2")), page(key, Some("2"), &["c"], None)]), "b");
-        assert_eq!(removed_after(&[page(key, None, &["a"], Some("2"))]), "", "the listing is not complete");
-        assert_eq!(removed_after(&[page(key, Some("2"), &["b", "c"], None)]), "", "only the last page came again");
+        assert_eq!(
+            removed_after(&[
+                page(key, None, &["a"], Some("2")),
+                page(key, Some("2"), &["c"], None)
+            ]),
+            "b"
+        );
+        assert_eq!(
+            removed_after(&[page(key, None, &["a"], Some("2"))]),
+            "",
+            "the listing is not complete"
+        );
+        assert_eq!(
+            removed_after(&[page(key, Some("2"), &["b", "c"], None)]),
+            "",
+            "only the last page came again"
+        );
     }
 }

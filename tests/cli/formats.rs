@@ -7,7 +7,8 @@ use crate::support::Home;
 fn export(steps: &str, format: &str) -> Value {
     let home = Home::new();
     home.sketch("c.jsonl", steps);
-    home.run(&["export", "c.jsonl", "--format", format, "--no-redact"]).json()
+    home.run(&["export", "c.jsonl", "--format", format, "--no-redact"])
+        .json()
 }
 
 fn har_entries(steps: &str) -> Value {
@@ -19,16 +20,24 @@ fn spans(steps: &str) -> Value {
 }
 
 fn attribute<'a>(span: &'a Value, key: &str) -> Option<&'a str> {
-    let found = span["attributes"].as_array().unwrap().iter().find(|attribute| attribute["key"] == key)?;
+    let found = span["attributes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|attribute| attribute["key"] == key)?;
     found["value"]["stringValue"].as_str()
 }
 
 fn sarif_results(home: &Home, arguments: &[&str]) -> Value {
-    home.run(&[&["check", "--format", "sarif"], arguments].concat()).json()["runs"][0]["results"].take()
+    home.run(&[&["check", "--format", "sarif"], arguments].concat())
+        .json()["runs"][0]["results"]
+        .take()
 }
 
 fn uri(location: &Value) -> &str {
-    location["physicalLocation"]["artifactLocation"]["uri"].as_str().unwrap()
+    location["physicalLocation"]["artifactLocation"]["uri"]
+        .as_str()
+        .unwrap()
 }
 
 #[test]
@@ -41,13 +50,19 @@ fn har_shows_a_redirect_and_an_error_page() {
         > 3 POST /mcp | {~"id":2,"method":"ping"}
         < 3 500 content-type=text/plain | \xff"#,
     );
-    assert_eq!(entries[0]["request"]["url"], "http://localhost:9/mcp?team=a%20b&beta");
+    assert_eq!(
+        entries[0]["request"]["url"],
+        "http://localhost:9/mcp?team=a%20b&beta"
+    );
     assert_eq!(
         entries[0]["request"]["queryString"],
         json!([{"name": "team", "value": "a b"}, {"name": "beta", "value": ""}])
     );
     assert_eq!(entries[0]["response"]["statusText"], "Temporary Redirect");
-    assert_eq!(entries[0]["response"]["redirectURL"], "https://other.example/mcp/");
+    assert_eq!(
+        entries[0]["response"]["redirectURL"],
+        "https://other.example/mcp/"
+    );
     assert_eq!(entries[1]["request"]["url"], "https://other.example/mcp/");
     assert_eq!(
         entries[1]["response"]["content"],
@@ -65,8 +80,14 @@ fn har_shows_an_event_stream_as_it_came() {
     );
     let content = &entries[0]["response"]["content"];
     assert_eq!(content["mimeType"], "text/event-stream");
-    assert_eq!(content["text"].as_str().unwrap().matches("data: ").count(), 2);
-    assert_eq!(entries[1]["request"]["url"], "http://stream.invalid/scale/roots/list");
+    assert_eq!(
+        content["text"].as_str().unwrap().matches("data: ").count(),
+        2
+    );
+    assert_eq!(
+        entries[1]["request"]["url"],
+        "http://stream.invalid/scale/roots/list"
+    );
 }
 
 #[test]
@@ -81,9 +102,15 @@ fn har_gives_an_old_sse_post_its_own_address_and_keeps_its_reply() {
         ! {"from":"server","conn":1,"text":"data: {\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n\n"}
         < 2 202 content-type=text/plain | Accepted"#,
     );
-    assert_eq!(entries[0]["request"]["url"], "http://localhost:9/messages?id=7");
+    assert_eq!(
+        entries[0]["request"]["url"],
+        "http://localhost:9/messages?id=7"
+    );
     assert_eq!(entries[0]["response"]["content"]["text"], "Accepted");
-    assert_eq!(entries[0]["response"]["_reply"], r#"{"jsonrpc":"2.0","id":1,"result":{}}"#);
+    assert_eq!(
+        entries[0]["response"]["_reply"],
+        r#"{"jsonrpc":"2.0","id":1,"result":{}}"#
+    );
 }
 
 #[test]
@@ -98,20 +125,37 @@ fn otlp_tells_kinds_of_failure_apart() {
         > 4 POST /mcp | {~"id":4,"method":"ping"}
         ! {"from":"server","conn":4,"event":"http-failure","during":"connect","error":"refused"}"#,
     );
-    let kinds: Vec<_> = spans.as_array().unwrap().iter().map(|span| attribute(span, "error.type").unwrap()).collect();
+    let kinds: Vec<_> = spans
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|span| attribute(span, "error.type").unwrap())
+        .collect();
     assert_eq!(kinds, ["tool_error", "-32603", "401", "transport_error"]);
     assert_eq!(spans[1]["status"], json!({"code": 2, "message": "jammed"}));
     assert_eq!(attribute(&spans[0], "mcp.session.id"), Some("s1"));
-    assert_eq!(attribute(&spans[0], "gen_ai.operation.name"), Some("execute_tool"));
+    assert_eq!(
+        attribute(&spans[0], "gen_ai.operation.name"),
+        Some("execute_tool")
+    );
     assert_eq!(attribute(&spans[3], "gen_ai.operation.name"), None);
 }
 
 #[test]
 fn otlp_names_the_resource_of_every_method_that_has_one() {
-    for method in ["resources/read", "resources/subscribe", "resources/unsubscribe"] {
-        let spans = spans(&format!(r#"c {{~"id":1,"method":"{method}","params":{{"uri":"shop://stock"}}}}"#));
+    for method in [
+        "resources/read",
+        "resources/subscribe",
+        "resources/unsubscribe",
+    ] {
+        let spans = spans(&format!(
+            r#"c {{~"id":1,"method":"{method}","params":{{"uri":"shop://stock"}}}}"#
+        ));
         assert_eq!(spans[0]["name"], method);
-        assert_eq!(attribute(&spans[0], "mcp.resource.uri"), Some("shop://stock"));
+        assert_eq!(
+            attribute(&spans[0], "mcp.resource.uri"),
+            Some("shop://stock")
+        );
     }
 }
 
@@ -121,7 +165,12 @@ fn sarif_leaves_out_allowed_findings() {
     home.sketch("c.jsonl", "open 2025-01-15\ncall 1\ns hello\nend");
     let rules = |allowed: &str| {
         let results = sarif_results(&home, &["c.jsonl", "--allow", allowed]);
-        results.as_array().unwrap().iter().map(|result| result["ruleId"].clone()).collect::<Vec<_>>()
+        results
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|result| result["ruleId"].clone())
+            .collect::<Vec<_>>()
     };
     assert_eq!(rules("stray-text"), ["unknown-version"]);
     assert_eq!(rules("unknown-version"), ["stray-text"]);
@@ -131,12 +180,19 @@ fn sarif_leaves_out_allowed_findings() {
 fn sarif_knows_a_fault_again_in_the_next_run() {
     let home = Home::new();
     let result_of = |name: &str, steps: &str| {
-        let capture = crate::sketch::capture(steps).replacen(r#"["scale"]"#, r#"["python","./src/scale.py"]"#, 1);
+        let capture = crate::sketch::capture(steps).replacen(
+            r#"["scale"]"#,
+            r#"["python","./src/scale.py"]"#,
+            1,
+        );
         home.write(&format!("captures/{name}.jsonl"), capture);
         sarif_results(&home, &[name])[0].take()
     };
     let first = result_of("scale-20261201-093000", "open\ns ready after 950 ms\nend");
-    let again = result_of("scale-20261202-100000", "e warming up\nopen\ns ready after 1.2 s\nend");
+    let again = result_of(
+        "scale-20261202-100000",
+        "e warming up\nopen\ns ready after 1.2 s\nend",
+    );
     let other = result_of("scale-20261203-100000", "open\ns good morning\nend");
     assert_eq!(uri(&first["locations"][0]), "src/scale.py");
     assert_eq!(first["locations"], again["locations"]);
@@ -145,5 +201,8 @@ fn sarif_knows_a_fault_again_in_the_next_run() {
     assert!(uri(&first["relatedLocations"][0]).ends_with("/scale-20261201-093000.jsonl"));
 
     home.sketch("tests/kept.jsonl", "open\ns hello\nend");
-    assert_eq!(uri(&sarif_results(&home, &["./tests/kept.jsonl"])[0]["locations"][0]), "tests/kept.jsonl");
+    assert_eq!(
+        uri(&sarif_results(&home, &["./tests/kept.jsonl"])[0]["locations"][0]),
+        "tests/kept.jsonl"
+    );
 }

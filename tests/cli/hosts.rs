@@ -36,7 +36,11 @@ const CONFIGS: [(&str, &str, &str); 9] = [
         ".codex/config.toml",
         "model = 'm'\n\n[mcp_servers.shop]  # mine\n  command = 'node' # the runtime\n[mcp_servers.shop.env]\nA = \"1\"\n",
     ),
-    ("gemini", ".gemini/settings.json", "{\"mcpServers\": {\"shop\": {\"command\": \"node\", \"args\": [ ]}}} // end"),
+    (
+        "gemini",
+        ".gemini/settings.json",
+        "{\"mcpServers\": {\"shop\": {\"command\": \"node\", \"args\": [ ]}}} // end",
+    ),
     (
         "windsurf",
         ".codeium/windsurf/mcp_config.json",
@@ -56,7 +60,12 @@ const CONFIGS: [(&str, &str, &str); 9] = [
 
 fn shop(home: &Home, host: &str) -> Value {
     let all = home.run(&["hosts", "--format", "json"]).json();
-    all.as_array().unwrap().iter().find(|config| config["host"] == host).unwrap()["servers"][0].clone()
+    all.as_array()
+        .unwrap()
+        .iter()
+        .find(|config| config["host"] == host)
+        .unwrap()["servers"][0]
+        .clone()
 }
 
 #[test]
@@ -66,19 +75,37 @@ fn every_hosts_config_makes_the_round_trip() {
         "[mcp_servers]\nshop.command = \"node\"",
         "[mcp_servers.shop]\nargs = [\n  'a',\n]\ncommand = \"node\"\n",
     ];
-    for (host, file, text) in CONFIGS.into_iter().chain(more_toml.map(|text| ("codex", ".codex/config.toml", text))) {
-        for saved in [text.to_owned(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+    for (host, file, text) in CONFIGS
+        .into_iter()
+        .chain(more_toml.map(|text| ("codex", ".codex/config.toml", text)))
+    {
+        for saved in [
+            text.to_owned(),
+            format!("\u{feff}{}", text.replace('\n', "\r\n")),
+        ] {
             let home = Home::new();
             home.write(file, &saved);
             let before = shop(&home, host);
-            home.run(&["attach", "shop", "--dry-run"]).exits(0).says("\"wrap\"");
+            home.run(&["attach", "shop", "--dry-run"])
+                .exits(0)
+                .says("\"wrap\"");
             assert_eq!(home.read(file), saved.as_bytes());
-            home.run(&["attach", "shop", "--host", host]).exits(0).says("Restart");
+            home.run(&["attach", "shop", "--host", host])
+                .exits(0)
+                .says("Restart");
             let (attached, after) = (home.read(file), shop(&home, host));
-            assert_eq!((&after["wrapped"], &after["target"]), (&json!(true), &before["target"]), "{host}");
-            home.run(&["attach", "--all"]).exits(0).says("Nothing to change");
+            assert_eq!(
+                (&after["wrapped"], &after["target"]),
+                (&json!(true), &before["target"]),
+                "{host}"
+            );
+            home.run(&["attach", "--all"])
+                .exits(0)
+                .says("Nothing to change");
             assert_eq!(home.read(file), attached);
-            home.run(&["attach", "shop", "--repair"]).exits(0).says("--repair");
+            home.run(&["attach", "shop", "--repair"])
+                .exits(0)
+                .says("--repair");
             home.run(&["attach", "shop", "--blame"]).exits(0);
             assert!(String::from_utf8_lossy(&home.read(file)).contains("--repair"));
             home.run(&["detach", "shop"]).exits(0);
@@ -90,11 +117,19 @@ fn every_hosts_config_makes_the_round_trip() {
 #[test]
 fn an_attached_server_starts_and_records_and_later_edits_survive() {
     let home = Home::new();
-    home.write("any.json", json!({"mcpServers": {"desk": {"command": TAPLINE, "args": ["demo-server"]}}}).to_string());
-    home.run(&["attach", "desk", "--config", "any.json"]).exits(0);
+    home.write(
+        "any.json",
+        json!({"mcpServers": {"desk": {"command": TAPLINE, "args": ["demo-server"]}}}).to_string(),
+    );
+    home.run(&["attach", "desk", "--config", "any.json"])
+        .exits(0);
     let mut config: Value = serde_json::from_slice(&home.read("any.json")).unwrap();
     let entry = &mut config["mcpServers"]["desk"];
-    let arguments = entry["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap());
+    let arguments = entry["args"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|word| word.as_str().unwrap());
     assert!(
         std::process::Command::new(entry["command"].as_str().unwrap())
             .args(arguments)
@@ -104,24 +139,43 @@ fn an_attached_server_starts_and_records_and_later_edits_survive() {
             .status
             .success()
     );
-    assert_eq!(home.run(&["ls", "--format", "json"]).json()[0]["server"], "desk");
+    assert_eq!(
+        home.run(&["ls", "--format", "json"]).json()[0]["server"],
+        "desk"
+    );
 
     entry["args"].as_array_mut().unwrap().push("--later".into());
     home.write("any.json", format!("{config:#}"));
-    home.run(&["detach", "desk", "--config", "any.json"]).exits(0);
+    home.run(&["detach", "desk", "--config", "any.json"])
+        .exits(0);
     let config: Value = serde_json::from_slice(&home.read("any.json")).unwrap();
-    assert_eq!(config["mcpServers"]["desk"], json!({"command": TAPLINE, "args": ["demo-server", "--later"]}));
+    assert_eq!(
+        config["mcpServers"]["desk"],
+        json!({"command": TAPLINE, "args": ["demo-server", "--later"]})
+    );
 }
 
 #[test]
 fn what_is_unclear_or_broken_is_left_alone() {
     let home = Home::new();
-    CONFIGS[1..3].iter().for_each(|(_, file, text)| home.write(file, text));
-    home.run(&["attach", "shop"]).exits(2).says("claude-code").says("cursor");
-    home.run(&["attach", "shp"]).exits(2).says("did you mean shop");
+    CONFIGS[1..3]
+        .iter()
+        .for_each(|(_, file, text)| home.write(file, text));
+    home.run(&["attach", "shop"])
+        .exits(2)
+        .says("claude-code")
+        .says("cursor");
+    home.run(&["attach", "shp"])
+        .exits(2)
+        .says("did you mean shop");
     home.run(&["attach", "far"]).exits(2).says("tapline proxy");
-    home.write("broken.json", "{\"mcpServers\": {\n  \"shop\": {\"command\": \"a\" \"args\": []}}}");
-    home.run(&["attach", "shop", "--config", "broken.json"]).exits(2).says("line 2, column");
+    home.write(
+        "broken.json",
+        "{\"mcpServers\": {\n  \"shop\": {\"command\": \"a\" \"args\": []}}}",
+    );
+    home.run(&["attach", "shop", "--config", "broken.json"])
+        .exits(2)
+        .says("line 2, column");
     assert!(!home.path("backups").exists());
 }
 
@@ -129,7 +183,8 @@ fn what_is_unclear_or_broken_is_left_alone() {
 fn secrets_and_missing_commands_show_as_such() {
     let home = Home::new();
     home.write(".cursor/mcp.json", r#"{"mcpServers":{"shop":{"command":"no-such-thing","args":["--token","hunter-22"],"env":{"API_KEY":"hunter-33"}}}}"#);
-    let shown = home.run(&["hosts"]).says("command not found").out + &home.run(&["attach", "shop"]).out;
+    let shown =
+        home.run(&["hosts"]).says("command not found").out + &home.run(&["attach", "shop"]).out;
     assert!(!shown.contains("hunter"), "{shown}");
 }
 
@@ -141,15 +196,32 @@ fn a_link_and_permissions_survive() {
     home.write("real.json", CONFIGS[2].2);
     std::fs::set_permissions(home.path("real.json"), PermissionsExt::from_mode(0o640)).unwrap();
     symlink("real.json", home.path("link.json")).unwrap();
-    home.run(&["attach", "shop", "--config", "link.json"]).exits(0);
+    home.run(&["attach", "shop", "--config", "link.json"])
+        .exits(0);
     assert!(home.path("link.json").is_symlink());
-    assert_eq!(home.path("real.json").metadata().unwrap().permissions().mode() & 0o777, 0o640);
-    let backup = std::fs::read_dir(home.path("backups")).unwrap().next().unwrap().unwrap().path();
+    assert_eq!(
+        home.path("real.json")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o640
+    );
+    let backup = std::fs::read_dir(home.path("backups"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     assert_eq!(std::fs::read_to_string(backup).unwrap(), CONFIGS[2].2);
 }
 
 fn config_of(names: &[String]) -> Value {
-    let servers: serde_json::Map<_, _> = names.iter().map(|name| (name.clone(), json!({"command": "node"}))).collect();
+    let servers: serde_json::Map<_, _> = names
+        .iter()
+        .map(|name| (name.clone(), json!({"command": "node"})))
+        .collect();
     json!({"mcpServers": servers})
 }
 
@@ -162,17 +234,27 @@ fn run_at_once(home: &Home, verb: &str, names: &[String], files: &[&str]) {
     let mut runs = Vec::new();
     for (name, file) in names.iter().zip(files.iter().cycle()) {
         let mut command = home.command(&[verb, name, "--config", file]);
-        runs.push(command.env("TAPLINE_HOME", home.path(name)).spawn().unwrap());
+        runs.push(
+            command
+                .env("TAPLINE_HOME", home.path(name))
+                .spawn()
+                .unwrap(),
+        );
     }
     for run in runs {
-        Ran::from(run.wait_with_output().unwrap()).exits(0).says("Saved");
+        Ran::from(run.wait_with_output().unwrap())
+            .exits(0)
+            .says("Saved");
     }
 }
 
 #[test]
 fn changes_made_at_once_all_arrive() {
     let names: Vec<String> = (0..8).map(|number| format!("shop{number}")).collect();
-    for files in [&["project/mcp.json"][..], &["project/mcp.json", "linked.json"]] {
+    for files in [
+        &["project/mcp.json"][..],
+        &["project/mcp.json", "linked.json"],
+    ] {
         let home = Home::new();
         home.write(files[0], config_of(&names).to_string());
         for link in &files[1..] {
@@ -181,7 +263,12 @@ fn changes_made_at_once_all_arrive() {
         run_at_once(&home, "attach", &names, files);
         for file in files {
             let config = read_config(&home, file);
-            assert!(names.iter().all(|name| config["mcpServers"][name]["args"][0] == "wrap"), "{config}");
+            assert!(
+                names
+                    .iter()
+                    .all(|name| config["mcpServers"][name]["args"][0] == "wrap"),
+                "{config}"
+            );
         }
         run_at_once(&home, "detach", &names, files);
         for file in files {
@@ -199,7 +286,10 @@ fn what_a_host_saves_during_the_backup_is_kept() {
     home.write("mcp.json", config.to_string());
     config["login"] = "new".into();
     home.write("next.json", config.to_string());
-    let mut run = home.command(&["attach", "shop", "--config", "mcp.json"]).spawn().unwrap();
+    let mut run = home
+        .command(&["attach", "shop", "--config", "mcp.json"])
+        .spawn()
+        .unwrap();
     while !home.path("backups").exists() && run.try_wait().unwrap().is_none() {
         std::thread::yield_now();
     }
@@ -217,10 +307,17 @@ fn the_owner_and_group_survive() {
     home.write("mcp.json", CONFIGS[2].2);
     // Only root can give the file away. For other users it keeps the owner that it has.
     _ = chown(home.path("mcp.json"), Some(4321), Some(4322));
-    let owner = || home.path("mcp.json").metadata().map(|file| (file.uid(), file.gid(), file.mode())).unwrap();
+    let owner = || {
+        home.path("mcp.json")
+            .metadata()
+            .map(|file| (file.uid(), file.gid(), file.mode()))
+            .unwrap()
+    };
     let before = owner();
     for verb in ["attach", "detach"] {
-        home.run(&[verb, "shop", "--config", "mcp.json"]).exits(0).says("Saved");
+        home.run(&[verb, "shop", "--config", "mcp.json"])
+            .exits(0)
+            .says("Saved");
         assert_eq!(owner(), before);
     }
     assert_eq!(std::fs::read_dir(home.path("backups")).unwrap().count(), 2);
@@ -236,7 +333,10 @@ fn a_command_that_is_none_is_named_as_the_problem() {
         (json!(["node", "a.js"]), "\"command\" is a list"),
         (json!(7), "\"command\" is not a string"),
     ] {
-        home.write(".cursor/mcp.json", json!({"mcpServers": {"shop": {"command": command}}}).to_string());
+        home.write(
+            ".cursor/mcp.json",
+            json!({"mcpServers": {"shop": {"command": command}}}).to_string(),
+        );
         for arguments in [&["attach", "shop"][..], &["doctor", "--server", "shop"]] {
             let said = home.run(arguments).exits(2).says(problem).err;
             assert!(!said.contains("URL"), "{said}");

@@ -6,17 +6,38 @@ use crate::support::{Home, project, recut};
 
 /// Names for the longer parts of these sketches.
 const PARTS: [(&str, &str); 11] = [
-    ("$POST", "POST /mcp accept=$BOTH mcp-protocol-version=2025-11-25"),
-    ("$GET", "GET /mcp accept=$SSE mcp-protocol-version=2025-11-25"),
+    (
+        "$POST",
+        "POST /mcp accept=$BOTH mcp-protocol-version=2025-11-25",
+    ),
+    (
+        "$GET",
+        "GET /mcp accept=$SSE mcp-protocol-version=2025-11-25",
+    ),
     ("$STREAM", "200 content-type=$SSE"),
     ("$JSON", "200 content-type=application/json"),
-    ("$INITIALIZE", r#"{~"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25",$CLIENT}}"#),
-    ("$WELCOME", r#"{~"id":0,"result":{"protocolVersion":"2025-11-25",$SERVER}}"#),
+    (
+        "$INITIALIZE",
+        r#"{~"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25",$CLIENT}}"#,
+    ),
+    (
+        "$WELCOME",
+        r#"{~"id":0,"result":{"protocolVersion":"2025-11-25",$SERVER}}"#,
+    ),
     ("$READY", r#"{~"method":"notifications/initialized"}"#),
-    ("$CALL", r#"{~"id":1,"method":"tools/call","params":{"name":"weigh","_meta":{"progressToken":"p"}}}"#),
+    (
+        "$CALL",
+        r#"{~"id":1,"method":"tools/call","params":{"name":"weigh","_meta":{"progressToken":"p"}}}"#,
+    ),
     ("$RESULT", r#"{~"id":1,"result":{"content":[]}}"#),
-    ("$HALF", r#"{~"method":"notifications/progress","params":{"progressToken":"p","progress":1}}"#),
-    ("$FULL", r#"{~"method":"notifications/progress","params":{"progressToken":"p","progress":2}}"#),
+    (
+        "$HALF",
+        r#"{~"method":"notifications/progress","params":{"progressToken":"p","progress":1}}"#,
+    ),
+    (
+        "$FULL",
+        r#"{~"method":"notifications/progress","params":{"progressToken":"p","progress":2}}"#,
+    ),
 ];
 
 /// A handshake that gives a session id, in exchanges 1 and 2.
@@ -29,7 +50,9 @@ const SERVED: &str = "> 8@1 $POST mcp-session-id=s | $CALL
     < 8@1 $JSON | $RESULT";
 
 fn sketch(steps: &[&str]) -> String {
-    let steps = PARTS.iter().fold(steps.join("\n"), |steps, (name, text)| steps.replace(name, text));
+    let steps = PARTS.iter().fold(steps.join("\n"), |steps, (name, text)| {
+        steps.replace(name, text)
+    });
     capture(&steps)
 }
 
@@ -39,12 +62,20 @@ fn assert_finds(steps: &[&str], expected: &[&str]) -> serde_json::Value {
     let home = Home::new();
     let whole = sketch(steps);
     home.write("whole.jsonl", &whole);
-    home.write("cut.jsonl", recut(whole.as_bytes(), &mut fastrand::Rng::with_seed(3)));
+    home.write(
+        "cut.jsonl",
+        recut(whole.as_bytes(), &mut fastrand::Rng::with_seed(3)),
+    );
     for file in ["whole.jsonl", "cut.jsonl"] {
         let report = home.check(file);
-        let name =
-            |finding: &serde_json::Value| format!("{} {}", finding["severity"], finding["rule"]).replace('"', "");
-        assert_eq!(findings(&report).map(name).collect::<Vec<_>>(), expected, "{file}: {report}");
+        let name = |finding: &serde_json::Value| {
+            format!("{} {}", finding["severity"], finding["rule"]).replace('"', "")
+        };
+        assert_eq!(
+            findings(&report).map(name).collect::<Vec<_>>(),
+            expected,
+            "{file}: {report}"
+        );
     }
     home.check("whole.jsonl")
 }
@@ -56,7 +87,11 @@ fn the_labelled_http_captures_get_their_verdicts() {
 
 #[test]
 fn a_followed_redirect_is_no_fault_and_hides_no_other() {
-    for (location, path) in [("/mcp/", "/mcp/"), ("http://localhost:9/v2", "/v2"), ("http://b:1/m", "http://b:1/m")] {
+    for (location, path) in [
+        ("/mcp/", "/mcp/"),
+        ("http://localhost:9/v2", "/v2"),
+        ("http://b:1/m", "http://b:1/m"),
+    ] {
         let redirected = format!(
             "> 1 POST /mcp accept=$BOTH | $INITIALIZE
             << 1 307 location={location} | moved
@@ -84,18 +119,36 @@ fn a_redirect_in_a_session_frees_the_id_and_may_move_the_stream() {
 
 #[test]
 fn a_redirect_that_is_not_followed_is_named_with_its_location() {
-    for request in ["> 1 POST /mcp accept=$BOTH | $INITIALIZE", "> 1 GET /mcp accept=$SSE"] {
-        let report = assert_finds(&[request, "< 1 307 location=/v2/mcp |"], &["error wrong-path"]);
-        assert!(says(&report["findings"][0], "to /v2/mcp with 307"), "{report}");
+    for request in [
+        "> 1 POST /mcp accept=$BOTH | $INITIALIZE",
+        "> 1 GET /mcp accept=$SSE",
+    ] {
+        let report = assert_finds(
+            &[request, "< 1 307 location=/v2/mcp |"],
+            &["error wrong-path"],
+        );
+        assert!(
+            says(&report["findings"][0], "to /v2/mcp with 307"),
+            "{report}"
+        );
     }
-    let circle = ["post 1", "< 1 307 location=/mcp |", "post 2", "< 2 307 location=/mcp |"];
+    let circle = [
+        "post 1",
+        "< 1 307 location=/mcp |",
+        "post 2",
+        "< 2 307 location=/mcp |",
+    ];
     assert_finds(&circle, &["error wrong-path"]);
 }
 
 #[test]
 fn a_fallback_to_the_old_transport_is_only_noted() {
-    let addresses =
-        [("/m/7", "/m/7"), ("m?s=7", "/m?s=7"), ("http://localhost:9/mcp", "/mcp"), ("/m?k=7", "/m?k=****")];
+    let addresses = [
+        ("/m/7", "/m/7"),
+        ("m?s=7", "/m?s=7"),
+        ("http://localhost:9/mcp", "/mcp"),
+        ("/m?k=7", "/m?k=****"),
+    ];
     for (status, (announced, path)) in [400, 404, 405, 404].into_iter().zip(addresses) {
         let refused = format!(
             "> 1 POST /mcp accept=$BOTH | $INITIALIZE
@@ -114,17 +167,30 @@ fn a_fallback_to_the_old_transport_is_only_noted() {
         );
         assert_finds(&[&refused, &posted, &served], &["info legacy-sse"]);
 
-        assert_finds(&[&refused, &posted, "close 2"], &["error stream-cut", "info legacy-sse"]);
+        assert_finds(
+            &[&refused, &posted, "close 2"],
+            &["error stream-cut", "info legacy-sse"],
+        );
 
         let failed = r#"more 2 data: {~"id":0,"error":{"code":-32603,"message":"locked"}}⏎⏎"#;
-        assert_finds(&[&refused, &posted, failed], &["error handshake-refused", "info legacy-sse", "info call-failed"]);
+        assert_finds(
+            &[&refused, &posted, failed],
+            &[
+                "error handshake-refused",
+                "info legacy-sse",
+                "info call-failed",
+            ],
+        );
     }
 }
 
 #[test]
 fn a_resumed_stream_may_repeat_any_message_with_or_without_a_session() {
     let events = r#"id: b⏎data: $HALF⏎⏎id: c⏎data: $FULL⏎⏎id: d⏎data: {~"id":9,"method":"ping"}⏎⏎"#;
-    for (opening, session, id) in [(SESSION, "@1", "mcp-session-id=s"), ("hello 1 2025-11-25", "", "")] {
+    for (opening, session, id) in [
+        (SESSION, "@1", "mcp-session-id=s"),
+        ("hello 1 2025-11-25", "", ""),
+    ] {
         for end in ["close", "hangup"] {
             let steps = format!(
                 r#"> 3{session} $POST {id} | $CALL
@@ -152,7 +218,10 @@ fn resuming_excuses_neither_a_second_reply_nor_a_missing_one() {
         hangup 2
         > 3 $GET last-event-id=a
         << 3 $STREAM |";
-    assert_finds(&[resumed, "more 3 id: b⏎data: $RESULT⏎⏎id: c⏎data: $RESULT⏎⏎"], &["error duplicate-response"]);
+    assert_finds(
+        &[resumed, "more 3 id: b⏎data: $RESULT⏎⏎id: c⏎data: $RESULT⏎⏎"],
+        &["error duplicate-response"],
+    );
     assert_finds(&[resumed, "close 3"], &["error stream-cut"]);
     assert_finds(&[resumed, "+40"], &["error unanswered-request"]);
     assert_finds(&[resumed, "hangup 3", "+40"], &[]);
@@ -199,11 +268,18 @@ fn a_stray_or_closing_exchange_does_not_change_the_verdict() {
         unreachable,
     ];
     let home = Home::new();
-    for request in ["> 9@1 DELETE /mcp mcp-session-id=s", "> 9 GET /mcp accept=text/html,*/*", "> 9 POST /mcp"] {
+    for request in [
+        "> 9@1 DELETE /mcp mcp-session-id=s",
+        "> 9 GET /mcp accept=text/html,*/*",
+        "> 9 POST /mcp",
+    ] {
         for answer in answers {
             home.write("stray.jsonl", sketch(&[SESSION, SERVED, request, answer]));
             let report = home.check("stray.jsonl");
-            assert_eq!(report["verdict"]["status"], "ok", "{request} {answer}: {report}");
+            assert_eq!(
+                report["verdict"]["status"], "ok",
+                "{request} {answer}: {report}"
+            );
         }
     }
     let closed = "> 9@1 DELETE /mcp mcp-session-id=s\n< 9@1 $JSON | {~\"result\":{}}";
@@ -214,16 +290,28 @@ fn a_stray_or_closing_exchange_does_not_change_the_verdict() {
 fn a_refused_get_is_a_warning_unless_its_session_may_have_ended() {
     let get = "> 3@1 $GET mcp-session-id=s";
     assert_finds(&[SESSION, get, "< 3@1 404 |"], &[]);
-    assert_finds(&[SESSION, get, "< 3@1 400 |", SERVED], &["warning bad-http-response"]);
-    assert_finds(&[SESSION, get, "< 3@1 200 content-type=text/html | <p>"], &["warning bad-http-response"]);
+    assert_finds(
+        &[SESSION, get, "< 3@1 400 |", SERVED],
+        &["warning bad-http-response"],
+    );
+    assert_finds(
+        &[SESSION, get, "< 3@1 200 content-type=text/html | <p>"],
+        &["warning bad-http-response"],
+    );
     assert_finds(&[SESSION, get, "< 3@1 403 |"], &["warning forbidden"]);
-    assert_finds(&[SESSION, "> 3@1 GET /mcp mcp-session-id=s", "< 3@1 406 |"], &["warning missing-accept"]);
+    assert_finds(
+        &[SESSION, "> 3@1 GET /mcp mcp-session-id=s", "< 3@1 406 |"],
+        &["warning missing-accept"],
+    );
 }
 
 #[test]
 fn a_notification_must_get_202_and_no_body() {
     for answer in ["< 2 204 |", "< 2 202 | Accepted", "< 2 $JSON | null"] {
-        assert_finds(&["hello 1 2025-11-25", "> 2 $POST | $READY", answer], &["warning bad-http-response"]);
+        assert_finds(
+            &["hello 1 2025-11-25", "> 2 $POST | $READY", answer],
+            &["warning bad-http-response"],
+        );
     }
 }
 
@@ -232,7 +320,10 @@ fn an_early_413_is_named_and_the_cut_request_is_not_blamed() {
     let start = r#">> 1 $POST | {~"id":1,"method":"ping","params":{"x":"yyy"#;
     let rest = r#"! {"conn":1,"from":"client","text":"yyy\"}}"}"#;
     let report = assert_finds(&[start, "< 1 413 | big", rest], &["error http-error"]);
-    assert!(says(&report["findings"][0], "413: the request is too large"), "{report}");
+    assert!(
+        says(&report["findings"][0], "413: the request is too large"),
+        "{report}"
+    );
 
     assert_finds(&[start, "< 1 401 |"], &["error unauthorized"]);
     assert_finds(&[start, "hangup 1"], &[]);
@@ -254,7 +345,10 @@ fn only_a_capture_of_the_proxy_speaks_of_the_proxy() {
     for answer in [unreachable, "< 1 307 location=/v2 |"] {
         let proxied = sketch(&["post 1", answer]);
         home.write("proxied.jsonl", &proxied);
-        home.write("own.jsonl", proxied.replacen('{', r#"{"parent":{"pid":1,"name":"tapline"},"#, 1));
+        home.write(
+            "own.jsonl",
+            proxied.replacen('{', r#"{"parent":{"pid":1,"name":"tapline"},"#, 1),
+        );
         assert!(says(&home.check("proxied.jsonl")["findings"][0], "proxy"));
         assert!(!says(&home.check("own.jsonl")["findings"][0], "proxy"));
     }
@@ -272,12 +366,17 @@ fn listing(conn: u32, properties: &str) -> String {
 fn modern_call(headers: &str, arguments: &str) -> String {
     let usual = "accept=$BOTH mcp-protocol-version=2026-07-28 mcp-method=tools/call mcp-name=weigh";
     let params = format!(r#"{{"name":"weigh","arguments":{arguments},$META}}"#);
-    format!(r#"> 2 POST /mcp {usual} {headers} | {{~"id":2,"method":"tools/call","params":{params}}}"#)
+    format!(
+        r#"> 2 POST /mcp {usual} {headers} | {{~"id":2,"method":"tools/call","params":{params}}}"#
+    )
 }
 
 #[test]
 fn an_annotated_argument_must_be_repeated_in_its_header() {
-    let tools = listing(1, r#"{"n":{"type":"integer","x-mcp-header":"N"},"s":{"type":"string","x-mcp-header":"S"}}"#);
+    let tools = listing(
+        1,
+        r#"{"n":{"type":"integer","x-mcp-header":"N"},"s":{"type":"string","x-mcp-header":"S"}}"#,
+    );
     let served = r#"< 2 $JSON | {~"id":2,"result":{"resultType":"complete","content":[]}}"#;
     let right = [
         ("", "{}"),
@@ -295,26 +394,47 @@ fn an_annotated_argument_must_be_repeated_in_its_header() {
         ("mcp-param-s=a", "{}"),
         ("mcp-param-s=a", r#"{"s":"****"}"#),
     ] {
-        assert_finds(&[&tools, &modern_call(headers, arguments), served], &["warning header-mismatch"]);
+        assert_finds(
+            &[&tools, &modern_call(headers, arguments), served],
+            &["warning header-mismatch"],
+        );
     }
 }
 
 #[test]
 fn listing_the_tools_again_is_no_recovery_from_a_refused_call() {
     let refused = r#"< 2 400 content-type=application/json | {~"id":2,"error":{"code":-32020,"message":"no"}}"#;
-    assert_finds(&[&modern_call("", "{}"), refused, &listing(3, "{}")], &["error header-mismatch", "info call-failed"]);
+    assert_finds(
+        &[&modern_call("", "{}"), refused, &listing(3, "{}")],
+        &["error header-mismatch", "info call-failed"],
+    );
 }
 
 #[test]
 fn each_kind_of_bad_annotation_is_named() {
     let cases = [
-        (r#"{"a":{"type":"string","x-mcp-header":""}}"#, "header name"),
-        (r#"{"a":{"type":"string","x-mcp-header":true}}"#, "header name"),
-        (r#"{"a":{"type":"number","x-mcp-header":"A"}}"#, "not a string"),
-        (r#"{"a":{"type":"string","x-mcp-header":"A"},"b":{"type":"string","x-mcp-header":"a"}}"#, "same header"),
+        (
+            r#"{"a":{"type":"string","x-mcp-header":""}}"#,
+            "header name",
+        ),
+        (
+            r#"{"a":{"type":"string","x-mcp-header":true}}"#,
+            "header name",
+        ),
+        (
+            r#"{"a":{"type":"number","x-mcp-header":"A"}}"#,
+            "not a string",
+        ),
+        (
+            r#"{"a":{"type":"string","x-mcp-header":"A"},"b":{"type":"string","x-mcp-header":"a"}}"#,
+            "same header",
+        ),
     ];
     for (properties, words) in cases {
-        let report = assert_finds(&[&listing(1, properties)], &["warning bad-header-annotation"]);
+        let report = assert_finds(
+            &[&listing(1, properties)],
+            &["warning bad-header-annotation"],
+        );
         assert!(says(&report["findings"][0], words), "{report}");
     }
 }

@@ -14,7 +14,8 @@ pub fn findings(report: &Value) -> impl Iterator<Item = &Value> {
 }
 
 pub fn says(finding: &Value, quote: &str) -> bool {
-    let words = [&finding["message"], &finding["fix"]].map(|text| text.as_str().unwrap().to_lowercase());
+    let words =
+        [&finding["message"], &finding["fix"]].map(|text| text.as_str().unwrap().to_lowercase());
     !words[1].is_empty() && words.join(" ").contains(&quote.to_lowercase())
 }
 
@@ -23,13 +24,27 @@ pub fn is_uncaused_error(finding: &Value) -> bool {
 }
 
 fn alternatives(label: &Value) -> &[Value] {
-    label.as_array().map_or(std::slice::from_ref(label), Vec::as_slice)
+    label
+        .as_array()
+        .map_or(std::slice::from_ref(label), Vec::as_slice)
 }
 
 fn fits(finding: &Value, label: &Value) -> bool {
-    let is_quoted = |quote: &Value| alternatives(quote).iter().any(|words| says(finding, words.as_str().unwrap()));
-    let has_side = label.get("side").is_none_or(|side| *side == finding["side"]);
-    has_side && says(finding, "") && label["quotes"].as_array().into_iter().flatten().all(is_quoted)
+    let is_quoted = |quote: &Value| {
+        alternatives(quote)
+            .iter()
+            .any(|words| says(finding, words.as_str().unwrap()))
+    };
+    let has_side = label
+        .get("side")
+        .is_none_or(|side| *side == finding["side"]);
+    has_side
+        && says(finding, "")
+        && label["quotes"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .all(is_quoted)
 }
 
 /// What is wrong with a report, if anything.
@@ -41,7 +56,9 @@ fn objection(report: &Value, label: &Value) -> Option<&'static str> {
     if label["cause"] != "*" && label["cause"] != *cause {
         return Some("the cause differs");
     }
-    if !cause.is_null() && !findings(report).any(|finding| finding["rule"] == *cause && fits(finding, label)) {
+    if !cause.is_null()
+        && !findings(report).any(|finding| finding["rule"] == *cause && fits(finding, label))
+    {
         return Some("no finding of the cause has the side, the quotes and a fix");
     }
     if findings(report).any(|finding| is_uncaused_error(finding) && finding["rule"] != *cause) {
@@ -52,7 +69,8 @@ fn objection(report: &Value, label: &Value) -> Option<&'static str> {
 
 pub fn assert_labels_hold(folder: &Path) {
     let home = Home::new();
-    let expected: Value = serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
+    let expected: Value =
+        serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
     let labels = expected.as_object().unwrap();
     assert!(!labels.is_empty());
     let mut wrong = String::new();
@@ -73,8 +91,12 @@ fn a_label_may_leave_the_cause_open_and_give_alternatives() {
         "findings": [{"rule": "crlf", "severity": "warning", "message": "Lines end in CR LF.", "fix": "Use LF."}],
     });
     let holds = |label: Value| objection(&report, &label).is_none();
-    assert!(holds(json!({"status": ["warning", "error"], "cause": "*", "quotes": [["nothing", "cr lf"], "use"]})));
+    assert!(holds(
+        json!({"status": ["warning", "error"], "cause": "*", "quotes": [["nothing", "cr lf"], "use"]})
+    ));
     assert!(!holds(json!({"status": ["ok", "error"], "cause": "*"})));
     assert!(!holds(json!({"status": "warning", "cause": "stray-text"})));
-    assert!(!holds(json!({"status": "warning", "cause": "*", "quotes": [["nothing", "else"]]})));
+    assert!(!holds(
+        json!({"status": "warning", "cause": "*", "quotes": [["nothing", "else"]]})
+    ));
 }

@@ -53,12 +53,21 @@ fn no_layer_uses_one_above_it() {
     let src = project("src");
     let mut wrong = Vec::new();
     for file in rust_files(&src) {
-        let parts: Vec<_> = file.strip_prefix(&src).unwrap().iter().map(|part| part.to_str().unwrap()).collect();
+        let parts: Vec<_> = file
+            .strip_prefix(&src)
+            .unwrap()
+            .iter()
+            .map(|part| part.to_str().unwrap())
+            .collect();
         if parts == ["lib.rs"] || parts == ["main.rs"] {
             continue;
         }
         let rank = |layer: &str| LAYERS.iter().position(|known| *known == layer);
-        assert!(rank(parts[0]).is_some(), "{} is in no layer", file.display());
+        assert!(
+            rank(parts[0]).is_some(),
+            "{} is in no layer",
+            file.display()
+        );
         let depth = parts.len() - usize::from(file.ends_with("mod.rs"));
         let source = std::fs::read_to_string(&file).unwrap();
         for used in layers_named(&source, depth) {
@@ -73,7 +82,13 @@ fn no_layer_uses_one_above_it() {
 #[test]
 fn an_arrow_is_found_however_it_is_spelled() {
     assert_eq!(layers_named("use crate::gui::App;", 2), ["gui"]);
-    assert_eq!(layers_named("use crate::{\n base::text,\n live::process,\n};", 2), ["base", "live"]);
-    assert_eq!(layers_named("let x = super::super::cli::main();", 2), ["cli"]);
+    assert_eq!(
+        layers_named("use crate::{\n base::text,\n live::process,\n};", 2),
+        ["base", "live"]
+    );
+    assert_eq!(
+        layers_named("let x = super::super::cli::main();", 2),
+        ["cli"]
+    );
     assert!(layers_named("use super::capture::Thing;", 2).is_empty());
 }

@@ -20,18 +20,44 @@ impl Bench {
     fn new(options: &[&str]) -> Self {
         let (home, target) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
         let url = format!("http://{}/mcp", target.local_addr().unwrap());
-        let mut proxy = Running(home.command(&[&["proxy", &url, "-o", "c.jsonl"], options].concat()).spawn().unwrap());
-        let printed = BufReader::new(proxy.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        let address = printed.strip_prefix("http://").unwrap().strip_suffix("/mcp").unwrap().to_owned();
-        Self { home, target, address, _proxy: proxy }
+        let mut proxy = Running(
+            home.command(&[&["proxy", &url, "-o", "c.jsonl"], options].concat())
+                .spawn()
+                .unwrap(),
+        );
+        let printed = BufReader::new(proxy.0.stdout.as_mut().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
+        let address = printed
+            .strip_prefix("http://")
+            .unwrap()
+            .strip_suffix("/mcp")
+            .unwrap()
+            .to_owned();
+        Self {
+            home,
+            target,
+            address,
+            _proxy: proxy,
+        }
     }
 
     fn post(&self, headers: &str) -> TcpStream {
         let (mut client, body) = (TcpStream::connect(&self.address).unwrap(), expand(REQUEST));
-        let host = if headers.contains("Host:") { String::new() } else { format!("Host: {}\r\n", self.address) };
+        let host = if headers.contains("Host:") {
+            String::new()
+        } else {
+            format!("Host: {}\r\n", self.address)
+        };
         let usual = "Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/list\r\nConnection: close";
-        write!(client, "POST /mcp HTTP/1.1\r\n{host}{headers}{usual}\r\nContent-Length: {}\r\n\r\n{body}", body.len())
-            .unwrap();
+        write!(
+            client,
+            "POST /mcp HTTP/1.1\r\n{host}{headers}{usual}\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .unwrap();
         client
     }
 
@@ -61,7 +87,8 @@ fn read_all(mut socket: TcpStream) -> Vec<u8> {
 #[test]
 fn a_compressed_body_passes_unchanged_and_is_readable_and_secrets_are_masked() {
     let bench = Bench::new(&[]);
-    let client = bench.post("Authorization: Bearer hunter-22\r\nX-Api-Key: hunter-33\r\nCookie: a=hunter-44\r\n");
+    let client = bench
+        .post("Authorization: Bearer hunter-22\r\nX-Api-Key: hunter-33\r\nCookie: a=hunter-44\r\n");
     let (mut server, request) = bench.accept();
     assert!(
         request.contains("Authorization: Bearer hunter-22")
@@ -72,15 +99,38 @@ fn a_compressed_body_passes_unchanged_and_is_readable_and_secrets_are_masked() {
     let body = packer.finish().unwrap();
     let head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Encoding: gzip\r\nSet-Cookie: b=hunter-55";
     server
-        .write_all(&[format!("{head}\r\nContent-Length: {}\r\n\r\n", body.len()).as_bytes(), &body].concat())
+        .write_all(
+            &[
+                format!("{head}\r\nContent-Length: {}\r\n\r\n", body.len()).as_bytes(),
+                &body,
+            ]
+            .concat(),
+        )
         .unwrap();
     assert!(read_all(client).ends_with(&body));
     assert_eq!(
-        bench.home.run(&["show", "c.jsonl", "--format", "json", "--filter", "kind:response"]).json()["status"],
+        bench
+            .home
+            .run(&[
+                "show",
+                "c.jsonl",
+                "--format",
+                "json",
+                "--filter",
+                "kind:response"
+            ])
+            .json()["status"],
         "ok"
     );
-    assert!(!String::from_utf8(bench.home.read("c.jsonl")).unwrap().contains("hunter"));
-    bench.home.run(&["check", "c.jsonl", "--fail-on", "warning"]).exits(0);
+    assert!(
+        !String::from_utf8(bench.home.read("c.jsonl"))
+            .unwrap()
+            .contains("hunter")
+    );
+    bench
+        .home
+        .run(&["check", "c.jsonl", "--fail-on", "warning"])
+        .exits(0);
 }
 
 #[test]
@@ -88,11 +138,19 @@ fn an_event_arrives_as_it_is_sent_and_a_disconnect_reaches_the_server() {
     let bench = Bench::new(&[]);
     let mut client = bench.post("");
     let (mut server, _) = bench.accept();
-    server.write_all(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n: working\n\n").unwrap();
+    server
+        .write_all(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n: working\n\n")
+        .unwrap();
     read_until(&mut client, ": working\n\n");
     drop(client);
     assert_eq!(read_all(server), b"");
-    eventually(|| bench.home.run(&["show", "c.jsonl", "--filter", "status:cancelled"]).out.contains("tools/list"));
+    eventually(|| {
+        bench
+            .home
+            .run(&["show", "c.jsonl", "--filter", "status:cancelled"])
+            .out
+            .contains("tools/list")
+    });
 }
 
 #[test]
@@ -102,9 +160,14 @@ fn a_client_that_has_finished_sending_gets_its_reply() {
     client.shutdown(std::net::Shutdown::Write).unwrap();
     let (mut server, _) = bench.accept();
     let start = read_until(&mut client, "H");
-    server.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}").unwrap();
+    server
+        .write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}")
+        .unwrap();
     let reply = start + &String::from_utf8(read_all(client)).unwrap();
-    assert!(reply.starts_with("HTTP/1.1 200 OK\r\n") && reply.ends_with("\r\n\r\n{}"), "{reply}");
+    assert!(
+        reply.starts_with("HTTP/1.1 200 OK\r\n") && reply.ends_with("\r\n\r\n{}"),
+        "{reply}"
+    );
 }
 
 #[test]
@@ -123,7 +186,9 @@ fn a_redirect_is_passed_on_and_not_followed() {
     bench
         .accept()
         .0
-        .write_all(b"HTTP/1.1 307 Temporary Redirect\r\nLocation: /other\r\nContent-Length: 0\r\n\r\n")
+        .write_all(
+            b"HTTP/1.1 307 Temporary Redirect\r\nLocation: /other\r\nContent-Length: 0\r\n\r\n",
+        )
         .unwrap();
     assert!(read_all(client).starts_with(b"HTTP/1.1 307"));
 }
@@ -137,7 +202,10 @@ fn a_foreign_origin_or_host_is_refused_unless_allowed() {
         "Origin: http://localhost.other.invalid\r\n",
         "Host: other.invalid\r\n",
     ] {
-        assert!(read_all(bench.post(headers)).starts_with(b"HTTP/1.1 403"), "{headers}");
+        assert!(
+            read_all(bench.post(headers)).starts_with(b"HTTP/1.1 403"),
+            "{headers}"
+        );
     }
     let _client = bench.post("Origin: https://app.invalid\r\n");
     assert!(bench.accept().1.contains("app.invalid"));
@@ -150,6 +218,10 @@ fn a_target_that_is_down_gives_502_and_a_finding() {
     // Another test's child may hold the old socket for a moment, between its fork and its exec.
     eventually(|| {
         read_all(bench.post("")).starts_with(b"HTTP/1.1 502")
-            && bench.home.run(&["check", "c.jsonl"]).out.contains("target-unreachable")
+            && bench
+                .home
+                .run(&["check", "c.jsonl"])
+                .out
+                .contains("target-unreachable")
     });
 }

@@ -39,7 +39,10 @@ struct Planter {
 
 impl Planter {
     fn new(seed: u64) -> Self {
-        Self { random: Rng::with_seed(seed), secrets: Vec::new() }
+        Self {
+            random: Rng::with_seed(seed),
+            secrets: Vec::new(),
+        }
     }
 
     fn secret(&mut self) -> String {
@@ -58,7 +61,9 @@ impl Planter {
     /// Looks for the ends of each secret too, in the text and in the streams that its records join to.
     #[track_caller]
     fn assert_none_in(&self, output: &str) {
-        let streams = ["client", "server", "stderr"].map(|from| stream(output.as_bytes(), from)).concat();
+        let streams = ["client", "server", "stderr"]
+            .map(|from| stream(output.as_bytes(), from))
+            .concat();
         let all = String::from_utf8_lossy(&streams).into_owned() + output;
         for secret in &self.secrets {
             for part in [&secret[..8], &secret[secret.len() - 8..]] {
@@ -71,32 +76,51 @@ impl Planter {
 
 fn texts_with_secrets() -> Vec<String> {
     let file = std::fs::read_to_string(project("tests/data/secrets.txt")).unwrap();
-    file.lines().skip(1).map(|line| line.replace('⏎', "\n")).collect()
+    file.lines()
+        .skip(1)
+        .map(|line| line.replace('⏎', "\n"))
+        .collect()
 }
 
 /// The status, the cause, and each finding's rule and severity.
 fn verdict(home: &Home, capture: &str) -> (Value, Value, BTreeSet<String>) {
     let report = home.check(capture);
     let findings = report["findings"].as_array().unwrap().iter();
-    let rules = findings.map(|finding| format!("{} {}", finding["rule"], finding["severity"])).collect();
-    (report["verdict"]["status"].clone(), report["verdict"]["cause"].clone(), rules)
+    let rules = findings
+        .map(|finding| format!("{} {}", finding["rule"], finding["severity"]))
+        .collect();
+    (
+        report["verdict"]["status"].clone(),
+        report["verdict"]["cause"].clone(),
+        rules,
+    )
 }
 
 #[track_caller]
 fn assert_export_keeps_verdict(home: &Home, capture: &str, what: &str) {
-    home.run(&["export", capture, "-o", "shared.jsonl"]).exits(0);
-    assert_eq!(verdict(home, "shared.jsonl"), verdict(home, capture), "{what}");
+    home.run(&["export", capture, "-o", "shared.jsonl"])
+        .exits(0);
+    assert_eq!(
+        verdict(home, "shared.jsonl"),
+        verdict(home, capture),
+        "{what}"
+    );
 }
 
 /// Steps that carry `text` on stderr, in a tool's result, or in a log message.
 fn carried(text: &str, id: usize, random: &mut Rng) -> String {
     let quoted = Value::from(text);
     match random.usize(..3) {
-        0 => format!("! {}", json!({"from": "stderr", "text": format!("{text}\n")})),
+        0 => format!(
+            "! {}",
+            json!({"from": "stderr", "text": format!("{text}\n")})
+        ),
         1 => format!(
             "call {id}\ns {{~\"id\":{id},\"result\":{{\"content\":[{{\"type\":\"text\",\"text\":{quoted}}}]}}}}"
         ),
-        _ => format!("s {{~\"method\":\"notifications/message\",\"params\":{{\"level\":\"info\",\"data\":{quoted}}}}}"),
+        _ => format!(
+            "s {{~\"method\":\"notifications/message\",\"params\":{{\"level\":\"info\",\"data\":{quoted}}}}}"
+        ),
     }
 }
 
@@ -123,16 +147,28 @@ fn no_planted_secret_survives_an_export_and_the_verdict_stays() {
         if !fault.starts_with("raw") && random.bool() {
             capture = recut(capture.as_bytes(), &mut random);
         }
-        capture += &planter.fill(random.choice(["", "", "", "{\"t\":99999999,\"text\":\"¤", "¤\n"]).unwrap());
+        capture += &planter.fill(
+            random
+                .choice(["", "", "", "{\"t\":99999999,\"text\":\"¤", "¤\n"])
+                .unwrap(),
+        );
         home.write("c.jsonl", capture);
 
         for format in FORMATS {
-            planter.assert_none_in(&home.run(&["export", "c.jsonl", "--format", format]).exits(0).out);
+            planter.assert_none_in(
+                &home
+                    .run(&["export", "c.jsonl", "--format", format])
+                    .exits(0)
+                    .out,
+            );
         }
         assert_export_keeps_verdict(&home, "c.jsonl", &steps.join("\n"));
         causes.insert(verdict(&home, "c.jsonl").1.to_string());
     }
-    assert!(causes.len() > 6, "the sessions must break in many ways: {causes:?}");
+    assert!(
+        causes.len() > 6,
+        "the sessions must break in many ways: {causes:?}"
+    );
 }
 
 #[test]
@@ -141,8 +177,14 @@ fn every_kind_of_text_is_masked_on_stderr_and_inside_a_message() {
     let mut planter = Planter::new(1);
     let mut steps = Vec::new();
     for text in texts_with_secrets() {
-        steps.push(format!("! {}", json!({"from": "stderr", "text": planter.fill(&text) + "\n"})));
-        steps.push(format!("s {{~\"method\":\"log\",\"params\":{}}}", json!({"data": planter.fill(&text)})));
+        steps.push(format!(
+            "! {}",
+            json!({"from": "stderr", "text": planter.fill(&text) + "\n"})
+        ));
+        steps.push(format!(
+            "s {{~\"method\":\"log\",\"params\":{}}}",
+            json!({"data": planter.fill(&text)})
+        ));
     }
     home.sketch("c.jsonl", &steps.join("\n"));
     planter.assert_none_in(&home.run(&["export", "c.jsonl"]).exits(0).out);
@@ -153,7 +195,10 @@ fn every_labelled_case_keeps_its_verdict() {
     let home = Home::new();
     for entry in std::fs::read_dir(project("tests/data/cases")).unwrap() {
         let path = entry.unwrap().path();
-        if path.extension().is_some_and(|extension| extension == "jsonl") {
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "jsonl")
+        {
             assert_export_keeps_verdict(&home, path.to_str().unwrap(), &path.display().to_string());
         }
     }
@@ -176,7 +221,14 @@ fn a_secret_is_masked_where_it_turns_up_again() {
                 "e login as ann:{again} failed\nopen\nc {{~\"id\":1,\"method\":\"tools/call\",\"params\":{call}}}"
             ),
         );
-        assert!(!home.run(&["export", "c.jsonl"]).says("login as ann:").out.contains(again), "{again}");
+        assert!(
+            !home
+                .run(&["export", "c.jsonl"])
+                .says("login as ann:")
+                .out
+                .contains(again),
+            "{again}"
+        );
     }
 }
 
@@ -185,7 +237,9 @@ fn session_with_output(schema: &Value, value: &Value) -> String {
     let tool = json!({"name": "weigh", "description": "d", "inputSchema": {"type": "object"},
         "outputSchema": {"type": "object", "properties": {"auth": schema}}});
     let result = json!({"content": [], "structuredContent": {"auth": value}});
-    sketch::capture(&format!("open\ntools {tool}\ncall 1\ns {{~\"id\":1,\"result\":{result}}}\nend"))
+    sketch::capture(&format!(
+        "open\ntools {tool}\ncall 1\ns {{~\"id\":1,\"result\":{result}}}\nend"
+    ))
 }
 
 #[test]
@@ -193,11 +247,19 @@ fn a_masked_value_fits_its_schema_just_as_it_did() {
     let home = Home::new();
     let login = json!({"type": "object", "properties": {"v": {"enum": ["oauth"]}}});
     for (schema, fitting, other) in [
-        (json!({"anyOf": [login, {"type": "null"}]}), json!({"v": "oauth"}), json!({"v": "other"})),
+        (
+            json!({"anyOf": [login, {"type": "null"}]}),
+            json!({"v": "oauth"}),
+            json!({"v": "other"}),
+        ),
         (json!({"maximum": 7200}), json!(3600), json!(8000)),
         (json!({"minimum": 7200}), json!(8000), json!(3600)),
         (json!({"pattern": "^k-"}), json!("k-123"), json!("x-123")),
-        (json!({"uniqueItems": true}), json!(["ab", "cd"]), json!(["ab", "ab"])),
+        (
+            json!({"uniqueItems": true}),
+            json!(["ab", "cd"]),
+            json!(["ab", "ab"]),
+        ),
         (json!({"type": "integer"}), json!(1234), json!("1234")),
     ] {
         for (value, cause) in [(fitting, Value::Null), (other, "output-mismatch".into())] {
@@ -213,12 +275,18 @@ fn asterisks_are_a_mask_only_in_a_redacted_recording() {
     let home = Home::new();
     let cause = |schema: Value, options: &str| {
         let capture = session_with_output(&schema, &json!("****"));
-        home.write("c.jsonl", capture.replacen(r#""os""#, &format!(r#""options":[{options}],"os""#), 1));
+        home.write(
+            "c.jsonl",
+            capture.replacen(r#""os""#, &format!(r#""options":[{options}],"os""#), 1),
+        );
         verdict(&home, "c.jsonl").1
     };
     assert_eq!(cause(json!({"pattern": "^k-"}), ""), "output-mismatch");
     assert_eq!(cause(json!({"pattern": "^k-"}), "\"redact\""), Value::Null);
-    assert_eq!(cause(json!({"type": "integer"}), "\"redact\""), "output-mismatch");
+    assert_eq!(
+        cause(json!({"type": "integer"}), "\"redact\""),
+        "output-mismatch"
+    );
 }
 
 #[test]
@@ -226,13 +294,27 @@ fn the_pieces_of_a_print_are_masked_and_still_name_their_line() {
     let home = Home::new();
     let origin = json!([{"file": "/shop/server.py", "line": 7, "own": true}]);
     let mut steps = vec!["open".to_owned()];
-    for piece in ["password:", " ", "fish", "\n", "token:", " ", "never-flushed"] {
-        steps.push(format!("! {}", json!({"from": "server", "event": "write", "written": piece, "origin": origin})));
+    for piece in [
+        "password:",
+        " ",
+        "fish",
+        "\n",
+        "token:",
+        " ",
+        "never-flushed",
+    ] {
+        steps.push(format!(
+            "! {}",
+            json!({"from": "server", "event": "write", "written": piece, "origin": origin})
+        ));
     }
     steps.push("S passw\ns ord: fish\nend".to_owned());
     home.sketch("c.jsonl", &steps.join("\n"));
     let exported = home.run(&["export", "c.jsonl"]).out;
-    assert!(!exported.contains("fish") && !exported.contains("never-flushed"), "{exported}");
+    assert!(
+        !exported.contains("fish") && !exported.contains("never-flushed"),
+        "{exported}"
+    );
     home.write("shared.jsonl", exported);
     home.run(&["check", "shared.jsonl"]).says("server.py:7");
 }
@@ -255,8 +337,23 @@ fn a_redacted_recording_holds_no_secret_and_keeps_its_blame() {
         while IFS= read -r line; do printf '%s\n' "$line" >&2; done < log"#;
     home.write("server.sh", script);
     let argument = planter.secret();
-    let arguments = ["wrap", "--redact", "--blame", "-o", "c.jsonl", "--", "sh", "server.sh", "--api-key", &argument];
-    let output = home.command(&arguments).env("SHOP_TOKEN", planter.secret()).output().unwrap();
+    let arguments = [
+        "wrap",
+        "--redact",
+        "--blame",
+        "-o",
+        "c.jsonl",
+        "--",
+        "sh",
+        "server.sh",
+        "--api-key",
+        &argument,
+    ];
+    let output = home
+        .command(&arguments)
+        .env("SHOP_TOKEN", planter.secret())
+        .output()
+        .unwrap();
     assert_eq!(output.stdout, b"password: fish\n");
     assert!(output.stderr.ends_with(log.as_bytes()));
 
@@ -271,14 +368,31 @@ fn through_proxy(options: &[&str], headers: &str, request: &[u8], response: &[u8
     let home = Home::new();
     let target = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/mcp", target.local_addr().unwrap());
-    let mut proxy = Running(home.command(&[&["proxy", &url, "-o", "c.jsonl"], options].concat()).spawn().unwrap());
-    let printed = BufReader::new(proxy.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-    let address = printed.strip_prefix("http://").unwrap().strip_suffix("/mcp").unwrap();
+    let mut proxy = Running(
+        home.command(&[&["proxy", &url, "-o", "c.jsonl"], options].concat())
+            .spawn()
+            .unwrap(),
+    );
+    let printed = BufReader::new(proxy.0.stdout.as_mut().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap();
+    let address = printed
+        .strip_prefix("http://")
+        .unwrap()
+        .strip_suffix("/mcp")
+        .unwrap();
     let send = |socket: &mut TcpStream, first_line: &str, body: &[u8]| {
         let length = body.len();
-        write!(socket, "{first_line}\r\nHost: {address}\r\n{headers}Content-Length: {length}\r\n\r\n").unwrap();
+        write!(
+            socket,
+            "{first_line}\r\nHost: {address}\r\n{headers}Content-Length: {length}\r\n\r\n"
+        )
+        .unwrap();
         socket.set_nodelay(true).unwrap();
-        body.chunks(7).for_each(|piece| socket.write_all(piece).unwrap());
+        body.chunks(7)
+            .for_each(|piece| socket.write_all(piece).unwrap());
     };
     let receive = |socket: &mut TcpStream, body: &[u8]| {
         let mut seen = Vec::new();
@@ -325,7 +439,9 @@ fn oauth_bodies_are_masked_in_any_recording() {
         for capture in [plain, compressed] {
             planter.assert_none_in(&capture);
             assert!(
-                capture.contains("shop") && capture.contains("Bearer") && !capture.contains("\"wire\""),
+                capture.contains("shop")
+                    && capture.contains("Bearer")
+                    && !capture.contains("\"wire\""),
                 "{capture}"
             );
         }
@@ -340,8 +456,15 @@ fn a_message_that_names_a_token_is_recorded_as_it_was_sent() {
     for (from, body) in [("client", request), ("server", response)] {
         assert_eq!(stream(capture.as_bytes(), from), body.as_bytes());
         let records = records(capture.as_bytes());
-        let wire = records.iter().filter(|record| record["from"] == from).filter_map(|record| record["wire"].as_str());
-        assert_eq!(wire.flat_map(|wire| BASE64_STANDARD.decode(wire).unwrap()).collect::<Vec<u8>>(), gzip(body));
+        let wire = records
+            .iter()
+            .filter(|record| record["from"] == from)
+            .filter_map(|record| record["wire"].as_str());
+        assert_eq!(
+            wire.flat_map(|wire| BASE64_STANDARD.decode(wire).unwrap())
+                .collect::<Vec<u8>>(),
+            gzip(body)
+        );
     }
 }
 
@@ -349,10 +472,16 @@ fn a_message_that_names_a_token_is_recorded_as_it_was_sent() {
 fn a_redacting_proxy_masks_a_pretty_body_and_a_token_from_a_header() {
     let mut planter = Planter::new(4);
     let token = planter.secret();
-    let request = planter.fill("{\n \"jsonrpc\": \"2.0\",\n \"credentials\": {\n  \"v\": \"¤\"\n }\n}");
+    let request =
+        planter.fill("{\n \"jsonrpc\": \"2.0\",\n \"credentials\": {\n  \"v\": \"¤\"\n }\n}");
     let headers = format!("Authorization: Bearer {token}\r\n");
     let response = format!("{token} has expired");
-    let capture = through_proxy(&["--redact"], &headers, request.as_bytes(), response.as_bytes());
+    let capture = through_proxy(
+        &["--redact"],
+        &headers,
+        request.as_bytes(),
+        response.as_bytes(),
+    );
     planter.assert_none_in(&capture);
     assert!(capture.contains("has expired"));
 }

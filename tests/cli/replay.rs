@@ -31,12 +31,25 @@ const POLL: &str = r#"c {~"id":9,"method":"tasks/get","params":{"taskId":"task-O
 fn home_with(from: &str, to: &str) -> Home {
     let home = Home::new();
     home.sketch("old.jsonl", &SESSION.replace("POLL", ""));
-    home.sketch("new.jsonl", &SESSION.replace("POLL", POLL).replace("OLD", "NEW").replace(from, to));
+    home.sketch(
+        "new.jsonl",
+        &SESSION
+            .replace("POLL", POLL)
+            .replace("OLD", "NEW")
+            .replace(from, to),
+    );
     home
 }
 
 fn replay(home: &Home, options: &[&str]) -> Ran {
-    home.run(&[&["replay", "old.jsonl", "--yes"], options, &["--", TAPLINE, "mock", "--faults", "new.jsonl"]].concat())
+    home.run(
+        &[
+            &["replay", "old.jsonl", "--yes"],
+            options,
+            &["--", TAPLINE, "mock", "--faults", "new.jsonl"],
+        ]
+        .concat(),
+    )
 }
 
 #[test]
@@ -63,19 +76,36 @@ fn a_changed_word_is_shown_and_can_be_ignored() {
 
 #[test]
 fn a_new_finding_is_a_difference() {
-    replay(&home_with("call 5", "call 5\ns debugging"), &[]).exits(1).says("new finding [stray-text]");
+    replay(&home_with("call 5", "call 5\ns debugging"), &[])
+        .exits(1)
+        .says("new finding [stray-text]");
 }
 
 #[test]
 fn a_call_that_now_hangs_times_out() {
-    replay(&home_with("s {~\"id\":5", "# "), &["--timeout", "2", "--filter", "id:5"]).exits(1).says("no answer within");
+    replay(
+        &home_with("s {~\"id\":5", "# "),
+        &["--timeout", "2", "--filter", "id:5"],
+    )
+    .exits(1)
+    .says("no answer within");
 }
 
 #[test]
 fn one_call_is_replayed_with_the_opening_and_pages_that_it_needs() {
-    let calls = replay(&home_with("", ""), &["--call", "6", "--format", "json"]).exits(0).json()["calls"].take();
+    let calls = replay(&home_with("", ""), &["--call", "6", "--format", "json"])
+        .exits(0)
+        .json()["calls"]
+        .take();
     assert_eq!(
-        json!(calls.as_array().unwrap().iter().map(|call| &call["call"]).collect::<Vec<_>>()),
+        json!(
+            calls
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|call| &call["call"])
+                .collect::<Vec<_>>()
+        ),
         json!(["initialize", "tools/list", "tools/list"])
     );
 }
@@ -83,7 +113,10 @@ fn one_call_is_replayed_with_the_opening_and_pages_that_it_needs() {
 #[test]
 fn nothing_runs_without_consent_or_a_usable_command() {
     let home = home_with("", "");
-    home.run(&["replay", "old.jsonl"]).exits(2).says("tools/call weigh (2 times)").says("--yes");
+    home.run(&["replay", "old.jsonl"])
+        .exits(2)
+        .says("tools/call weigh (2 times)")
+        .says("--yes");
     assert!(home.captures().is_empty());
     let old = String::from_utf8(home.read("old.jsonl")).unwrap();
     for (field, words) in [
@@ -91,7 +124,10 @@ fn nothing_runs_without_consent_or_a_usable_command() {
         (r#""cwd":"/no/such/folder""#, "is gone"),
         (r#""env":["SCALE_SERIAL"]"#, "SCALE_SERIAL"),
     ] {
-        home.write("odd.jsonl", old.replacen("\"name\"", &format!("{field},\"name\""), 1));
+        home.write(
+            "odd.jsonl",
+            old.replacen("\"name\"", &format!("{field},\"name\""), 1),
+        );
         home.run(&["replay", "odd.jsonl"]).exits(2).says(words);
     }
 }
@@ -101,30 +137,52 @@ fn the_mock_uses_the_live_ids_and_names_the_nearest_request() {
     let home = home_with("", "");
     let mut mock = Running(home.command(&["mock", "old.jsonl"]).spawn().unwrap());
     let mut lines = BufReader::new(mock.0.stdout.take().unwrap()).lines();
-    let mut send = |message: &str| writeln!(mock.0.stdin.as_mut().unwrap(), "{}", expand(message)).unwrap();
+    let mut send =
+        |message: &str| writeln!(mock.0.stdin.as_mut().unwrap(), "{}", expand(message)).unwrap();
     let mut next = || serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap();
-    send(r#"{~"id":"mine","method":"tools/call","params":{"name":"weigh","_meta":{"progressToken":"p"}}}"#);
+    send(
+        r#"{~"id":"mine","method":"tools/call","params":{"name":"weigh","_meta":{"progressToken":"p"}}}"#,
+    );
     assert_eq!(next()["params"]["progressToken"], "p");
     let question = next();
-    send(r#"{~"id":2,"method":"tools/call","params":{"name":"weigh","arguments":{"slowly":false},"task":{}}}"#);
-    assert!(
-        next()["error"]["message"].as_str().unwrap().contains(r#"nearest is tools/call {"arguments":{"slowly":true}"#)
+    send(
+        r#"{~"id":2,"method":"tools/call","params":{"name":"weigh","arguments":{"slowly":false},"task":{}}}"#,
     );
-    send(&format!(r#"{{~"id":{},"result":{{"roots":[]}}}}"#, question["id"]));
+    assert!(
+        next()["error"]["message"]
+            .as_str()
+            .unwrap()
+            .contains(r#"nearest is tools/call {"arguments":{"slowly":true}"#)
+    );
+    send(&format!(
+        r#"{{~"id":{},"result":{{"roots":[]}}}}"#,
+        question["id"]
+    ));
     assert_eq!(next()["id"], "mine");
 }
 
 #[test]
 fn the_mock_reproduces_faults_only_when_asked() {
     let home = Home::new();
-    home.sketch("c.jsonl", "call 5\nS oops\ns {~\"id\":5,\"result\":{}}\ne dying\n! {\"event\":\"exit\",\"code\":3}");
+    home.sketch(
+        "c.jsonl",
+        "call 5\nS oops\ns {~\"id\":5,\"result\":{}}\ne dying\n! {\"event\":\"exit\",\"code\":3}",
+    );
     let (request, reply) = (
         expand("{~\"id\":77,\"method\":\"tools/call\",\"params\":{\"name\":\"weigh\"}}\n"),
         expand("{~\"id\":77,\"result\":{}}\n"),
     );
-    assert_eq!(Ran::from(home.feed(&["mock", "c.jsonl"], &request)).exits(0).out, reply);
     assert_eq!(
-        Ran::from(home.feed(&["mock", "--faults", "c.jsonl"], &request)).exits(3).says("dying").out,
+        Ran::from(home.feed(&["mock", "c.jsonl"], &request))
+            .exits(0)
+            .out,
+        reply
+    );
+    assert_eq!(
+        Ran::from(home.feed(&["mock", "--faults", "c.jsonl"], &request))
+            .exits(3)
+            .says("dying")
+            .out,
         format!("oops{reply}")
     );
 }
@@ -134,7 +192,8 @@ fn diff_names_each_kind_of_change() {
     for (from, to, area) in [
         (
             "open",
-            &*crate::sketch::usual("open", "").replace("$SERVER", &expand("$SERVER").replace("\"1\"", "\"2\"")),
+            &*crate::sketch::usual("open", "")
+                .replace("$SERVER", &expand("$SERVER").replace("\"1\"", "\"2\"")),
             "version",
         ),
         ("Weighs it.", "Weighs.", "tool"),
@@ -142,9 +201,15 @@ fn diff_names_each_kind_of_change() {
         ("call 5", "call 5\ns hello", "finding"),
         ("s {~\"id\":4", "+9\ns {~\"id\":4", "latency"),
     ] {
-        let found = home_with(from, to).run(&["diff", "old.jsonl", "new.jsonl", "--format", "json"]).exits(1).json();
+        let found = home_with(from, to)
+            .run(&["diff", "old.jsonl", "new.jsonl", "--format", "json"])
+            .exits(1)
+            .json();
         assert_eq!(
-            (found["differences"][0]["area"].as_str(), found["differences"].get(1)),
+            (
+                found["differences"][0]["area"].as_str(),
+                found["differences"].get(1)
+            ),
             (Some(area), None),
             "{found:#}"
         );
@@ -157,7 +222,17 @@ fn a_request_that_was_turned_away_and_sent_again_counts_once() {
     home.sketch("old.jsonl", "post 1\n< 1 401 |\npost 2\nserved 2");
     home.sketch("new.jsonl", "post 1\nserved 1");
     home.run(&["diff", "old.jsonl", "new.jsonl"]).exits(0);
-    home.run(&["replay", "old.jsonl", "--yes", "--", TAPLINE, "mock", "old.jsonl"]).exits(0).says("in 1 call");
+    home.run(&[
+        "replay",
+        "old.jsonl",
+        "--yes",
+        "--",
+        TAPLINE,
+        "mock",
+        "old.jsonl",
+    ])
+    .exits(0)
+    .says("in 1 call");
 }
 
 #[test]
@@ -171,19 +246,35 @@ fn overlapping_calls_each_get_their_own_question() {
     ];
     home.sketch(
         "c.jsonl",
-        &steps.map(|step| format!("{}\n{}\n", step.replace('N', "1"), step.replace('N', "2"))).concat(),
+        &steps
+            .map(|step| format!("{}\n{}\n", step.replace('N', "1"), step.replace('N', "2")))
+            .concat(),
     );
-    Ran::from(home.feed(&["mock", "c.jsonl"], expand("{~\"id\":9,\"method\":\"buy2\"}\n"))).says("ask2");
-    Ran::from(home.feed(&["mock", "c.jsonl"], expand("{~\"id\":9,\"method\":\"buy1\"}\n"))).says("ask1");
+    Ran::from(home.feed(
+        &["mock", "c.jsonl"],
+        expand("{~\"id\":9,\"method\":\"buy2\"}\n"),
+    ))
+    .says("ask2");
+    Ran::from(home.feed(
+        &["mock", "c.jsonl"],
+        expand("{~\"id\":9,\"method\":\"buy1\"}\n"),
+    ))
+    .says("ask1");
 }
 
 #[test]
 fn the_mock_keeps_the_order_of_answers_while_it_pauses_after_progress() {
     let home = Home::new();
     let requests = r#"{~"id":1,"method":"slow","params":{"_meta":{"progressToken":1}}}⏎{~"id":2,"method":"quick"}"#;
-    let progress = r#"{~"method":"notifications/progress","params":{"progressToken":1,"progress":1}}"#;
+    let progress =
+        r#"{~"method":"notifications/progress","params":{"progressToken":1,"progress":1}}"#;
     let answers = r#"{~"id":1,"result":{}}⏎{~"id":2,"result":{}}"#;
-    home.sketch("c.jsonl", &format!("c {requests}\ns {progress}\n+1\ns {answers}"));
-    let played = Ran::from(home.feed(&["mock", "c.jsonl"], expand(requests) + "\n")).exits(0).out;
+    home.sketch(
+        "c.jsonl",
+        &format!("c {requests}\ns {progress}\n+1\ns {answers}"),
+    );
+    let played = Ran::from(home.feed(&["mock", "c.jsonl"], expand(requests) + "\n"))
+        .exits(0)
+        .out;
     assert_eq!(played, expand(&format!("{progress}\n{answers}\n")));
 }

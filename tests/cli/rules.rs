@@ -22,9 +22,19 @@ pub fn cases_in(file: &Path) -> Vec<Case> {
         let (title, sketch) = text.split_once('\n').unwrap();
         let (kind, subject) = title.split_once(' ').unwrap();
         let (rule, quote) = subject.split_once(": ").unwrap_or((subject, ""));
-        Case { fires: kind == "fires", rule: rule.to_owned(), quote: quote.to_owned(), sketch: sketch.to_owned() }
+        Case {
+            fires: kind == "fires",
+            rule: rule.to_owned(),
+            quote: quote.to_owned(),
+            sketch: sketch.to_owned(),
+        }
     };
-    std::fs::read_to_string(file).unwrap().split("\n== ").skip(1).map(case).collect()
+    std::fs::read_to_string(file)
+        .unwrap()
+        .split("\n== ")
+        .skip(1)
+        .map(case)
+        .collect()
 }
 
 fn own_cases() -> Vec<Case> {
@@ -42,7 +52,9 @@ fn the_labelled_cases_get_their_verdicts() {
 #[test]
 #[ignore = "needs captures of real SDKs, in $TAPLINE_REFERENCE/recorded"]
 fn recorded_sessions_get_their_verdicts() {
-    assert_labels_hold(&Path::new(&std::env::var_os("TAPLINE_REFERENCE").unwrap()).join("recorded"));
+    assert_labels_hold(
+        &Path::new(&std::env::var_os("TAPLINE_REFERENCE").unwrap()).join("recorded"),
+    );
 }
 
 #[test]
@@ -52,14 +64,21 @@ fn each_rule_fires_on_its_case_and_not_on_its_near_miss() {
         home.sketch("case.jsonl", &case.sketch);
         let report = home.check("case.jsonl");
         let found = findings(&report).find(|finding| finding["rule"] == case.rule);
-        let cause =
-            if found.is_some_and(|finding| finding["severity"] != "info") { json!(case.rule) } else { Value::Null };
-        let has_rival = findings(&report).any(|finding| is_uncaused_error(finding) && finding["rule"] != cause);
+        let cause = if found.is_some_and(|finding| finding["severity"] != "info") {
+            json!(case.rule)
+        } else {
+            Value::Null
+        };
+        let has_rival =
+            findings(&report).any(|finding| is_uncaused_error(finding) && finding["rule"] != cause);
         if found.is_some_and(|finding| says(finding, &case.quote)) != case.fires
             || report["verdict"]["cause"] != cause
             || has_rival
         {
-            wrong += &format!("\n{} (fires: {}): {}\n", case.rule, case.fires, report["findings"]);
+            wrong += &format!(
+                "\n{} (fires: {}): {}\n",
+                case.rule, case.fires, report["findings"]
+            );
         }
     }
     assert!(wrong.is_empty(), "{wrong}");
@@ -68,35 +87,61 @@ fn each_rule_fires_on_its_case_and_not_on_its_near_miss() {
 #[test]
 fn every_rule_has_both_cases_and_is_in_the_manual() {
     let manual = Home::new().run(&["explain", "--markdown"]).exits(0).out;
-    let rules: BTreeSet<_> = manual.lines().filter_map(|line| line.strip_prefix("### ")).map(String::from).collect();
+    let rules: BTreeSet<_> = manual
+        .lines()
+        .filter_map(|line| line.strip_prefix("### "))
+        .map(String::from)
+        .collect();
     for fires in [true, false] {
         assert_eq!(
-            own_cases().into_iter().filter(|case| case.fires == fires).map(|case| case.rule).collect::<BTreeSet<_>>(),
+            own_cases()
+                .into_iter()
+                .filter(|case| case.fires == fires)
+                .map(|case| case.rule)
+                .collect::<BTreeSet<_>>(),
             rules
         );
     }
     let saved = std::fs::read_to_string(project("docs/rules.md")).unwrap();
-    assert!(saved == manual, "run: cargo run -- explain --markdown > docs/rules.md");
+    assert!(
+        saved == manual,
+        "run: cargo run -- explain --markdown > docs/rules.md"
+    );
 }
 
 #[test]
 fn where_the_bytes_are_cut_never_changes_the_verdict() {
     let (home, mut random) = (Home::new(), fastrand::Rng::with_seed(7));
-    let files = std::fs::read_dir(project("tests/data/cases")).unwrap().map(|entry| entry.unwrap().path());
-    let mut captures: Vec<Vec<u8>> =
-        files.filter(|path| !path.ends_with("expected.json")).map(|path| std::fs::read(path).unwrap()).collect();
+    let files = std::fs::read_dir(project("tests/data/cases"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut captures: Vec<Vec<u8>> = files
+        .filter(|path| !path.ends_with("expected.json"))
+        .map(|path| std::fs::read(path).unwrap())
+        .collect();
     captures.sort();
-    let own = own_cases()
-        .into_iter()
-        .filter(|case| case.fires && !case.sketch.contains("$MIB") && !case.sketch.contains("\nraw "));
+    let own = own_cases().into_iter().filter(|case| {
+        case.fires && !case.sketch.contains("$MIB") && !case.sketch.contains("\nraw ")
+    });
     captures.extend(own.map(|case| crate::sketch::capture(&case.sketch).into_bytes()));
     let essence = |capture: &[u8]| {
         home.write("cut.jsonl", capture);
         let report = home.check("cut.jsonl");
         let found: Vec<_> = findings(&report)
-            .map(|finding| json!([finding["rule"], finding["severity"], finding["count"], finding["caused_by"]]))
+            .map(|finding| {
+                json!([
+                    finding["rule"],
+                    finding["severity"],
+                    finding["count"],
+                    finding["caused_by"]
+                ])
+            })
             .collect();
-        json!([report["verdict"]["cause"], report["verdict"]["stage"], found])
+        json!([
+            report["verdict"]["cause"],
+            report["verdict"]["stage"],
+            found
+        ])
     };
     for capture in captures {
         let whole = essence(&capture);

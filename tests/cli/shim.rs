@@ -27,34 +27,64 @@ fn start(home: &Home, script: &str) -> Running {
 }
 
 fn first_line(shim: &mut Running) -> String {
-    BufReader::new(shim.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
+    BufReader::new(shim.0.stdout.as_mut().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap()
 }
 
 pub fn signal(pid: impl ToString, name: &str) -> bool {
     Command::new("sh")
-        .args(["-c", &format!("kill -{name} {} 2>/dev/null", pid.to_string())])
+        .args([
+            "-c",
+            &format!("kill -{name} {} 2>/dev/null", pid.to_string()),
+        ])
         .status()
         .unwrap()
         .success()
 }
 
 pub fn is_gone(pid: &str) -> bool {
-    !signal(pid, "0") || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "))
+    !signal(pid, "0")
+        || std::fs::read_to_string(format!("/proc/{pid}/stat"))
+            .is_ok_and(|stat| stat.contains(") Z "))
 }
 
 #[test]
 fn any_bytes_pass_and_are_recorded() {
     let (home, mut random) = (Home::new(), fastrand::Rng::with_seed(1));
-    let bytes: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(2 << 20).collect();
-    let output = home.feed(&["wrap", "-o", "c.jsonl", "--", "sh", "-c", "tee copy; cat copy >&2"], &bytes);
+    let bytes: Vec<u8> = std::iter::repeat_with(|| random.u8(..))
+        .take(2 << 20)
+        .collect();
+    let output = home.feed(
+        &[
+            "wrap",
+            "-o",
+            "c.jsonl",
+            "--",
+            "sh",
+            "-c",
+            "tee copy; cat copy >&2",
+        ],
+        &bytes,
+    );
     assert!(output.stdout == bytes && output.stderr == bytes);
-    assert!(["client", "server", "stderr"].iter().all(|from| stream(&home.read("c.jsonl"), from) == bytes));
+    assert!(
+        ["client", "server", "stderr"]
+            .iter()
+            .all(|from| stream(&home.read("c.jsonl"), from) == bytes)
+    );
 }
 
 #[test]
 fn a_burst_loses_nothing() {
     let (home, burst) = (Home::new(), expand("{~\"method\":\"a\"}\n").repeat(400_000));
-    assert!(home.feed(&["wrap", "-o", "c.jsonl", "--", "cat"], &burst).stdout == burst.as_bytes());
+    assert!(
+        home.feed(&["wrap", "-o", "c.jsonl", "--", "cat"], &burst)
+            .stdout
+            == burst.as_bytes()
+    );
     assert!(stream(&home.read("c.jsonl"), "server") == burst.as_bytes());
 }
 
@@ -62,18 +92,27 @@ fn a_burst_loses_nothing() {
 fn arguments_and_environment_are_untouched() {
     let home = Home::new();
     let words: [&[u8]; 7] = [b"--", b"printf", b"[%s]", b"", b"\xff", b"--help", b"--"];
-    assert_eq!(home.command(&words.map(OsStr::from_bytes)).output().unwrap().stdout, b"[][\xff][--help][--]");
-    let alone =
-        home.command(&["wrap", "--home", ".", "--", "/usr/bin/env"]).env_clear().env("ONLY", "a value").output();
+    assert_eq!(
+        home.command(&words.map(OsStr::from_bytes))
+            .output()
+            .unwrap()
+            .stdout,
+        b"[][\xff][--help][--]"
+    );
+    let alone = home
+        .command(&["wrap", "--home", ".", "--", "/usr/bin/env"])
+        .env_clear()
+        .env("ONLY", "a value")
+        .output();
     assert_eq!(alone.unwrap().stdout, b"ONLY=a value\n");
-    assert!(
-        home.captures().iter().all(|capture| !std::fs::read_to_string(capture)
+    assert!(home.captures().iter().all(|capture| {
+        !std::fs::read_to_string(capture)
             .unwrap()
             .lines()
             .next()
             .unwrap()
-            .contains("a value"))
-    );
+            .contains("a value")
+    }));
 }
 
 #[test]
@@ -81,7 +120,13 @@ fn a_partial_line_passes_at_once_over_non_blocking_sockets() {
     let (home, (mut near, far)) = (Home::new(), UnixStream::pair().unwrap());
     far.set_nonblocking(true).unwrap();
     let (input, output) = (OwnedFd::from(far.try_clone().unwrap()), OwnedFd::from(far));
-    let _shim = Running(home.command(&["--", "cat"]).stdin(input).stdout(output).spawn().unwrap());
+    let _shim = Running(
+        home.command(&["--", "cat"])
+            .stdin(input)
+            .stdout(output)
+            .spawn()
+            .unwrap(),
+    );
     let (sent, mut echoed) = (vec![b'x'; 1 << 20], vec![0; 1 << 20]);
     let mut reader = near.try_clone().unwrap();
     std::thread::scope(|scope| {
@@ -93,14 +138,28 @@ fn a_partial_line_passes_at_once_over_non_blocking_sockets() {
 
 #[test]
 fn the_server_may_answer_after_its_input_ends_and_its_code_is_kept() {
-    assert_eq!(Home::new().run(&["--", "sh", "-c", "cat; echo late; exit 7"]).exits(7).out, "late\n");
+    assert_eq!(
+        Home::new()
+            .run(&["--", "sh", "-c", "cat; echo late; exit 7"])
+            .exits(7)
+            .out,
+        "late\n"
+    );
 }
 
 #[test]
 fn a_closed_stdout_is_seen_while_the_server_runs() {
     let home = Home::new();
     let mut shim = start(&home, "exec >&-; read line");
-    assert_eq!(shim.0.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap(), 0);
+    assert_eq!(
+        shim.0
+            .stdout
+            .take()
+            .unwrap()
+            .read_to_end(&mut Vec::new())
+            .unwrap(),
+        0
+    );
     assert!(shim.0.try_wait().unwrap().is_none());
 }
 
@@ -113,7 +172,10 @@ fn signals_arrive_as_themselves_and_the_shim_dies_as_the_server_did() {
         first_line(&mut shim);
         signal(shim.0.id(), name);
         assert_eq!(shim.0.wait().unwrap().signal(), Some(number));
-        assert_eq!(records(&home.read("c.jsonl")).pop().unwrap()["signal"], number);
+        assert_eq!(
+            records(&home.read("c.jsonl")).pop().unwrap()["signal"],
+            number
+        );
     }
 }
 
@@ -126,11 +188,26 @@ fn a_key_that_the_terminal_delivers_is_not_relayed_as_well() {
     let (home, mut keyboard, mut terminal) = (Home::new(), 0, 0);
     // SAFETY: openpty fills in two descriptors that nothing else owns.
     let (mut keyboard, terminal) = unsafe {
-        assert_eq!(libc::openpty(&mut keyboard, &mut terminal, null_mut(), null(), null()), 0);
-        (std::fs::File::from_raw_fd(keyboard), OwnedFd::from_raw_fd(terminal))
+        assert_eq!(
+            libc::openpty(&mut keyboard, &mut terminal, null_mut(), null(), null()),
+            0
+        );
+        (
+            std::fs::File::from_raw_fd(keyboard),
+            OwnedFd::from_raw_fd(terminal),
+        )
     };
     // In a session of its own, the server can only get the signal from the shim.
-    let mut command = home.command(&["wrap", "-o", "c.jsonl", "--", "setsid", "sh", "-c", "echo ready; exec cat"]);
+    let mut command = home.command(&[
+        "wrap",
+        "-o",
+        "c.jsonl",
+        "--",
+        "setsid",
+        "sh",
+        "-c",
+        "echo ready; exec cat",
+    ]);
     // SAFETY: all three calls are async-signal-safe.
     unsafe {
         command.stderr(terminal).pre_exec(|| {
@@ -163,7 +240,10 @@ fn a_killed_shim_has_recorded_all_and_takes_the_server_with_it() {
     let mut shim = start(&home, "echo $$; exec sleep 600");
     let server = first_line(&mut shim);
     drop(shim);
-    assert_eq!(stream(&home.read("c.jsonl"), "server"), format!("{server}\n").as_bytes());
+    assert_eq!(
+        stream(&home.read("c.jsonl"), "server"),
+        format!("{server}\n").as_bytes()
+    );
     eventually(|| is_gone(&server));
 }
 
@@ -172,8 +252,14 @@ fn a_command_that_cannot_start_says_why() {
     let home = Home::new();
     home.write("plain", "");
     for (command, status) in [("no-such-command", 127), ("./plain", 126)] {
-        assert_eq!(home.run(&["--", command]).exits(status).says(command).out, "");
-        home.run(&["check"]).exits(1).says("spawn-failed").says(command);
+        assert_eq!(
+            home.run(&["--", command]).exits(status).says(command).out,
+            ""
+        );
+        home.run(&["check"])
+            .exits(1)
+            .says("spawn-failed")
+            .says(command);
     }
 }
 
@@ -181,9 +267,15 @@ fn a_command_that_cannot_start_says_why() {
 fn traffic_flows_when_it_cannot_be_recorded() {
     let (home, input) = (Home::new(), "a line\n".repeat(50_000));
     home.write("file", "");
-    for script in ["exec \"$0\" wrap -o file/c.jsonl -- cat", "ulimit -f 4; exec \"$0\" -- cat"] {
-        let ran =
-            Ran::from(home.feed(&["wrap", "-o", "/dev/null", "--", "sh", "-c", script, TAPLINE], &input)).exits(0);
+    for script in [
+        "exec \"$0\" wrap -o file/c.jsonl -- cat",
+        "ulimit -f 4; exec \"$0\" -- cat",
+    ] {
+        let ran = Ran::from(home.feed(
+            &["wrap", "-o", "/dev/null", "--", "sh", "-c", script, TAPLINE],
+            &input,
+        ))
+        .exits(0);
         assert!(ran.out == input);
         assert_eq!(ran.err.matches("not recording").count(), 1, "{}", ran.err);
     }
@@ -192,10 +284,17 @@ fn traffic_flows_when_it_cannot_be_recorded() {
 #[test]
 fn twenty_shims_get_twenty_private_captures() {
     let home = Home::new();
-    let shims: Vec<_> = (0..20).map(|_| home.command(&["--", "cat"]).spawn().unwrap()).collect();
-    shims.into_iter().for_each(|shim| assert_eq!(feed(shim, b"x").stdout, b"x"));
-    let modes: Vec<u32> =
-        home.captures().iter().map(|capture| capture.metadata().unwrap().permissions().mode() & 0o777).collect();
+    let shims: Vec<_> = (0..20)
+        .map(|_| home.command(&["--", "cat"]).spawn().unwrap())
+        .collect();
+    shims
+        .into_iter()
+        .for_each(|shim| assert_eq!(feed(shim, b"x").stdout, b"x"));
+    let modes: Vec<u32> = home
+        .captures()
+        .iter()
+        .map(|capture| capture.metadata().unwrap().permissions().mode() & 0o777)
+        .collect();
     assert_eq!(modes, [0o600; 20]);
 }
 
@@ -204,18 +303,37 @@ fn a_live_capture_is_listed_followed_and_never_pruned() {
     let home = Home::new();
     let mut shim = Running(home.command(&["--", "cat"]).spawn().unwrap());
     eventually(|| home.run(&["ls", "--format", "json"]).json()[0]["live"] == true);
-    home.run(&["prune", "--max-size", "0"]).exits(0).says("Deleted 0");
-    let mut follower = Running(home.command(&["show", "--follow", "--format", "json"]).spawn().unwrap());
-    shim.0.stdin.as_mut().unwrap().write_all(b"hello\n").unwrap();
+    home.run(&["prune", "--max-size", "0"])
+        .exits(0)
+        .says("Deleted 0");
+    let mut follower = Running(
+        home.command(&["show", "--follow", "--format", "json"])
+            .spawn()
+            .unwrap(),
+    );
+    shim.0
+        .stdin
+        .as_mut()
+        .unwrap()
+        .write_all(b"hello\n")
+        .unwrap();
     let mut lines = BufReader::new(follower.0.stdout.take().unwrap()).lines();
     assert!(lines.next().unwrap().unwrap().contains("hello"));
     shim.0.wait().unwrap();
-    assert!(lines.last().unwrap().unwrap().contains("exited with code 0"));
+    assert!(
+        lines
+            .last()
+            .unwrap()
+            .unwrap()
+            .contains("exited with code 0")
+    );
 }
 
 #[test]
 fn repair_gives_each_message_one_clean_line_and_records_the_original() {
-    let (home, message) = (Home::new(), |id: u8| expand(&format!("{{~\"id\":{id},\"result\":{{}}}}")));
+    let (home, message) = (Home::new(), |id: u8| {
+        expand(&format!("{{~\"id\":{id},\"result\":{{}}}}"))
+    });
     let pretty = message(4).replace(',', ",\n  ");
     let framed = format!("Content-Length: {}\r\n\r\n{}", message(5).len(), message(5));
     let noisy = format!(
@@ -226,32 +344,53 @@ fn repair_gives_each_message_one_clean_line_and_records_the_original() {
         message(6)
     );
     home.write("noisy", &noisy);
-    let ran = home.run(&["wrap", "--repair", "-o", "c.jsonl", "--", "cat", "noisy"]).exits(0);
-    assert_eq!(ran.out, (1..=6).map(|id| message(id) + "\n").collect::<String>());
-    assert!(ran.err.starts_with("hi\n{\"level\":1}\nx\ny\n"), "{}", ran.err);
+    let ran = home
+        .run(&["wrap", "--repair", "-o", "c.jsonl", "--", "cat", "noisy"])
+        .exits(0);
+    assert_eq!(
+        ran.out,
+        (1..=6).map(|id| message(id) + "\n").collect::<String>()
+    );
+    assert!(
+        ran.err.starts_with("hi\n{\"level\":1}\nx\ny\n"),
+        "{}",
+        ran.err
+    );
     assert_eq!(stream(&home.read("c.jsonl"), "server"), noisy.as_bytes());
 }
 
 #[test]
 fn repair_finds_a_pretty_printed_message_behind_an_open_bracket() {
-    let (home, message) = (Home::new(), expand(r#"{~"id":1,"result":{"content":[{"a":1}]}}"#));
+    let (home, message) = (
+        Home::new(),
+        expand(r#"{~"id":1,"result":{"content":[{"a":1}]}}"#),
+    );
     let pretty = message.replace('{', "{\n").replace('[', "[\n");
     for stray in ["[\n", "[1, 2,\n"] {
         home.write("noisy", format!("{stray}{pretty}\n"));
-        let ran = home.run(&["wrap", "--repair", "--", "cat", "noisy"]).exits(0);
+        let ran = home
+            .run(&["wrap", "--repair", "--", "cat", "noisy"])
+            .exits(0);
         assert_eq!((&*ran.out, &*ran.err), (&*format!("{message}\n"), stray));
     }
 }
 
 #[test]
 fn redaction_changes_the_capture_and_not_the_traffic() {
-    let (home, script) = (Home::new(), r#"printf '{"password":"hunt'; sleep 0.1; printf 'er-22"}\n'"#);
+    let (home, script) = (
+        Home::new(),
+        r#"printf '{"password":"hunt'; sleep 0.1; printf 'er-22"}\n'"#,
+    );
     home.write("server.sh", script);
     assert_eq!(
-        home.run(&["wrap", "--redact", "-o", "c.jsonl", "--", "sh", "server.sh"]).out,
+        home.run(&["wrap", "--redact", "-o", "c.jsonl", "--", "sh", "server.sh"])
+            .out,
         "{\"password\":\"hunter-22\"}\n"
     );
-    assert_eq!(stream(&home.read("c.jsonl"), "server"), b"{\"password\":\"*********\"}\n");
+    assert_eq!(
+        stream(&home.read("c.jsonl"), "server"),
+        b"{\"password\":\"*********\"}\n"
+    );
 }
 
 #[test]
@@ -263,13 +402,20 @@ fn repair_delivers_a_logged_message_once_and_a_repeated_one_twice() {
         (format!("sending {reply}\n{reply}\n"), format!("{reply}\n")),
         (format!("{reply}\nsent {reply}\n"), format!("{reply}\n")),
         (format!("{pretty}\n{reply}\n"), format!("{reply}\n")),
-        (format!("log {note}\n{note}\nlog {note}\n{note}\n"), format!("{note}\n{note}\n")),
+        (
+            format!("log {note}\n{note}\nlog {note}\n{note}\n"),
+            format!("{note}\n{note}\n"),
+        ),
         (format!("a{note}\nb{note}\n"), format!("{note}\n{note}\n")),
         (format!("{reply}\n{reply}\n"), format!("{reply}\n{reply}\n")),
     ] {
         let home = Home::new();
         home.write("noisy", &written);
-        assert_eq!(home.run(&["wrap", "--repair", "--", "cat", "noisy"]).out, delivered, "{written}");
+        assert_eq!(
+            home.run(&["wrap", "--repair", "--", "cat", "noisy"]).out,
+            delivered,
+            "{written}"
+        );
     }
 }
 
@@ -278,9 +424,18 @@ fn repair_answers_an_id_that_the_client_uses_again() {
     let home = Home::new();
     let reply = expand(r#"{~"id":1,"result":{}}"#);
     let script = format!("while read line; do echo 'noise{reply}'; done");
-    let mut shim = Running(home.command(&["wrap", "--repair", "--", "sh", "-c", &script]).spawn().unwrap());
+    let mut shim = Running(
+        home.command(&["wrap", "--repair", "--", "sh", "-c", &script])
+            .spawn()
+            .unwrap(),
+    );
     for _ in 0..2 {
-        writeln!(shim.0.stdin.as_ref().unwrap(), "{}", expand(r#"{~"id":1,"method":"ping"}"#)).unwrap();
+        writeln!(
+            shim.0.stdin.as_ref().unwrap(),
+            "{}",
+            expand(r#"{~"id":1,"method":"ping"}"#)
+        )
+        .unwrap();
         assert_eq!(first_line(&mut shim), reply);
     }
 }
@@ -295,28 +450,47 @@ fn a_server_outlives_its_launcher_and_the_host_sees_both() {
     writeln!(
         input,
         "{}",
-        expand(r#"{~"id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18",$CLIENT}}"#)
+        expand(
+            r#"{~"id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18",$CLIENT}}"#
+        )
     )
     .unwrap();
     drop(input);
     let mut output = String::new();
-    shim.0.stdout.take().unwrap().read_to_string(&mut output).unwrap();
+    shim.0
+        .stdout
+        .take()
+        .unwrap()
+        .read_to_string(&mut output)
+        .unwrap();
     assert!(output.contains("serverInfo"), "{output}");
     eventually(|| records(&home.read("c.jsonl")).pop().unwrap()["event"] == "exit");
     assert_eq!(stream(&home.read("c.jsonl"), "server"), output.as_bytes());
     let report = home.check("c.jsonl");
-    let rules: Vec<_> = crate::labels::findings(&report).map(|finding| &finding["rule"]).collect();
-    assert_eq!(rules, ["stray-text"], "the demo's greeting is its only fault");
+    let rules: Vec<_> = crate::labels::findings(&report)
+        .map(|finding| &finding["rule"])
+        .collect();
+    assert_eq!(
+        rules,
+        ["stray-text"],
+        "the demo's greeting is its only fault"
+    );
 }
 
 #[test]
 fn a_signal_to_the_group_arrives_once_and_so_does_one_to_the_shim() {
     let home = Home::new();
     let script = "trap 'echo usr1; echo >> got' USR1; trap 'echo usr2' USR2; echo ready; while :; do read line && echo $line; done";
-    let mut shim =
-        Running(home.command(&["wrap", "-o", "c.jsonl", "--", "sh", "-c", script]).process_group(0).spawn().unwrap());
+    let mut shim = Running(
+        home.command(&["wrap", "-o", "c.jsonl", "--", "sh", "-c", script])
+            .process_group(0)
+            .spawn()
+            .unwrap(),
+    );
     let pid = shim.0.id() as i32;
-    let mut lines = BufReader::new(shim.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut lines = BufReader::new(shim.0.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     assert_eq!(lines.next().unwrap(), "ready");
     // SAFETY: kill has no memory effects, and the group is the shim's own.
     let send = |to: i32, signal: i32| assert_eq!(unsafe { libc::kill(to, signal) }, 0);
@@ -338,13 +512,24 @@ fn a_signal_to_the_group_arrives_once_and_so_does_one_to_the_shim() {
 #[test]
 fn a_slow_host_gets_all_that_a_server_wrote_after_a_signal() {
     let home = Home::new();
-    let mut shim = start(&home, "trap 'head -c 100000 /dev/zero; exit 0' TERM; echo $$; read line");
+    let mut shim = start(
+        &home,
+        "trap 'head -c 100000 /dev/zero; exit 0' TERM; echo $$; read line",
+    );
     let _open = shim.0.stdin.take();
     let server = first_line(&mut shim);
     signal(shim.0.id(), "TERM");
     eventually(|| is_gone(&server));
     std::thread::sleep(std::time::Duration::from_secs(1));
-    assert_eq!(shim.0.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap(), 100_000);
+    assert_eq!(
+        shim.0
+            .stdout
+            .take()
+            .unwrap()
+            .read_to_end(&mut Vec::new())
+            .unwrap(),
+        100_000
+    );
     assert!(shim.0.wait().unwrap().success());
 }
 

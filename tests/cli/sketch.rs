@@ -24,9 +24,18 @@ const SHORTHAND: [(&str, &str); 10] = [
         "$META",
         r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"roots":{}}}"#,
     ),
-    ("$DONE", r#""resultType":"complete","ttlMs":0,"cacheScope":"private""#),
-    ("$CLIENT", r#""capabilities":{},"clientInfo":{"name":"desk","version":"1"}"#),
-    ("$SERVER", r#""capabilities":{"tools":{}},"serverInfo":{"name":"scale","version":"1"}"#),
+    (
+        "$DONE",
+        r#""resultType":"complete","ttlMs":0,"cacheScope":"private""#,
+    ),
+    (
+        "$CLIENT",
+        r#""capabilities":{},"clientInfo":{"name":"desk","version":"1"}"#,
+    ),
+    (
+        "$SERVER",
+        r#""capabilities":{"tools":{}},"serverInfo":{"name":"scale","version":"1"}"#,
+    ),
     ("$BOTH", "application/json,text/event-stream"),
     ("$SSE", "text/event-stream"),
     ("⏎", "\n"),
@@ -35,8 +44,16 @@ const SHORTHAND: [(&str, &str); 10] = [
 ];
 
 pub fn expand(text: &str) -> String {
-    let text = SHORTHAND.iter().fold(text.to_owned(), |text, (short, long)| text.replace(short, long));
-    if text.contains("$MIB") { text.replace("$MIB", &"m".repeat(1 << 20)) } else { text }
+    let text = SHORTHAND
+        .iter()
+        .fold(text.to_owned(), |text, (short, long)| {
+            text.replace(short, long)
+        });
+    if text.contains("$MIB") {
+        text.replace("$MIB", &"m".repeat(1 << 20))
+    } else {
+        text
+    }
 }
 
 #[derive(Default)]
@@ -49,8 +66,7 @@ struct Sketch {
 pub fn capture(steps: &str) -> String {
     let mut sketch = Sketch::default();
     sketch.steps(steps);
-    let mut header =
-        json!({"tapline": 1, "started": "2026-12-01T09:30:00Z", "name": "scale", "os": "linux", "command": ["scale"]});
+    let mut header = json!({"tapline": 1, "started": "2026-12-01T09:30:00Z", "name": "scale", "os": "linux", "command": ["scale"]});
     if sketch.is_http {
         (header["transport"], header["url"]) = ("http".into(), "http://localhost:9/mcp".into());
     }
@@ -61,7 +77,10 @@ impl Sketch {
     fn record(&mut self, fields: Value) {
         self.t += 1000;
         let mut record = json!({"t": self.t});
-        record.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        record
+            .as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
         self.lines += &format!("{record}\n");
     }
 
@@ -70,7 +89,11 @@ impl Sketch {
         let mut parts = text.split("\\x");
         let mut bytes = parts.next().unwrap().as_bytes().to_vec();
         parts.for_each(|part| {
-            bytes.extend([u8::from_str_radix(&part[..2], 16).unwrap()].iter().chain(&part.as_bytes()[2..]))
+            bytes.extend(
+                [u8::from_str_radix(&part[..2], 16).unwrap()]
+                    .iter()
+                    .chain(&part.as_bytes()[2..]),
+            )
         });
         match String::from_utf8(bytes) {
             Ok(text) => fields["text"] = text.into(),
@@ -80,14 +103,22 @@ impl Sketch {
     }
 
     fn steps(&mut self, steps: &str) {
-        for line in steps.lines().map(str::trim_start).filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        for line in steps
+            .lines()
+            .map(str::trim_start)
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        {
             let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
             match word {
                 "c" | "s" | "e" | "C" | "S" => {
-                    let from = ["client", "server", "stderr"]["cse".find(&word.to_lowercase()).unwrap()];
+                    let from =
+                        ["client", "server", "stderr"]["cse".find(&word.to_lowercase()).unwrap()];
                     self.data(
                         json!({"from": from}),
-                        &format!("{rest}{}", if matches!(word, "C" | "S") { "" } else { "\n" }),
+                        &format!(
+                            "{rest}{}",
+                            if matches!(word, "C" | "S") { "" } else { "\n" }
+                        ),
                     );
                 }
                 "!" => self.record(serde_json::from_str(rest).unwrap()),
@@ -116,7 +147,10 @@ impl Sketch {
     }
 
     fn event(&mut self, mut channel: Value, fields: Value) {
-        channel.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        channel
+            .as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
         self.record(channel);
     }
 
@@ -125,7 +159,11 @@ impl Sketch {
         self.is_http = true;
         let (head, body) = text.split_once(" |").unwrap_or((text, ""));
         let words: Vec<&str> = head.split_whitespace().collect();
-        let (from, header_words) = if is_request { ("client", &words[3..]) } else { ("server", &words[2..]) };
+        let (from, header_words) = if is_request {
+            ("client", &words[3..])
+        } else {
+            ("server", &words[2..])
+        };
         let headers: Vec<_> = header_words
             .iter()
             .filter_map(|word| word.split_once('='))
@@ -145,7 +183,10 @@ impl Sketch {
 
 /// The fields that put a record into exchange `N` or `N@M`.
 fn channel(exchange: &str, from: &str) -> Value {
-    let numbers: Vec<u32> = exchange.split('@').map(|number| number.parse().unwrap()).collect();
+    let numbers: Vec<u32> = exchange
+        .split('@')
+        .map(|number| number.parse().unwrap())
+        .collect();
     let mut channel = json!({"from": from, "conn": numbers[0]});
     if let Some(&session) = numbers.get(1) {
         channel["session"] = session.into();
@@ -155,7 +196,11 @@ fn channel(exchange: &str, from: &str) -> Value {
 
 pub fn usual(word: &str, rest: &str) -> String {
     let (conn, headers) = rest.split_once(' ').unwrap_or((rest, ""));
-    let accept = if headers.contains("accept=") { "" } else { "accept=application/json,text/event-stream" };
+    let accept = if headers.contains("accept=") {
+        ""
+    } else {
+        "accept=application/json,text/event-stream"
+    };
     let steps = match word {
         "open" => {
             r#"c {~"id":0,"method":"initialize","params":{"protocolVersion":"$1",$CLIENT}}
@@ -184,9 +229,14 @@ pub fn usual(word: &str, rest: &str) -> String {
             let (version, headers) = headers.split_once(' ').unwrap_or((headers, ""));
             let steps = r#"> $N POST /mcp accept=$BOTH | {~"id":0,"method":"initialize","params":{"protocolVersion":"$V",$CLIENT}}
             < $N 200 content-type=application/json $H | {~"id":0,"result":{"protocolVersion":"$V",$SERVER}}"#;
-            return steps.replace("$N", conn).replace("$V", version).replace("$H", headers);
+            return steps
+                .replace("$N", conn)
+                .replace("$V", version)
+                .replace("$H", headers);
         }
-        "served" => r#"< $1 200 content-type=application/json | {~"id":1,"result":{"tools":[],$DONE}}"#,
+        "served" => {
+            r#"< $1 200 content-type=application/json | {~"id":1,"result":{"tools":[],$DONE}}"#
+        }
         _ => panic!("there is no step {word}"),
     };
     steps.replace("$1", if rest.is_empty() { "2025-11-25" } else { rest })

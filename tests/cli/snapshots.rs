@@ -12,10 +12,20 @@ use crate::support::{Home, project};
 fn reports(home: &Home, capture: &str) -> String {
     let text = home.run(&["check", capture]);
     let json = home.run(&["check", capture, "--format", "json"]).json();
-    let timeline = home.command(&["show", capture]).env("TZ", "UTC").output().unwrap().stdout;
+    let timeline = home
+        .command(&["show", capture])
+        .env("TZ", "UTC")
+        .output()
+        .unwrap()
+        .stdout;
     let timeline = String::from_utf8(timeline).unwrap();
     let timeline: Vec<&str> = timeline.lines().take(30).collect();
-    format!("exit {}\n{}\n{json}\n\n{}\n", text.status, text.out, timeline.join("\n"))
+    format!(
+        "exit {}\n{}\n{json}\n\n{}\n",
+        text.status,
+        text.out,
+        timeline.join("\n")
+    )
 }
 
 fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
@@ -31,7 +41,12 @@ fn snapshot_captures(name: &str, folder: &str) {
     let mut all = String::new();
     for file in files_in(folder, "jsonl") {
         let title = file.file_stem().unwrap().display();
-        writeln!(all, "==== {title}\n{}", reports(&home, file.to_str().unwrap())).unwrap();
+        writeln!(
+            all,
+            "==== {title}\n{}",
+            reports(&home, file.to_str().unwrap())
+        )
+        .unwrap();
     }
     insta::assert_snapshot!(name, all);
 }
@@ -56,8 +71,17 @@ fn each_rules_own_cases() {
         for case in cases_in(&file) {
             home.sketch("case.jsonl", &case.sketch);
             let kind = if case.fires { "fires" } else { "quiet" };
-            writeln!(all, "==== {kind} {}\n{}", case.rule, reports(&home, "case.jsonl")).unwrap();
+            writeln!(
+                all,
+                "==== {kind} {}\n{}",
+                case.rule,
+                reports(&home, "case.jsonl")
+            )
+            .unwrap();
         }
-        insta::assert_snapshot!(format!("rules-{}", file.file_stem().unwrap().display()), all);
+        insta::assert_snapshot!(
+            format!("rules-{}", file.file_stem().unwrap().display()),
+            all
+        );
     }
 }

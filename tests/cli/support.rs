@@ -32,7 +32,12 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
-        assert!(self.out.contains(words) || self.err.contains(words), "no {words:?} in: {}{}", self.out, self.err);
+        assert!(
+            self.out.contains(words) || self.err.contains(words),
+            "no {words:?} in: {}{}",
+            self.out,
+            self.err
+        );
         self
     }
 
@@ -42,14 +47,22 @@ impl Ran {
     }
 
     pub fn lines(&self) -> Vec<Value> {
-        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.out
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }
 
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Self { status: output.status.code().unwrap_or(-1), out, err }
+        let [out, err] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            out,
+            err,
+        }
     }
 }
 
@@ -77,12 +90,26 @@ impl Home {
 
     pub fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(TAPLINE);
-        command.args(arguments).current_dir(self.0.path()).env("TAPLINE_HOME", self.0.path());
-        command.envs(["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"].map(|name| (name, self.0.path())));
-        for name in ["DISPLAY", "WAYLAND_DISPLAY", "XDG_CONFIG_HOME", "CLICOLOR_FORCE", "NO_COLOR"] {
+        command
+            .args(arguments)
+            .current_dir(self.0.path())
+            .env("TAPLINE_HOME", self.0.path());
+        command.envs(
+            ["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"].map(|name| (name, self.0.path())),
+        );
+        for name in [
+            "DISPLAY",
+            "WAYLAND_DISPLAY",
+            "XDG_CONFIG_HOME",
+            "CLICOLOR_FORCE",
+            "NO_COLOR",
+        ] {
             command.env_remove(name);
         }
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -95,11 +122,21 @@ impl Home {
     }
 
     pub fn check(&self, capture: impl AsRef<Path>) -> Value {
-        self.run(&["check", capture.as_ref().to_str().unwrap(), "--format", "json"]).json()
+        self.run(&[
+            "check",
+            capture.as_ref().to_str().unwrap(),
+            "--format",
+            "json",
+        ])
+        .json()
     }
 
     pub fn captures(&self) -> Vec<PathBuf> {
-        std::fs::read_dir(self.path("captures")).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+        std::fs::read_dir(self.path("captures"))
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path())
+            .collect()
     }
 }
 
@@ -122,16 +159,27 @@ impl Drop for Running {
 }
 
 pub fn records(capture: &[u8]) -> Vec<Value> {
-    capture.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    capture
+        .split(|&byte| byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .collect()
 }
 
 pub fn data(record: &Value) -> Option<Vec<u8>> {
-    record["text"].as_str().map(Into::into).or_else(|| BASE64_STANDARD.decode(record["base64"].as_str()?).ok())
+    record["text"]
+        .as_str()
+        .map(Into::into)
+        .or_else(|| BASE64_STANDARD.decode(record["base64"].as_str()?).ok())
 }
 
 /// One stream's bytes, joined.
 pub fn stream(capture: &[u8], from: &str) -> Vec<u8> {
-    records(capture).iter().filter(|record| record["from"] == from).filter_map(data).flatten().collect()
+    records(capture)
+        .iter()
+        .filter(|record| record["from"] == from)
+        .filter_map(data)
+        .flatten()
+        .collect()
 }
 
 /// The same capture with its bytes cut at other places.
@@ -146,13 +194,17 @@ pub fn recut(capture: &[u8], random: &mut fastrand::Rng) -> String {
             (&next["from"], &next["conn"]) == (&record["from"], &record["conn"])
                 && next["t"].as_u64() < record["t"].as_u64().map(|t| t + 5000)
         };
-        while let Some(next) = all.next_if(|next| is_close(next) && data(next).is_some() && random.bool()) {
+        while let Some(next) =
+            all.next_if(|next| is_close(next) && data(next).is_some() && random.bool())
+        {
             bytes.extend(data(&next).unwrap());
         }
         record.as_object_mut().unwrap().remove("text");
         let longest = [1, 7, 300][random.usize(..3)].max(bytes.len() / 500);
         while !bytes.is_empty() {
-            record["base64"] = BASE64_STANDARD.encode(bytes.drain(..random.usize(1..=longest).min(bytes.len()))).into();
+            record["base64"] = BASE64_STANDARD
+                .encode(bytes.drain(..random.usize(1..=longest).min(bytes.len())))
+                .into();
             out += &format!("{record}\n");
         }
     }
@@ -164,7 +216,10 @@ pub fn recut(capture: &[u8], random: &mut fastrand::Rng) -> String {
 pub fn eventually(mut condition: impl FnMut() -> bool) {
     let began = Instant::now();
     while !condition() {
-        assert!(began.elapsed() < Duration::from_secs(60), "it never happened");
+        assert!(
+            began.elapsed() < Duration::from_secs(60),
+            "it never happened"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }

@@ -29,12 +29,23 @@ impl Offers {
                 if call.side != Side::Client || session.method(id) != method {
                     continue;
                 }
-                let Some(request) = messages.json(call.request) else { continue };
-                let Some(response) = call.response.and_then(|response| messages.json(response)) else { continue };
-                let Some(result) = response.root().get("result") else { continue };
-                let Some(items) = result.get(key) else { continue };
+                let Some(request) = messages.json(call.request) else {
+                    continue;
+                };
+                let Some(response) = call.response.and_then(|response| messages.json(response))
+                else {
+                    continue;
+                };
+                let Some(result) = response.root().get("result") else {
+                    continue;
+                };
+                let Some(items) = result.get(key) else {
+                    continue;
+                };
                 let head = heads.get(&session.request(id).conn).map(|(head, _)| head);
-                let cursor = Envelope::of(request.root()).param("cursor").and_then(Node::as_str);
+                let cursor = Envelope::of(request.root())
+                    .param("cursor")
+                    .and_then(Node::as_str);
                 history.add(Page {
                     caller: Caller::of_request(session, call.scope, head),
                     request: call.request,
@@ -51,16 +62,25 @@ impl Offers {
     /// The definitions that belong to a capability, such as `resources`, by name.
     pub fn definitions(&self, capability: &str, comparer: &Comparer) -> BTreeMap<String, Value> {
         let listings = mcp::LISTINGS.iter().zip(&self.listings);
-        let items = listings.filter(|((_, owner, _), _)| *owner == capability).flat_map(|(_, items)| items);
-        items.map(|(name, definition)| (name.clone(), comparer.value(definition.root()))).collect()
+        let items = listings
+            .filter(|((_, owner, _), _)| *owner == capability)
+            .flat_map(|(_, items)| items);
+        items
+            .map(|(name, definition)| (name.clone(), comparer.value(definition.root())))
+            .collect()
     }
 }
 
 /// The notifications which say that a capability's list has changed.
 fn announcements(session: &Session, capability: &str) -> Vec<EventId> {
     let method = format!("notifications/{capability}/list_changed");
-    let notifications = (0..).zip(&session.events).filter(|(_, event)| event.kind == Kind::Notification);
-    notifications.filter(|(_, event)| session.names[event.method] == *method).map(|(id, _)| id).collect()
+    let notifications = (0..)
+        .zip(&session.events)
+        .filter(|(_, event)| event.kind == Kind::Notification);
+    notifications
+        .filter(|(_, event)| session.names[event.method] == *method)
+        .map(|(id, _)| id)
+        .collect()
 }
 
 struct Page<'a> {
@@ -94,8 +114,11 @@ impl History {
     fn add(&mut self, page: Page) {
         let mut names = Vec::new();
         for item in page.items.items() {
-            let Some(name) = mcp::listed_name(item) else { continue };
-            self.definitions.extend(Json::parse(item.raw()).map(|definition| (name.to_string(), definition)));
+            let Some(name) = mcp::listed_name(item) else {
+                continue;
+            };
+            self.definitions
+                .extend(Json::parse(item.raw()).map(|definition| (name.to_string(), definition)));
             names.push(name.into_owned());
         }
         let view = self.views.entry(page.caller).or_default();
@@ -103,7 +126,10 @@ impl History {
         view.request = page.request;
 
         let listing = match page.cursor {
-            None => Some(View { names: BTreeSet::new(), request: page.request }),
+            None => Some(View {
+                names: BTreeSet::new(),
+                request: page.request,
+            }),
             Some(cursor) => self.unfinished.remove(&(page.caller, cursor)),
         };
         // Only a listing that was read from its first page to its last shows what is gone.
@@ -119,8 +145,14 @@ impl History {
 
     /// What a client was told before an announced change is out of date once any client has listed everything again.
     fn remaining(mut self, announcements: &[EventId]) -> BTreeMap<String, Json> {
-        let outdated_before = announcements.iter().copied().rfind(|&event| Some(event) < self.last_complete);
-        let current = self.views.values().filter(|view| Some(view.request) > outdated_before);
+        let outdated_before = announcements
+            .iter()
+            .copied()
+            .rfind(|&event| Some(event) < self.last_complete);
+        let current = self
+            .views
+            .values()
+            .filter(|view| Some(view.request) > outdated_before);
         let names: BTreeSet<&String> = current.flat_map(|view| &view.names).collect();
         self.definitions.retain(|name, _| names.contains(name));
         self.definitions

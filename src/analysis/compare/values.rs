@@ -18,7 +18,14 @@ const MOST_LINES: usize = 200;
 const LONGEST_LINE: usize = 400;
 const FRESH: &str = "(fresh)";
 /// Keys of a result, a task or a question whose values a server makes anew each time.
-const MINTED: [&str; 6] = ["requestState", "nextCursor", "taskId", "createdAt", "lastUpdatedAt", "elicitationId"];
+const MINTED: [&str; 6] = [
+    "requestState",
+    "nextCursor",
+    "taskId",
+    "createdAt",
+    "lastUpdatedAt",
+    "elicitationId",
+];
 
 #[derive(Clone, Default)]
 pub struct Comparer {
@@ -49,19 +56,31 @@ fn canonical(node: Node, depth: usize, opens_text: bool) -> Value {
         Type::Object => {
             let member = |(key, value): (Node, Node)| {
                 let key = key.as_str().unwrap_or_default().into_owned();
-                let text = value
-                    .as_str()
-                    .filter(|text| opens_text && key == "text" && text.trim_start().starts_with(['{', '[']));
+                let text = value.as_str().filter(|text| {
+                    opens_text && key == "text" && text.trim_start().starts_with(['{', '['])
+                });
                 let inner = text.and_then(Json::parse);
-                (key, canonical(inner.as_ref().map_or(value, Json::root), depth + 1, opens_text))
+                (
+                    key,
+                    canonical(
+                        inner.as_ref().map_or(value, Json::root),
+                        depth + 1,
+                        opens_text,
+                    ),
+                )
             };
             let mut members: Map<String, Value> = node.members().map(member).collect();
             members.sort_keys();
             members.into()
         }
-        Type::Array => node.items().map(|item| canonical(item, depth + 1, opens_text)).collect(),
+        Type::Array => node
+            .items()
+            .map(|item| canonical(item, depth + 1, opens_text))
+            .collect(),
         Type::String => node.as_str().into(),
-        Type::Number => match node.to_value().filter(|number| !number.is_f64() || node.raw().contains(['.', 'e', 'E']))
+        Type::Number => match node
+            .to_value()
+            .filter(|number| !number.is_f64() || node.raw().contains(['.', 'e', 'E']))
         {
             Some(number) => number
                 .as_f64()
@@ -84,10 +103,14 @@ fn blank_minted(object: &mut Value) {
 /// What two requests share if they ask the same thing. With `by_token`, cursors and the like must be equal too.
 pub fn request_key(request: &Envelope, by_token: bool) -> String {
     let method = request.method_name().unwrap_or_default();
-    let mut params = request.params.map_or(Value::Null, |params| canonical(params, 0, false));
+    let mut params = request
+        .params
+        .map_or(Value::Null, |params| canonical(params, 0, false));
     if let Some(members) = params.as_object_mut() {
         members.retain(|key, value| {
-            key != "_meta" && !value.is_null() && (key != "arguments" || *value != Value::Object(Map::new()))
+            key != "_meta"
+                && !value.is_null()
+                && (key != "arguments" || *value != Value::Object(Map::new()))
         });
         if method == mcp::INITIALIZE {
             members.clear();
@@ -117,25 +140,49 @@ impl Comparer {
     /// A message's result, error or params, under that key. `--ignore` may start at either level.
     pub fn content(&self, message: Node) -> Value {
         let envelope = Envelope::of(message);
-        let parts = [("error", envelope.failure()), ("result", envelope.result), ("params", envelope.params)];
+        let parts = [
+            ("error", envelope.failure()),
+            ("result", envelope.result),
+            ("params", envelope.params),
+        ];
         let Some((key, node)) = parts.into_iter().find_map(|(key, node)| Some((key, node?))) else {
             return Map::new().into();
         };
         let mut body = self.value(node);
         blank_minted(&mut body);
         _ = body.get_mut("task").map(blank_minted);
-        body.get_mut("tasks").and_then(Value::as_array_mut).into_iter().flatten().for_each(blank_minted);
+        body.get_mut("tasks")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+            .for_each(blank_minted);
         if let Some(meta) = body.get_mut("_meta").and_then(Value::as_object_mut) {
-            let is_of_this_run = ["progressToken", "traceparent", "tracestate", mcp::META_TASK, mcp::META_SUBSCRIPTION];
+            let is_of_this_run = [
+                "progressToken",
+                "traceparent",
+                "tracestate",
+                mcp::META_TASK,
+                mcp::META_SUBSCRIPTION,
+            ];
             meta.retain(|key, _| !is_of_this_run.contains(&key.as_str()));
         }
         // The keys of questions are the server's to choose anew.
-        if let Some(questions) = node.get("inputRequests").filter(|_| body.get("inputRequests").is_some()) {
+        if let Some(questions) = node
+            .get("inputRequests")
+            .filter(|_| body.get("inputRequests").is_some())
+        {
             let mut listed: Vec<Value> = Vec::new();
             for (name, _) in questions.members() {
-                listed.extend(body["inputRequests"].get(&*name.as_str().unwrap_or_default()).cloned());
+                listed.extend(
+                    body["inputRequests"]
+                        .get(&*name.as_str().unwrap_or_default())
+                        .cloned(),
+                );
             }
-            listed.iter_mut().filter_map(|question| question.get_mut("params")).for_each(blank_minted);
+            listed
+                .iter_mut()
+                .filter_map(|question| question.get_mut("params"))
+                .for_each(blank_minted);
             body["inputRequests"] = listed.into();
         }
         let mut content = Value::Object(Map::from_iter([(key.to_owned(), body)]));
@@ -144,12 +191,23 @@ impl Comparer {
     }
 
     fn remove_ignored(&self, value: &mut Value) {
-        let located = self.ignored.iter().flat_map(|path| path.query_located(value).all());
-        let pointers: Vec<String> = located.map(|found| found.location().to_json_pointer()).collect();
+        let located = self
+            .ignored
+            .iter()
+            .flat_map(|path| path.query_located(value).all());
+        let pointers: Vec<String> = located
+            .map(|found| found.location().to_json_pointer())
+            .collect();
         for pointer in pointers {
             let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
-            match value.pointer_mut(parent).and_then(Value::as_object_mut).filter(|_| !pointer.is_empty()) {
-                Some(members) => _ = members.shift_remove(&key.replace("~1", "/").replace("~0", "~")),
+            match value
+                .pointer_mut(parent)
+                .and_then(Value::as_object_mut)
+                .filter(|_| !pointer.is_empty())
+            {
+                Some(members) => {
+                    _ = members.shift_remove(&key.replace("~1", "/").replace("~0", "~"))
+                }
                 None => _ = value.pointer_mut(&pointer).map(Value::take),
             }
         }
@@ -161,32 +219,59 @@ impl Delta {
         (old != new).then(|| {
             let mut changes = Vec::new();
             collect_changes("$".to_owned(), Some(old), Some(new), &mut changes);
-            Self { changes, lines: diff_lines(old, new) }
+            Self {
+                changes,
+                lines: diff_lines(old, new),
+            }
         })
     }
 }
 
-fn collect_changes(path: String, old: Option<&Value>, new: Option<&Value>, changes: &mut Vec<Change>) {
+fn collect_changes(
+    path: String,
+    old: Option<&Value>,
+    new: Option<&Value>,
+    changes: &mut Vec<Change>,
+) {
     match (old, new) {
         _ if old == new || changes.len() >= MOST_CHANGES => {}
         (Some(Value::Object(old)), Some(Value::Object(new))) => {
-            for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
-                collect_changes(format!("{path}{}", path_step(key)), old.get(key), new.get(key), changes);
+            for key in old
+                .keys()
+                .chain(new.keys().filter(|key| !old.contains_key(*key)))
+            {
+                collect_changes(
+                    format!("{path}{}", path_step(key)),
+                    old.get(key),
+                    new.get(key),
+                    changes,
+                );
             }
         }
         (Some(Value::Array(old)), Some(Value::Array(new))) => {
             for index in 0..old.len().max(new.len()) {
-                collect_changes(format!("{path}[{index}]"), old.get(index), new.get(index), changes);
+                collect_changes(
+                    format!("{path}[{index}]"),
+                    old.get(index),
+                    new.get(index),
+                    changes,
+                );
             }
         }
-        _ => changes.push(Change { path, old: old.cloned(), new: new.cloned() }),
+        _ => changes.push(Change {
+            path,
+            old: old.cloned(),
+            new: new.cloned(),
+        }),
     }
 }
 
 fn diff_lines(old: &Value, new: &Value) -> Vec<String> {
     // A text's own lines are compared one by one.
     let [old, new] = [old, new].map(|value| format!("{value:#}\n").replace("\\n", "\\n\n"));
-    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&old, &new);
+    let diff = similar::TextDiff::configure()
+        .timeout(Duration::from_secs(2))
+        .diff_lines(&old, &new);
     let mut lines = Vec::new();
     for group in diff.grouped_ops(2) {
         lines.extend((!lines.is_empty()).then(|| "  …".to_owned()));
@@ -196,11 +281,23 @@ fn diff_lines(old: &Value, new: &Value) -> Vec<String> {
                 first(diff.old_slice(operation.old_range().start)),
                 first(diff.new_slice(operation.new_range().start)),
             );
-            let in_common = before.iter().zip(&after).take_while(|(a, b)| a == b).count();
-            let skip = if before != after && in_common > LONGEST_LINE / 2 { in_common - 60 } else { 0 };
+            let in_common = before
+                .iter()
+                .zip(&after)
+                .take_while(|(a, b)| a == b)
+                .count();
+            let skip = if before != after && in_common > LONGEST_LINE / 2 {
+                in_common - 60
+            } else {
+                0
+            };
             for change in diff.iter_changes(operation).take(MOST_LINES + 1) {
                 let line = change.value().trim_end_matches('\n').as_bytes();
-                let from = if skip < line.len() { text::char_start(line, skip) } else { 0 };
+                let from = if skip < line.len() {
+                    text::char_start(line, skip)
+                } else {
+                    0
+                };
                 lines.push(format!(
                     "{} {}{}",
                     change.tag(),
@@ -223,14 +320,20 @@ mod tests {
     use super::*;
 
     fn differs(comparer: &Comparer, old: &str, new: &str) -> Option<Delta> {
-        let content =
-            |result| comparer.content(Json::parse(format!(r#"{{"id":1,"result":{result}}}"#)).unwrap().root());
+        let content = |result| {
+            comparer.content(
+                Json::parse(format!(r#"{{"id":1,"result":{result}}}"#))
+                    .unwrap()
+                    .root(),
+            )
+        };
         Delta::between(&content(old), &content(new))
     }
 
     #[test]
     fn spelling_and_fresh_tokens_are_no_difference() {
-        let old = r#"{"a":1.0,"nextCursor":"x","content":[{"text":"{\"p\":1,\"q\":\"\\u00e9\"}"}]}"#;
+        let old =
+            r#"{"a":1.0,"nextCursor":"x","content":[{"text":"{\"p\":1,\"q\":\"\\u00e9\"}"}]}"#;
         let new = r#"{"content":[{"text":"{ \"q\": \"é\", \"p\": 1 }"}],"nextCursor":"y","a":1}"#;
         assert!(differs(&Comparer::default(), old, new).is_none());
     }
@@ -238,25 +341,52 @@ mod tests {
     #[test]
     fn huge_integers_and_a_tools_own_tokens_are_compared() {
         let comparer = Comparer::default();
-        assert!(differs(&comparer, r#"{"n":123456789012345678901234}"#, r#"{"n":123456789012345678901235}"#).is_some());
-        let delta =
-            differs(&comparer, r#"{"structuredContent":{"taskId":"a"}}"#, r#"{"structuredContent":{"taskId":"b"}}"#);
-        assert_eq!(delta.unwrap().changes[0].path, "$.result.structuredContent.taskId");
+        assert!(
+            differs(
+                &comparer,
+                r#"{"n":123456789012345678901234}"#,
+                r#"{"n":123456789012345678901235}"#
+            )
+            .is_some()
+        );
+        let delta = differs(
+            &comparer,
+            r#"{"structuredContent":{"taskId":"a"}}"#,
+            r#"{"structuredContent":{"taskId":"b"}}"#,
+        );
+        assert_eq!(
+            delta.unwrap().changes[0].path,
+            "$.result.structuredContent.taskId"
+        );
     }
 
     #[test]
     fn an_ignored_path_starts_at_the_result_or_at_the_message() {
         for path in ["$.at", "$.result.at", "$..at"] {
-            let comparer = Comparer { ignored: vec![JsonPath::parse(path).unwrap()] };
-            assert!(differs(&comparer, r#"{"at":1,"b":2}"#, r#"{"b":2}"#).is_none(), "{path}");
-            assert!(differs(&comparer, r#"{"at":1,"b":2}"#, r#"{"at":2,"b":3}"#).is_some(), "{path}");
+            let comparer = Comparer {
+                ignored: vec![JsonPath::parse(path).unwrap()],
+            };
+            assert!(
+                differs(&comparer, r#"{"at":1,"b":2}"#, r#"{"b":2}"#).is_none(),
+                "{path}"
+            );
+            assert!(
+                differs(&comparer, r#"{"at":1,"b":2}"#, r#"{"at":2,"b":3}"#).is_some(),
+                "{path}"
+            );
         }
     }
 
     #[test]
     fn a_change_far_into_a_long_line_is_shown() {
-        let [old, new] = ["cat", "dog"].map(|word| format!(r#"{{"t":"{} {word}"}}"#, "é".repeat(900)));
+        let [old, new] =
+            ["cat", "dog"].map(|word| format!(r#"{{"t":"{} {word}"}}"#, "é".repeat(900)));
         let lines = differs(&Comparer::default(), &old, &new).unwrap().lines;
-        assert!(lines.iter().any(|line| line.starts_with('+') && line.contains("dog")), "{lines:?}");
+        assert!(
+            lines
+                .iter()
+                .any(|line| line.starts_with('+') && line.contains("dog")),
+            "{lines:?}"
+        );
     }
 }

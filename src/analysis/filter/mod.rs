@@ -48,7 +48,13 @@ impl Filter {
         self.terms
             .iter()
             .flat_map(|term| &term.tests)
-            .filter_map(|test| if let Test::Text(pattern) = test { Some(pattern) } else { None })
+            .filter_map(|test| {
+                if let Test::Text(pattern) = test {
+                    Some(pattern)
+                } else {
+                    None
+                }
+            })
     }
 
     /// Whether an event passes. `found` says whether a search hits its payload; while that is `None`, so may be
@@ -63,7 +69,11 @@ impl Filter {
         let event = session.event(id);
         let mut is_certain = true;
         for term in &self.terms {
-            let mut holds = Some(term.tests.iter().any(|test| test.holds(session, report, id, event)));
+            let mut holds = Some(
+                term.tests
+                    .iter()
+                    .any(|test| test.holds(session, report, id, event)),
+            );
             for test in &term.tests {
                 if let (Test::Text(pattern), Some(false)) = (test, holds) {
                     holds = if event.kind == Kind::Process {
@@ -87,22 +97,29 @@ impl Test {
     fn holds(&self, session: &Session, report: &Report, id: EventId, event: &Event) -> bool {
         let call = session.own_call(event);
         match self {
-            Self::Method(wanted) => event.is_message() && fits(wanted, &session.names[event.method]),
-            Self::Tool(wanted) => call.is_some_and(|call| fits(wanted, &session.names[session.call(call).subject])),
-            Self::Id(wanted) => session.id(event).is_some_and(|id| id.trim_matches('"') == wanted),
+            Self::Method(wanted) => {
+                event.is_message() && fits(wanted, &session.names[event.method])
+            }
+            Self::Tool(wanted) => {
+                call.is_some_and(|call| fits(wanted, &session.names[session.call(call).subject]))
+            }
+            Self::Id(wanted) => session
+                .id(event)
+                .is_some_and(|id| id.trim_matches('"') == wanted),
             Self::From(stream) => event.from == Some(*stream),
             Self::Kind(kind) => event.kind.name() == *kind,
-            Self::Status(wanted) => call
-                .map(|call| session.status(call))
-                .is_some_and(|status| status == *wanted || (status, *wanted) == (Status::Lost, Status::Error)),
-            Self::Rule(rule) => report
-                .findings
-                .iter()
-                .any(|finding| finding.rule.id == *rule && finding.events.binary_search(&id).is_ok()),
-            Self::Latency(range) => {
-                call.and_then(|call| session.latency(call)).is_some_and(|latency| range.contains(&latency))
+            Self::Status(wanted) => call.map(|call| session.status(call)).is_some_and(|status| {
+                status == *wanted || (status, *wanted) == (Status::Lost, Status::Error)
+            }),
+            Self::Rule(rule) => report.findings.iter().any(|finding| {
+                finding.rule.id == *rule && finding.events.binary_search(&id).is_ok()
+            }),
+            Self::Latency(range) => call
+                .and_then(|call| session.latency(call))
+                .is_some_and(|latency| range.contains(&latency)),
+            Self::Size(range) => {
+                event.kind != Kind::Process && range.contains(&event.place.len.into())
             }
-            Self::Size(range) => event.kind != Kind::Process && range.contains(&event.place.len.into()),
             Self::Text(_) => false,
         }
     }
@@ -113,12 +130,18 @@ fn fits(wanted: &str, name: &str) -> bool {
     if let Some(rest) = name.strip_prefix(wanted) {
         return rest.is_empty() || rest.starts_with('/') || wanted.ends_with('/');
     }
-    let Some((start, pattern)) = wanted.split_once('*') else { return false };
+    let Some((start, pattern)) = wanted.split_once('*') else {
+        return false;
+    };
     let (middle, end) = pattern.rsplit_once('*').unwrap_or(("", pattern));
-    let inside = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+    let inside = name
+        .strip_prefix(start)
+        .and_then(|rest| rest.strip_suffix(end));
     inside
         .and_then(|inside| {
-            middle.split('*').try_fold(inside, |rest, part| Some(&rest[rest.find(part)? + part.len()..]))
+            middle.split('*').try_fold(inside, |rest, part| {
+                Some(&rest[rest.find(part)? + part.len()..])
+            })
         })
         .is_some()
 }

@@ -10,12 +10,34 @@ use crate::analysis::session::Status;
 use crate::base::text;
 use crate::capture::Stream;
 
-const FIELDS: [&str; 9] = ["method", "tool", "id", "from", "kind", "status", "rule", "latency", "size"];
+const FIELDS: [&str; 9] = [
+    "method", "tool", "id", "from", "kind", "status", "rule", "latency", "size",
+];
 const STREAMS: [Stream; 3] = [Stream::Client, Stream::Server, Stream::Stderr];
-const KINDS: [&str; 6] = ["request", "response", "notification", "stray", "stderr", "process"];
-const STATUSES: [Status; 5] = [Status::Ok, Status::Error, Status::Pending, Status::Cancelled, Status::Lost];
-const TIME_UNITS: &[(&str, f64)] =
-    &[("", 1e3), ("us", 1.0), ("µs", 1.0), ("ms", 1e3), ("s", 1e6), ("m", 6e7), ("min", 6e7)];
+const KINDS: [&str; 6] = [
+    "request",
+    "response",
+    "notification",
+    "stray",
+    "stderr",
+    "process",
+];
+const STATUSES: [Status; 5] = [
+    Status::Ok,
+    Status::Error,
+    Status::Pending,
+    Status::Cancelled,
+    Status::Lost,
+];
+const TIME_UNITS: &[(&str, f64)] = &[
+    ("", 1e3),
+    ("us", 1.0),
+    ("µs", 1.0),
+    ("ms", 1e3),
+    ("s", 1e6),
+    ("m", 6e7),
+    ("min", 6e7),
+];
 const SIZE_UNITS: &[(&str, f64)] = &[
     ("", 1.0),
     ("b", 1.0),
@@ -62,7 +84,11 @@ fn unquoted(text: &str) -> String {
     while let Some(c) = chars.next() {
         match c {
             '"' => in_quotes = !in_quotes,
-            '\\' if in_quotes => out.push(chars.next_if(|next| matches!(next, '"' | '\\')).unwrap_or(c)),
+            '\\' if in_quotes => out.push(
+                chars
+                    .next_if(|next| matches!(next, '"' | '\\'))
+                    .unwrap_or(c),
+            ),
             _ => out.push(c),
         }
     }
@@ -82,7 +108,13 @@ impl std::str::FromStr for Filter {
             };
             term.map_err(|message| FilterError { span, message })
         };
-        Ok(Self { terms: spans.into_iter().filter(|span| !span.is_empty()).map(term).collect::<Result<_, _>>()? })
+        Ok(Self {
+            terms: spans
+                .into_iter()
+                .filter(|span| !span.is_empty())
+                .map(term)
+                .collect::<Result<_, _>>()?,
+        })
     }
 }
 
@@ -91,16 +123,27 @@ fn term(text: &str) -> Result<Term, String> {
     let mut field = None;
     let tests = split(body, |c| c == '|').0.into_iter().map(|span| {
         let alternative = &body[span];
-        let (name, rest) = alternative.split_at(alternative.bytes().take_while(u8::is_ascii_alphabetic).count());
+        let (name, rest) = alternative.split_at(
+            alternative
+                .bytes()
+                .take_while(u8::is_ascii_alphabetic)
+                .count(),
+        );
         if name.is_empty() || !rest.starts_with([':', '<', '>']) || rest.starts_with("://") {
-            return field.map_or_else(|| search(&unquoted(alternative)), |field| test(field, alternative));
+            return field.map_or_else(
+                || search(&unquoted(alternative)),
+                |field| test(field, alternative),
+            );
         }
         let known = one_of("field", name, FIELDS, |field| field)
             .map_err(|error| format!("{error} To search for this text, put it in quotes."))?;
         field = Some(known);
         test(known, rest.strip_prefix(':').unwrap_or(rest))
     });
-    Ok(Term { tests: tests.collect::<Result<_, _>>()?, negated: body.len() < text.len() })
+    Ok(Term {
+        tests: tests.collect::<Result<_, _>>()?,
+        negated: body.len() < text.len(),
+    })
 }
 
 fn one_of<T: Copy>(
@@ -109,22 +152,28 @@ fn one_of<T: Copy>(
     all: impl IntoIterator<Item = T> + Clone,
     name: fn(T) -> &'static str,
 ) -> Result<T, String> {
-    all.clone().into_iter().find(|&known| name(known).eq_ignore_ascii_case(word)).ok_or_else(|| {
-        format!(
-            "there is no {what} {}: did you mean {}?",
-            text::quote(word),
-            text::nearest(word, all.into_iter().map(name)).unwrap_or_default()
-        )
-    })
+    all.clone()
+        .into_iter()
+        .find(|&known| name(known).eq_ignore_ascii_case(word))
+        .ok_or_else(|| {
+            format!(
+                "there is no {what} {}: did you mean {}?",
+                text::quote(word),
+                text::nearest(word, all.into_iter().map(name)).unwrap_or_default()
+            )
+        })
 }
 
 fn test(field: &str, raw: &str) -> Result<Test, String> {
     let value = unquoted(raw);
     Ok(match field {
-        "latency" => {
-            Test::Latency(comparison(&value, TIME_UNITS).ok_or("write a latency as in latency>200ms or latency<2s")?)
-        }
-        "size" => Test::Size(comparison(&value, SIZE_UNITS).ok_or("write a size as in size>10kb or size<2mb")?),
+        "latency" => Test::Latency(
+            comparison(&value, TIME_UNITS)
+                .ok_or("write a latency as in latency>200ms or latency<2s")?,
+        ),
+        "size" => Test::Size(
+            comparison(&value, SIZE_UNITS).ok_or("write a size as in size>10kb or size<2mb")?,
+        ),
         _ if value.is_empty() || raw.starts_with(['<', '>']) => {
             return Err(format!("{field} needs a colon and a value"));
         }
@@ -141,8 +190,11 @@ fn test(field: &str, raw: &str) -> Result<Test, String> {
 fn comparison(text: &str, units: &[(&str, f64)]) -> Option<Range<u64>> {
     let (operator, amount) = text.split_at(text.find(|c: char| c.is_ascii_digit() || c == '.')?);
     let (number, unit) = amount.split_at(amount.find(char::is_alphabetic).unwrap_or(amount.len()));
-    let bound =
-        (number.parse::<f64>().ok()? * units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?.1) as u64;
+    let bound = (number.parse::<f64>().ok()?
+        * units
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(unit))?
+            .1) as u64;
     match operator {
         ">" => Some(bound.saturating_add(1)..u64::MAX),
         ">=" => Some(bound..u64::MAX),
@@ -158,8 +210,12 @@ fn search(text: &str) -> Result<Test, String> {
         return Err("there is nothing to search for here".to_owned());
     }
     let spellings = |c: char| {
-        let escaped =
-            |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\u{unit:04x}")).collect::<String>();
+        let escaped = |c: char| {
+            c.encode_utf16(&mut [0; 2])
+                .iter()
+                .map(|unit| format!(r"\\u{unit:04x}"))
+                .collect::<String>()
+        };
         let plain = regex::escape(c.encode_utf8(&mut [0; 4]));
         match c {
             '"' | '\\' | '/' => format!(r"\\*{plain}"),
@@ -171,8 +227,12 @@ fn search(text: &str) -> Result<Test, String> {
             ),
         }
     };
-    let pattern = RegexBuilder::new(&text.chars().map(spellings).collect::<String>()).case_insensitive(true).build();
-    pattern.map(Test::Text).map_err(|_| "this text is too long to search for".to_owned())
+    let pattern = RegexBuilder::new(&text.chars().map(spellings).collect::<String>())
+        .case_insensitive(true)
+        .build();
+    pattern
+        .map(Test::Text)
+        .map_err(|_| "this text is too long to search for".to_owned())
 }
 
 /// A value as a filter has to spell it.
@@ -193,27 +253,54 @@ pub fn completions(
     let term = split(text, char::is_whitespace).0.pop().unwrap_or_default();
     let start = term.start + usize::from(text[term].starts_with('-'));
     let Some((field, values)) = text[start..].split_once(':') else {
-        let fields = FIELDS.iter().filter(|field| field.starts_with(&text[start..]));
+        let fields = FIELDS
+            .iter()
+            .filter(|field| field.starts_with(&text[start..]));
         return (
             start,
             fields
-                .map(|field| format!("{field}{}", if matches!(*field, "latency" | "size") { '>' } else { ':' }))
+                .map(|field| {
+                    format!(
+                        "{field}{}",
+                        if matches!(*field, "latency" | "size") {
+                            '>'
+                        } else {
+                            ':'
+                        }
+                    )
+                })
                 .collect(),
         );
     };
     let typed = values.rsplit('|').next().unwrap_or(values);
-    let recent = session.events.iter().rev().take(20_000).filter(|event| event.is_message());
+    let recent = session
+        .events
+        .iter()
+        .rev()
+        .take(20_000)
+        .filter(|event| event.is_message());
     let known: std::collections::BTreeSet<&str> = match field {
         "method" => recent.map(|event| &session.names[event.method]).collect(),
-        "tool" => recent.filter_map(|event| Some(&session.names[session.call(event.call?).subject])).collect(),
+        "tool" => recent
+            .filter_map(|event| Some(&session.names[session.call(event.call?).subject]))
+            .collect(),
         "from" => STREAMS.map(Stream::name).into(),
         "kind" => KINDS.into(),
         "status" => STATUSES.map(Status::name).into(),
-        "rule" => report.findings.iter().map(|finding| finding.rule.id).collect(),
+        "rule" => report
+            .findings
+            .iter()
+            .map(|finding| finding.rule.id)
+            .collect(),
         _ => Default::default(),
     };
     (
         text.len() - typed.len(),
-        known.into_iter().filter(|value| value.starts_with(typed) && *value != typed).take(12).map(quoted).collect(),
+        known
+            .into_iter()
+            .filter(|value| value.starts_with(typed) && *value != typed)
+            .take(12)
+            .map(quoted)
+            .collect(),
     )
 }

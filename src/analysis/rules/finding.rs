@@ -42,7 +42,11 @@ impl Party {
 
 impl From<Side> for Party {
     fn from(side: Side) -> Self {
-        if side == Side::Client { Self::Client } else { Self::Server }
+        if side == Side::Client {
+            Self::Client
+        } else {
+            Self::Server
+        }
     }
 }
 
@@ -77,14 +81,22 @@ pub struct Finding {
 impl Finding {
     /// The headline and the notes as one text.
     pub fn message(&self) -> String {
-        [self.sentence()].iter().chain(&self.notes).map(String::as_str).collect::<Vec<_>>().join(" ")
+        [self.sentence()]
+            .iter()
+            .chain(&self.notes)
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// The headline as a sentence.
     pub fn sentence(&self) -> String {
         let mut sentence = format!("{}.", self.headline);
         // Any other first word may be a name, whose case matters.
-        if ["the ", "a ", "an ", "no ", "one ", "two "].iter().any(|word| sentence.starts_with(word)) {
+        if ["the ", "a ", "an ", "no ", "one ", "two "]
+            .iter()
+            .any(|word| sentence.starts_with(word))
+        {
             sentence[..1].make_ascii_uppercase();
         }
         sentence
@@ -107,7 +119,8 @@ impl Finding {
 
     /// Adds a sentence, unless it is empty.
     pub(super) fn note(&mut self, note: impl AsRef<str>) -> &mut Self {
-        self.notes.extend(Some(text::clip(note.as_ref(), 2000)).filter(|note| !note.is_empty()));
+        self.notes
+            .extend(Some(text::clip(note.as_ref(), 2000)).filter(|note| !note.is_empty()));
         self
     }
 
@@ -164,12 +177,25 @@ impl Findings {
         describe: impl FnOnce(&mut Finding) -> &mut Finding,
     ) -> Added<'_> {
         let key = FxBuildHasher.hash_one((rule.id, key));
-        let index = self.by_key.get(&key).copied().unwrap_or_else(|| self.start(rule, key, describe));
+        let index = self
+            .by_key
+            .get(&key)
+            .copied()
+            .unwrap_or_else(|| self.start(rule, key, describe));
         self.list[index].count += 1;
-        Added { findings: self, index }.with(event.into())
+        Added {
+            findings: self,
+            index,
+        }
+        .with(event.into())
     }
 
-    fn start(&mut self, rule: &'static Rule, key: u64, describe: impl FnOnce(&mut Finding) -> &mut Finding) -> usize {
+    fn start(
+        &mut self,
+        rule: &'static Rule,
+        key: u64,
+        describe: impl FnOnce(&mut Finding) -> &mut Finding,
+    ) -> usize {
         let (count, last) = self.by_rule.entry(rule.id).or_default();
         let is_full = *count >= limits::FINDINGS_PER_RULE;
         // Past the limit, only a finding that is graver than the last still gets a place of its own.
@@ -223,7 +249,9 @@ impl Findings {
     }
 
     pub fn has_error(&self) -> bool {
-        self.list.iter().any(|finding| finding.severity == Severity::Error)
+        self.list
+            .iter()
+            .any(|finding| finding.severity == Severity::Error)
     }
 
     pub fn rule(&self, index: usize) -> &'static Rule {
@@ -295,7 +323,8 @@ impl Added<'_> {
     /// It spoiled this message. The report will say what that cost.
     pub fn spoils(mut self, session: &Session, event: EventId) -> Self {
         self.finding().spoiled.get_or_insert(event);
-        self.with([event]).breaks(session.own_call(session.event(event)))
+        self.with([event])
+            .breaks(session.own_call(session.event(event)))
     }
 
     /// It explains any silence.

@@ -31,13 +31,22 @@ impl Rule {
 
     pub fn named(id: &str) -> anyhow::Result<&'static Rule> {
         Self::all().find(|rule| rule.id == id).ok_or_else(|| {
-            let nearest = crate::base::text::nearest(id, Self::all().map(|rule| rule.id)).unwrap_or_default();
-            anyhow::anyhow!("there is no rule {}: did you mean {nearest}?", crate::base::text::quote(id))
+            let nearest =
+                crate::base::text::nearest(id, Self::all().map(|rule| rule.id)).unwrap_or_default();
+            anyhow::anyhow!(
+                "there is no rule {}: did you mean {nearest}?",
+                crate::base::text::quote(id)
+            )
         })
     }
 
     pub fn spec_url(&self) -> Option<String> {
-        (!self.spec.is_empty()).then(|| format!("https://modelcontextprotocol.io/specification/{}", self.spec))
+        (!self.spec.is_empty()).then(|| {
+            format!(
+                "https://modelcontextprotocol.io/specification/{}",
+                self.spec
+            )
+        })
     }
 }
 

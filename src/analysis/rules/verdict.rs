@@ -28,9 +28,13 @@ impl Report {
     pub(super) fn new(session: &Session, found: Findings) -> Self {
         let mut findings = found.list;
         for finding in &mut findings {
-            finding.stage = finding
-                .stage
-                .or_else(|| Some(session.event(finding.spoiled.or(finding.events.first().copied())?).stage));
+            finding.stage = finding.stage.or_else(|| {
+                Some(
+                    session
+                        .event(finding.spoiled.or(finding.events.first().copied())?)
+                        .stage,
+                )
+            });
             finding.events.sort_unstable();
             finding.events.dedup();
             if let Some(spoiled) = finding.spoiled {
@@ -39,9 +43,14 @@ impl Report {
             }
         }
         link_symptoms(&mut findings);
-        let mut report = Self { findings: in_order(findings), ..Self::default() };
+        let mut report = Self {
+            findings: in_order(findings),
+            ..Self::default()
+        };
         report.stage = report.cause().map(|cause| cause.stage.unwrap_or_default());
-        report.summary = report.cause().map_or_else(|| all_is_well(session), Finding::sentence);
+        report.summary = report
+            .cause()
+            .map_or_else(|| all_is_well(session), Finding::sentence);
         report.stages = Stage::ALL.map(|stage| match stage {
             _ if report.stage == Some(stage) => Reached::Failed,
             Stage::Start if !session.events.is_empty() => Reached::Yes,
@@ -59,7 +68,9 @@ impl Report {
     }
 
     pub fn cause(&self) -> Option<&Finding> {
-        self.findings.first().filter(|finding| finding.severity > Severity::Info)
+        self.findings
+            .first()
+            .filter(|finding| finding.severity > Severity::Info)
     }
 
     /// The highest severity, unless all is well.
@@ -78,17 +89,23 @@ impl Report {
 
     /// The findings that this event is evidence for.
     pub fn at(&self, event: EventId) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(move |finding| finding.events.binary_search(&event).is_ok())
+        self.findings
+            .iter()
+            .filter(move |finding| finding.events.binary_search(&event).is_ok())
     }
 
     /// The finding itself, or the one that explains it.
     pub fn root<'a>(&'a self, finding: &'a Finding) -> &'a Finding {
-        finding.caused_by.map_or(finding, |cause| &self.findings[cause])
+        finding
+            .caused_by
+            .map_or(finding, |cause| &self.findings[cause])
     }
 
     /// The errors and warnings that are no symptom of another.
     pub fn faults(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.caused_by.is_none() && finding.severity > Severity::Info)
+        self.findings
+            .iter()
+            .filter(|finding| finding.caused_by.is_none() && finding.severity > Severity::Info)
     }
 }
 
@@ -105,9 +122,15 @@ fn link_symptoms(findings: &mut [Finding]) {
         }
     }
     for index in 0..findings.len() {
-        let chain = std::iter::successors(findings[index].caused_by, |&cause| findings[cause].caused_by);
-        let root = chain.take(findings.len()).last().filter(|&root| findings[root].caused_by.is_none());
-        findings[index].caused_by = root.filter(|&root| findings[root].severity >= findings[index].severity);
+        let chain = std::iter::successors(findings[index].caused_by, |&cause| {
+            findings[cause].caused_by
+        });
+        let root = chain
+            .take(findings.len())
+            .last()
+            .filter(|&root| findings[root].caused_by.is_none());
+        findings[index].caused_by =
+            root.filter(|&root| findings[root].severity >= findings[index].severity);
     }
 }
 
@@ -127,7 +150,10 @@ fn in_order(findings: Vec<Finding>) -> Vec<Finding> {
     let moved = |old: usize| order.iter().position(|&index| index == old);
     order
         .iter()
-        .map(|&index| Finding { caused_by: findings[index].caused_by.and_then(moved), ..findings[index].clone() })
+        .map(|&index| Finding {
+            caused_by: findings[index].caused_by.and_then(moved),
+            ..findings[index].clone()
+        })
         .collect()
 }
 
@@ -135,31 +161,50 @@ fn in_order(findings: Vec<Finding>) -> Vec<Finding> {
 fn cost(session: &Session, id: EventId) -> String {
     let event = session.event(id);
     if event.damage.hides_message() && !session.is_lost(event) {
-        return "It was repaired: --repair gave the client a clean line, so nothing was lost.".to_owned();
+        return "It was repaired: --repair gave the client a clean line, so nothing was lost."
+            .to_owned();
     }
-    let Some(call) = session.own_call(event) else { return String::new() };
-    let reader = if event.kind == Kind::Request { session.call(call).side.other() } else { session.call(call).side };
+    let Some(call) = session.own_call(event) else {
+        return String::new();
+    };
+    let reader = if event.kind == Kind::Request {
+        session.call(call).side.other()
+    } else {
+        session.call(call).side
+    };
     match session.call(call).response {
-        _ if session.is_overdue(call) => format!("The message was lost. {}", session.describe_wait(call)),
+        _ if session.is_overdue(call) => {
+            format!("The message was lost. {}", session.describe_wait(call))
+        }
         Some(response) if event.kind == Kind::Response && response != id => {
             "Another copy followed, so nothing was lost.".to_owned()
         }
         Some(response) if event.kind == Kind::Request && !session.event(response).failed => {
             format!("This {reader} answered it all the same; others would not.")
         }
-        Some(_) if event.kind == Kind::Request => format!("The {reader} answered it with an error."),
+        Some(_) if event.kind == Kind::Request => {
+            format!("The {reader} answered it with an error.")
+        }
         None => "It has had no answer.".to_owned(),
-        Some(_) if session.is_lost(event) => format!("A {reader} that reads one message per line loses it."),
+        Some(_) if session.is_lost(event) => {
+            format!("A {reader} that reads one message per line loses it.")
+        }
         Some(_) => String::new(),
     }
 }
 
 fn all_is_well(session: &Session) -> String {
-    let version =
-        session.opening.agreed().map(|version| format!(" on MCP {}", text::clip(version, 40))).unwrap_or_default();
+    let version = session
+        .opening
+        .agreed()
+        .map(|version| format!(" on MCP {}", text::clip(version, 40)))
+        .unwrap_or_default();
     let so_far = if session.ended { "" } else { " so far" };
     match session.calls.len() {
         0 => format!("No faults{so_far}, and no requests."),
-        calls => format!("No faults{so_far} in {}{version}.", text::plural(calls, "call")),
+        calls => format!(
+            "No faults{so_far} in {}{version}.",
+            text::plural(calls, "call")
+        ),
     }
 }

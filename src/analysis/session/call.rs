@@ -67,10 +67,15 @@ impl Status {
 impl Session {
     pub fn status(&self, call: CallId) -> Status {
         let call = self.call(call);
-        match (call.response.map(|response| self.event(response)), call.abandoned) {
+        match (
+            call.response.map(|response| self.event(response)),
+            call.abandoned,
+        ) {
             (Some(response), _) if self.is_lost(response) || call.is_guessed => Status::Lost,
             (_, Some((Abandoned::Refused, _))) => Status::Error,
-            (_, Some((_, cancel))) if call.response.is_none_or(|response| response > cancel) => Status::Cancelled,
+            (_, Some((_, cancel))) if call.response.is_none_or(|response| response > cancel) => {
+                Status::Cancelled
+            }
             (Some(response), _) if response.failed => Status::Error,
             (Some(_), _) => Status::Ok,
             (None, _) => Status::Pending,
@@ -80,35 +85,58 @@ impl Session {
     /// Whether HTTP turned the request away, as with a 401 or a redirect, and the client sent it again.
     pub fn was_resent(&self, id: CallId) -> bool {
         let call = self.call(id);
-        let is_again =
-            |later: &Call| (self.event(later.request).method, later.subject) == (self.request(id).method, call.subject);
-        matches!((call.response, call.abandoned), (None, Some((Abandoned::Refused, _))))
-            && self.calls[id as usize + 1..].iter().take(256).any(is_again)
+        let is_again = |later: &Call| {
+            (self.event(later.request).method, later.subject)
+                == (self.request(id).method, call.subject)
+        };
+        matches!(
+            (call.response, call.abandoned),
+            (None, Some((Abandoned::Refused, _)))
+        ) && self.calls[id as usize + 1..].iter().take(256).any(is_again)
     }
 
     pub fn latency(&self, call: CallId) -> Option<u64> {
-        Some(self.event(self.call(call).response?).t.saturating_sub(self.request(call).t))
+        Some(
+            self.event(self.call(call).response?)
+                .t
+                .saturating_sub(self.request(call).t),
+        )
     }
 
     /// When the sender stopped waiting for a usable answer, or the present if it still waits.
     fn end_of_wait(&self, call: &Call) -> u64 {
         let process = &self.process;
-        let ends =
-            [process.signalled.map(|(at, _)| at), process.exit.map(|(at, _)| at), process.closed(call.side.other())];
+        let ends = [
+            process.signalled.map(|(at, _)| at),
+            process.exit.map(|(at, _)| at),
+            process.closed(call.side.other()),
+        ];
         let cancelled = call.abandoned.map(|(_, cancel)| self.event(cancel).t);
-        ends.into_iter().flatten().map(|moment| moment.t).chain(cancelled).min().unwrap_or(self.now)
+        ends.into_iter()
+            .flatten()
+            .map(|moment| moment.t)
+            .chain(cancelled)
+            .min()
+            .unwrap_or(self.now)
     }
 
     pub fn waited(&self, call: CallId) -> u64 {
-        self.end_of_wait(self.call(call)).saturating_sub(self.request(call).t)
+        self.end_of_wait(self.call(call))
+            .saturating_sub(self.request(call).t)
     }
 
     /// Whether the sender timed the request out, or waited past all patience for a usable answer.
     pub fn is_overdue(&self, id: CallId) -> bool {
         let call = self.call(id);
         let why = call.abandoned.map(|(why, _)| why);
-        let went_on = |response: EventId| self.pairing.last_sent(call.side).is_some_and(|sent| sent > response);
-        let answered = call.response.is_some_and(|response| self.status(id) != Status::Lost || went_on(response));
+        let went_on = |response: EventId| {
+            self.pairing
+                .last_sent(call.side)
+                .is_some_and(|sent| sent > response)
+        };
+        let answered = call
+            .response
+            .is_some_and(|response| self.status(id) != Status::Lost || went_on(response));
         if answered && why != Some(Abandoned::TimedOut) {
             return false;
         }
@@ -119,21 +147,29 @@ impl Session {
         match why {
             Some(Abandoned::TimedOut) => true,
             Some(Abandoned::Cancelled | Abandoned::Refused) => false,
-            Some(Abandoned::Dropped) | None => self.end_of_wait(call).saturating_sub(call.last_activity) >= PATIENCE,
+            Some(Abandoned::Dropped) | None => {
+                self.end_of_wait(call).saturating_sub(call.last_activity) >= PATIENCE
+            }
         }
     }
 
     /// Overdue, or left by a client that had waited for seconds: hosts allow a start less time than a call.
     pub fn is_overdue_at_start(&self, call: CallId) -> bool {
-        let left =
-            self.process.client_left().is_some_and(|left| left.t.saturating_sub(self.request(call).t) >= 5 * SECOND);
+        let left = self
+            .process
+            .client_left()
+            .is_some_and(|left| left.t.saturating_sub(self.request(call).t) >= 5 * SECOND);
         self.is_overdue(call) || (left && self.call(call).response.is_none())
     }
 
     /// Whether the sender was still waiting when the server closed its output or exited.
     pub fn is_open_at_death(&self, call: CallId) -> bool {
         let left = self.process.server_left();
-        left.is_some_and(|left| self.call(call).abandoned.is_none_or(|(_, cancel)| cancel > left.event))
+        left.is_some_and(|left| {
+            self.call(call)
+                .abandoned
+                .is_none_or(|(_, cancel)| cancel > left.event)
+        })
     }
 
     /// Such as "The client waited 60 s, then gave up."
@@ -143,7 +179,9 @@ impl Session {
             _ if self.process.server_left_first() && self.is_open_at_death(id) => {
                 format!("The server was gone {waited} after the request.")
             }
-            Some((Abandoned::TimedOut, _)) => format!("The {} waited {waited}, then timed it out.", call.side),
+            Some((Abandoned::TimedOut, _)) => {
+                format!("The {} waited {waited}, then timed it out.", call.side)
+            }
             None if !self.ended && self.process.client_left().is_none() => {
                 format!("The {} has waited {waited} so far.", call.side)
             }

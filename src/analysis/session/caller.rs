@@ -23,13 +23,21 @@ impl Caller {
     /// The client that sent or received `message`.
     pub fn of(session: &Session, message: &Message) -> Self {
         let exchange = session.exchange(session.event(message.event).conn);
-        Self::of_request(session, message.scope, exchange.map(|exchange| &exchange.request))
+        Self::of_request(
+            session,
+            message.scope,
+            exchange.map(|exchange| &exchange.request),
+        )
     }
 
     /// The client behind a request in `scope`. Over HTTP, `head` is the request's.
     pub fn of_request(session: &Session, scope: u32, head: Option<&RequestHead>) -> Self {
-        let Some(head) = head else { return Self::Session(scope) };
-        if session.opening.agreement(scope).is_some() || head.headers.get(mcp::SESSION_HEADER).is_some() {
+        let Some(head) = head else {
+            return Self::Session(scope);
+        };
+        if session.opening.agreement(scope).is_some()
+            || head.headers.get(mcp::SESSION_HEADER).is_some()
+        {
             return Self::Session(scope);
         }
         let credentials = CREDENTIAL_HEADERS.map(|name| head.headers.get(name));

@@ -24,17 +24,27 @@ pub struct Listed {
 impl Listed {
     /// The tool's `inputSchema`, compiled on first use.
     pub fn input_schema(&self) -> Option<&Result<ToolSchema, Skipped>> {
-        self.input.get_or_init(|| self.compile("inputSchema")).as_ref()
+        self.input
+            .get_or_init(|| self.compile("inputSchema"))
+            .as_ref()
     }
 
     /// The tool's `outputSchema`, compiled on first use.
     pub fn output_schema(&self) -> Option<&Result<ToolSchema, Skipped>> {
-        self.output.get_or_init(|| self.compile("outputSchema")).as_ref()
+        self.output
+            .get_or_init(|| self.compile("outputSchema"))
+            .as_ref()
     }
 
     fn compile(&self, key: &str) -> Option<Result<ToolSchema, Skipped>> {
-        let schema = self.definition.root().get(key).filter(|schema| schema.members().next().is_some())?;
-        let schema = schema.to_value().ok_or_else(|| Skipped("its schema nests too deeply".to_owned()));
+        let schema = self
+            .definition
+            .root()
+            .get(key)
+            .filter(|schema| schema.members().next().is_some())?;
+        let schema = schema
+            .to_value()
+            .ok_or_else(|| Skipped("its schema nests too deeply".to_owned()));
         Some(schema.and_then(|schema| ToolSchema::compile(&schema)))
     }
 }
@@ -50,7 +60,11 @@ pub enum TaskSupport {
 impl TaskSupport {
     /// What a tool's definition says.
     pub fn of(tool: Node) -> Self {
-        match tool.at(&["execution", "taskSupport"]).and_then(Node::as_str).as_deref() {
+        match tool
+            .at(&["execution", "taskSupport"])
+            .and_then(Node::as_str)
+            .as_deref()
+        {
             Some("required") => Self::Required,
             Some("optional") => Self::Optional,
             _ => Self::Forbidden,
@@ -71,7 +85,10 @@ pub struct Catalog {
 impl Catalog {
     /// The tools, in the order in which they first appeared.
     pub fn tools(&self) -> impl Iterator<Item = &Listed> {
-        self.items.iter().map(Arc::as_ref).filter(|item| item.group == "tools")
+        self.items
+            .iter()
+            .map(Arc::as_ref)
+            .filter(|item| item.group == "tools")
     }
 
     fn tool(&self, name: &str) -> Option<&Arc<Listed>> {
@@ -79,16 +96,25 @@ impl Catalog {
     }
 
     pub(super) fn add_page(&mut self, page: EventId, method: &str, result: Node) {
-        let Some(listing) = mcp::LISTINGS.iter().position(|(listing, ..)| *listing == method) else { return };
+        let Some(listing) = mcp::LISTINGS
+            .iter()
+            .position(|(listing, ..)| *listing == method)
+        else {
+            return;
+        };
         self.last_page = Some(page);
         let group = mcp::LISTINGS[listing].2;
         for item in result.get(group).into_iter().flat_map(Node::items) {
-            let Some(name) = mcp::listed_name(item) else { continue };
+            let Some(name) = mcp::listed_name(item) else {
+                continue;
+            };
             let known = self.by_name[listing].get(&*name).copied();
             if known.is_some_and(|index| self.items[index].definition.root().raw() == item.raw()) {
                 continue;
             }
-            let Some(definition) = Json::parse(item.raw()) else { continue };
+            let Some(definition) = Json::parse(item.raw()) else {
+                continue;
+            };
             let listed = Arc::new(Listed {
                 group,
                 name: name.to_string(),
@@ -125,13 +151,28 @@ impl ToolsByCaller {
         if session.catalog.last_page != Some(message.event) {
             return;
         }
-        let Some(result) = message.result_of(mcp::LIST_TOOLS) else { return };
-        let offers = self.callers.entry(Caller::of(session, message)).or_default();
-        let names = result.get("tools").into_iter().flat_map(Node::items).filter_map(mcp::listed_name);
+        let Some(result) = message.result_of(mcp::LIST_TOOLS) else {
+            return;
+        };
+        let offers = self
+            .callers
+            .entry(Caller::of(session, message))
+            .or_default();
+        let names = result
+            .get("tools")
+            .into_iter()
+            .flat_map(Node::items)
+            .filter_map(mcp::listed_name);
         for name in names {
             // The catalog has just taken this page in. Sharing its entry means that a schema is compiled once.
             if let Some(tool) = session.catalog.tool(&name) {
-                offers.insert(name.into_owned(), Offer { tool: tool.clone(), page: message.event });
+                offers.insert(
+                    name.into_owned(),
+                    Offer {
+                        tool: tool.clone(),
+                        page: message.event,
+                    },
+                );
             }
         }
     }

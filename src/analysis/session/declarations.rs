@@ -20,7 +20,10 @@ pub struct Declarations {
 impl Declarations {
     /// Must see every message.
     pub fn observe(&mut self, message: &Message) {
-        if message.revision != Some(Revision::NEWEST) || message.kind != Kind::Request || message.side != Side::Client {
+        if message.revision != Some(Revision::NEWEST)
+            || message.kind != Kind::Request
+            || message.side != Side::Client
+        {
             return;
         }
         let Some(call) = message.call else { return };
@@ -30,7 +33,9 @@ impl Declarations {
         }
         let parsed = text.and_then(|text| {
             let known = self.by_text.entry(text.to_owned());
-            known.or_insert_with(|| Json::parse(text).map(Arc::new)).clone()
+            known
+                .or_insert_with(|| Json::parse(text).map(Arc::new))
+                .clone()
         });
         self.changes.push((call, parsed));
     }

@@ -49,7 +49,13 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub const ALL: [Self; 5] = [Self::Start, Self::Handshake, Self::Listing, Self::Call, Self::Shutdown];
+    pub const ALL: [Self; 5] = [
+        Self::Start,
+        Self::Handshake,
+        Self::Listing,
+        Self::Call,
+        Self::Shutdown,
+    ];
 
     pub fn name(self) -> &'static str {
         ["start", "handshake", "listing", "call", "shutdown"][self as usize]
@@ -60,7 +66,9 @@ impl Stage {
         match method {
             mcp::CALL_TOOL => Some(Self::Call),
             mcp::INITIALIZE | mcp::INITIALIZED | mcp::DISCOVER => Some(Self::Handshake),
-            _ if mcp::LISTINGS.iter().any(|(listing, ..)| *listing == method) => Some(Self::Listing),
+            _ if mcp::LISTINGS.iter().any(|(listing, ..)| *listing == method) => {
+                Some(Self::Listing)
+            }
             "ping" | "logging/setLevel" | mcp::LISTEN => None,
             _ if method.starts_with("notifications/") => None,
             _ => Some(Self::Call),
@@ -98,12 +106,19 @@ impl Event {
     }
 
     pub fn is_message(&self) -> bool {
-        matches!(self.kind, Kind::Request | Kind::Response | Kind::Notification)
+        matches!(
+            self.kind,
+            Kind::Request | Kind::Response | Kind::Notification
+        )
     }
 
     /// What the sender meant by this event's bytes.
     pub fn text(&self, bytes: &[u8]) -> String {
-        if self.is_sse { decode(&sse::data(bytes)).into_owned() } else { decode(bytes).into_owned() }
+        if self.is_sse {
+            decode(&sse::data(bytes)).into_owned()
+        } else {
+            decode(bytes).into_owned()
+        }
     }
 }
 
@@ -118,7 +133,10 @@ pub struct Names {
 
 impl Default for Names {
     fn default() -> Self {
-        Self { texts: vec!["".into()], known: FxHashMap::default() }
+        Self {
+            texts: vec!["".into()],
+            known: FxHashMap::default(),
+        }
     }
 }
 

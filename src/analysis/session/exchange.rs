@@ -77,7 +77,10 @@ impl Exchange {
 
     /// The response's `Content-Type` in lower case, or nothing.
     pub fn media_type(&self) -> String {
-        self.response.as_ref().map(|(_, head)| head.headers.media_type()).unwrap_or_default()
+        self.response
+            .as_ref()
+            .map(|(_, head)| head.headers.media_type())
+            .unwrap_or_default()
     }
 
     /// The first value of a header of the response.
@@ -102,7 +105,12 @@ impl Exchange {
 
     /// All that the request's `Accept` headers name, in lower case.
     pub fn accept(&self) -> String {
-        self.request.headers.all("accept").collect::<Vec<_>>().join(", ").to_ascii_lowercase()
+        self.request
+            .headers
+            .all("accept")
+            .collect::<Vec<_>>()
+            .join(", ")
+            .to_ascii_lowercase()
     }
 
     /// Whether the response is an event stream.
@@ -132,7 +140,11 @@ impl Exchange {
             return false;
         }
         let is_reply_due = self.is_post() && !matches!(self.upload, Upload::Empty | Upload::OneWay);
-        if is_reply_due { self.has_reply_type() } else { self.is_event_stream() }
+        if is_reply_due {
+            self.has_reply_type()
+        } else {
+            self.is_event_stream()
+        }
     }
 
     /// Whether a message in the response is only about this exchange, and no part of the session.
@@ -164,7 +176,10 @@ impl Exchange {
 
     /// Such as `POST /mcp`.
     pub fn title(&self) -> String {
-        text::clip(format!("{} {}", self.request.method, self.request.path), 200)
+        text::clip(
+            format!("{} {}", self.request.method, self.request.path),
+            200,
+        )
     }
 
     /// Why its unanswered calls are over when it ends, unless their replies may still come in another exchange.
@@ -204,7 +219,8 @@ impl Session {
     pub(super) fn revision_of_exchange(&self, conn: u32) -> Option<Revision> {
         let exchange = self.exchanges.get(&conn)?;
         match exchange.version_header() {
-            Some(version) => Revision::parse(version).filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE),
+            Some(version) => Revision::parse(version)
+                .filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE),
             None if exchange.has_session_id() => None,
             None => self.opening.without_session,
         }
@@ -216,18 +232,28 @@ impl Session {
         if envelope.failure().is_none() || exchange.status() < Some(400) {
             return None;
         }
-        exchange.calls.iter().copied().find(|&call| self.call(call).response.is_none())
+        exchange
+            .calls
+            .iter()
+            .copied()
+            .find(|&call| self.call(call).response.is_none())
     }
 
     /// Starts an exchange. `recorded_scope` is the session that the recorder put it in.
-    pub(super) fn begin_exchange(&mut self, event: Event, recorded_scope: Option<u32>, request: RequestHead) {
+    pub(super) fn begin_exchange(
+        &mut self,
+        event: Event,
+        recorded_scope: Option<u32>,
+        request: RequestHead,
+    ) {
         let mut exchange = Exchange {
             event: self.events.len() as EventId,
             scope: recorded_scope.unwrap_or(event.conn),
             request,
             ..Exchange::default()
         };
-        self.routes.place(&mut exchange, recorded_scope, self.header.url.as_deref());
+        self.routes
+            .place(&mut exchange, recorded_scope, self.header.url.as_deref());
         self.streams.place(&mut exchange, recorded_scope);
         self.push_note(event, exchange.title().trim_end());
         self.exchanges.insert(event.conn, exchange);
@@ -236,8 +262,13 @@ impl Session {
     /// Notes the head of a response, or a failure.
     pub(super) fn observe_http(&mut self, event: Event, observation: Observation) {
         let number = self.events.len() as EventId;
-        let exchange =
-            self.exchanges.entry(event.conn).or_insert_with(|| Exchange { scope: event.conn, ..Exchange::default() });
+        let exchange = self
+            .exchanges
+            .entry(event.conn)
+            .or_insert_with(|| Exchange {
+                scope: event.conn,
+                ..Exchange::default()
+            });
         match observation {
             Observation::HttpResponse(response) => {
                 let words = status_line(&response);
@@ -257,8 +288,12 @@ impl Session {
 
     /// A client may send a redirected request again at once, so its id is free before the exchange ends.
     fn note_redirect(&mut self, conn: u32) {
-        let Some(exchange) = self.exchanges.get(&conn) else { return };
-        let Some(location) = exchange.location() else { return };
+        let Some(exchange) = self.exchanges.get(&conn) else {
+            return;
+        };
+        let Some(location) = exchange.location() else {
+            return;
+        };
         self.routes.add_redirect(exchange, location);
         let event = exchange.last_event();
         for call in exchange.calls.clone() {
@@ -271,7 +306,9 @@ impl Session {
         let mut exchange = self.exchanges.remove(&conn)?;
         if exchange.endpoint.is_some() && !exchange.has_session_id() {
             let open = self.open_calls(Side::Client);
-            exchange.continued_calls = open.filter(|&call| self.call(call).scope == exchange.scope).collect();
+            exchange.continued_calls = open
+                .filter(|&call| self.call(call).scope == exchange.scope)
+                .collect();
         }
         if let Some(why) = exchange.end_of_calls() {
             for call in exchange.awaited_calls() {
@@ -287,6 +324,12 @@ impl Session {
 /// Such as `HTTP 200 OK application/json`.
 fn status_line(response: &ResponseHead) -> String {
     let status = hyper::StatusCode::from_u16(response.status).ok();
-    let reason = status.and_then(|status| status.canonical_reason()).unwrap_or("");
-    format!("HTTP {} {reason} {}", response.status, response.headers.media_type())
+    let reason = status
+        .and_then(|status| status.canonical_reason())
+        .unwrap_or("");
+    format!(
+        "HTTP {} {reason} {}",
+        response.status,
+        response.headers.media_type()
+    )
 }

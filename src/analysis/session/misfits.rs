@@ -7,7 +7,11 @@ use crate::protocol::tool_schema::Masks;
 /// How that list names a message.
 pub fn name_of(session: &Session, message: EventId) -> MessageName {
     let event = session.event(message);
-    MessageName { t: event.t, from: event.from, id: session.id(event).map(|id| id.to_string()) }
+    MessageName {
+        t: event.t,
+        from: event.from,
+        id: session.id(event).map(|id| id.to_string()),
+    }
 }
 
 /// What the capture says of the masked values in a message.

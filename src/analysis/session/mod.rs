@@ -70,7 +70,10 @@ pub struct Session {
 
 impl Session {
     pub fn new(header: Header) -> Self {
-        Self { header, ..Self::default() }
+        Self {
+            header,
+            ..Self::default()
+        }
     }
 
     pub fn event(&self, event: EventId) -> &Event {
@@ -96,23 +99,39 @@ impl Session {
 
     /// The call that this event is a half of.
     pub fn own_call(&self, event: &Event) -> Option<CallId> {
-        event.call.filter(|_| matches!(event.kind, Kind::Request | Kind::Response))
+        event
+            .call
+            .filter(|_| matches!(event.kind, Kind::Request | Kind::Response))
     }
 
     /// The other half of a request or response.
     pub fn pair(&self, event: &Event) -> Option<EventId> {
         let call = self.call(self.own_call(event)?);
-        if event.kind == Kind::Request { call.response } else { Some(call.request) }
+        if event.kind == Kind::Request {
+            call.response
+        } else {
+            Some(call.request)
+        }
     }
 
     /// A call's method, with the tool, prompt or resource that it is about.
     pub fn title(&self, call: CallId) -> String {
-        format!("{} {}", self.method(call), &self.names[self.call(call).subject]).trim_end().to_owned()
+        format!(
+            "{} {}",
+            self.method(call),
+            &self.names[self.call(call).subject]
+        )
+        .trim_end()
+        .to_owned()
     }
 
     /// Such as `tools/call get_order (id 2)`.
     pub fn describe_call(&self, call: CallId) -> String {
-        format!("{} (id {})", self.title(call), self.id(self.request(call)).unwrap_or("null"))
+        format!(
+            "{} (id {})",
+            self.title(call),
+            self.id(self.request(call)).unwrap_or("null")
+        )
     }
 
     /// A message, in words that fit into a sentence.
@@ -123,7 +142,9 @@ impl Session {
             (Kind::Request, Some(call)) => format!("the request {}", self.describe_call(call)),
             (Kind::Response, Some(call)) => format!("the reply to {}", self.describe_call(call)),
             (Kind::Response, None) => format!("a reply from the {from}"),
-            (Kind::Request | Kind::Notification, _) => format!("the {from}'s {}", &self.names[event.method]),
+            (Kind::Request | Kind::Notification, _) => {
+                format!("the {from}'s {}", &self.names[event.method])
+            }
             _ => format!("a line from the {from}"),
         }
     }
@@ -140,7 +161,11 @@ impl Session {
 
     /// Whether this capture's strings are as they were sent, or may hold masks.
     pub fn strings(&self) -> Strings {
-        if self.header.has_mode(crate::capture::Mode::Redact) { Strings::Redacted } else { Strings::AsSent }
+        if self.header.has_mode(crate::capture::Mode::Redact) {
+            Strings::Redacted
+        } else {
+            Strings::AsSent
+        }
     }
 
     /// Whether an ordinary reader could not have seen this message.
@@ -158,14 +183,23 @@ impl Session {
 
     /// Moves the present of a live capture up to the wall clock.
     pub fn advance_to(&mut self, wall: DateTime<Utc>) {
-        self.now = self.now.saturating_add((wall - self.wall(self.now)).num_microseconds().unwrap_or(0).max(0) as u64);
+        self.now = self.now.saturating_add(
+            (wall - self.wall(self.now))
+                .num_microseconds()
+                .unwrap_or(0)
+                .max(0) as u64,
+        );
     }
 
     /// Whether a line that could not be read may have held what is missing between these events.
     pub fn has_gap(&self, after: Option<EventId>, before: Option<EventId>) -> bool {
         let line = |event: Option<EventId>| event.map(|event| self.event(event).line);
-        let next = self.damaged_lines.partition_point(|&damaged| damaged <= line(after).unwrap_or(0));
-        self.damaged_lines.get(next).is_some_and(|&damaged| damaged < line(before).unwrap_or(u32::MAX))
+        let next = self
+            .damaged_lines
+            .partition_point(|&damaged| damaged <= line(after).unwrap_or(0));
+        self.damaged_lines
+            .get(next)
+            .is_some_and(|&damaged| damaged < line(before).unwrap_or(u32::MAX))
     }
 
     fn push(&mut self, mut event: Event) -> EventId {

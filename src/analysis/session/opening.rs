@@ -37,12 +37,17 @@ pub struct Answer {
 
 impl Attempt {
     pub fn accepted(&self) -> Option<&Answer> {
-        self.answer.as_ref().filter(|answer| answer.refusal.is_none())
+        self.answer
+            .as_ref()
+            .filter(|answer| answer.refusal.is_none())
     }
 
     pub fn refused(&self) -> Option<(&Answer, i64, &str)> {
         let answer = self.answer.as_ref()?;
-        answer.refusal.as_ref().map(|(code, message)| (answer, *code, message.as_str()))
+        answer
+            .refusal
+            .as_ref()
+            .map(|(code, message)| (answer, *code, message.as_str()))
     }
 
     /// The version that was settled on, if this attempt settled one.
@@ -79,11 +84,21 @@ impl Peer {
 
     /// `None` while it has not said.
     pub fn declares(&self, path: &[&str]) -> Option<bool> {
-        Some(self.capabilities.as_ref()?.root().at(path).is_some_and(|value| !matches!(value.raw(), "false" | "null")))
+        Some(
+            self.capabilities
+                .as_ref()?
+                .root()
+                .at(path)
+                .is_some_and(|value| !matches!(value.raw(), "false" | "null")),
+        )
     }
 
     pub fn describe(&self) -> Option<String> {
-        let words = format!("{} {}", self.name.as_ref()?, self.version.as_deref().unwrap_or(""));
+        let words = format!(
+            "{} {}",
+            self.name.as_ref()?,
+            self.version.as_deref().unwrap_or("")
+        );
         Some(crate::base::text::clip(words.trim_end(), 80))
     }
 }
@@ -131,8 +146,11 @@ impl Opening {
 
     /// Whether a request after this attempt was served.
     pub fn recovered_from(&self, attempt: &Attempt) -> bool {
-        let later = &self.attempts[self.attempts.partition_point(|other| other.call <= attempt.call)..];
-        self.last_served > Some(attempt.call) || later.iter().any(|later| later.accepted().is_some())
+        let later = &self.attempts[self
+            .attempts
+            .partition_point(|other| other.call <= attempt.call)..];
+        self.last_served > Some(attempt.call)
+            || later.iter().any(|later| later.accepted().is_some())
     }
 
     /// Notes a client's request, and returns the revision that it is in.
@@ -146,7 +164,12 @@ impl Opening {
     ) -> Option<Revision> {
         let mut attempt = |opener, asked: &str| {
             if self.attempts.len() < ATTEMPTS_KEPT {
-                self.attempts.push(Attempt { call, opener, asked: crate::base::text::clip(asked, 60), answer: None });
+                self.attempts.push(Attempt {
+                    call,
+                    opener,
+                    asked: crate::base::text::clip(asked, 60),
+                    answer: None,
+                });
             }
         };
         if method == mcp::INITIALIZE {
@@ -154,20 +177,45 @@ impl Opening {
             let asked = envelope.param("protocolVersion")?;
             let asked = asked.as_str().unwrap_or(asked.raw().into());
             attempt(Opener::Initialize, &asked);
-            let revision = Revision::parse(&asked).filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE);
-            self.client.update(event, envelope.param("clientInfo"), envelope.param("capabilities"));
-            self.agreements.insert(scope, Agreement { revision, confirmed: false, client: self.client.clone() });
+            let revision = Revision::parse(&asked)
+                .filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE);
+            self.client.update(
+                event,
+                envelope.param("clientInfo"),
+                envelope.param("capabilities"),
+            );
+            self.agreements.insert(
+                scope,
+                Agreement {
+                    revision,
+                    confirmed: false,
+                    client: self.client.clone(),
+                },
+            );
             return revision;
         }
         let asked = envelope.meta(mcp::META_VERSION).and_then(Node::as_str);
         let is_new = asked.as_ref().is_some_and(|asked| *asked != self.serving);
-        let agreed = self.agreements.get(&scope).map(|agreement| agreement.revision);
-        if method == mcp::DISCOVER || (is_new && (agreed.is_none() || asked.as_deref().is_some_and(mcp::is_modern))) {
+        let agreed = self
+            .agreements
+            .get(&scope)
+            .map(|agreement| agreement.revision);
+        if method == mcp::DISCOVER
+            || (is_new && (agreed.is_none() || asked.as_deref().is_some_and(mcp::is_modern)))
+        {
             attempt(
-                if method == mcp::DISCOVER { Opener::Probe } else { Opener::Request },
+                if method == mcp::DISCOVER {
+                    Opener::Probe
+                } else {
+                    Opener::Request
+                },
                 asked.as_deref().unwrap_or(""),
             );
-            self.client.update(event, envelope.meta(mcp::META_CLIENT), envelope.meta(mcp::META_CAPABILITIES));
+            self.client.update(
+                event,
+                envelope.meta(mcp::META_CLIENT),
+                envelope.meta(mcp::META_CAPABILITIES),
+            );
         }
         match (asked.as_deref().map(Revision::parse), agreed) {
             (Some(Some(Revision::NEWEST)), _) => Some(Revision::NEWEST),
@@ -188,27 +236,55 @@ impl Opening {
         if envelope.result.is_some() && method != mcp::DISCOVER {
             self.last_served = self.last_served.max(Some(call));
         }
-        let index = self.attempts.binary_search_by_key(&call, |attempt| attempt.call).ok()?;
+        let index = self
+            .attempts
+            .binary_search_by_key(&call, |attempt| attempt.call)
+            .ok()?;
         let attempt = &mut self.attempts[index];
         let Some(result) = envelope.result.filter(|_| envelope.failure().is_none()) else {
             let code = envelope.error_code().unwrap_or(0);
             let data = envelope.error.and_then(|error| error.get("data"));
-            let versions = data.map(|data| [data.texts_at("supported"), data.texts_at("supportedVersions")].concat());
-            let refusal = Some((code, crate::base::text::clip(&*envelope.error_message(), 300)));
-            attempt.answer = Some(Answer { event, versions: versions.unwrap_or_default(), refusal });
-            self.server_is_modern |= matches!(code, jsonrpc::MISSING_CAPABILITY | jsonrpc::HEADER_MISMATCH);
+            let versions = data.map(|data| {
+                [
+                    data.texts_at("supported"),
+                    data.texts_at("supportedVersions"),
+                ]
+                .concat()
+            });
+            let refusal = Some((
+                code,
+                crate::base::text::clip(&*envelope.error_message(), 300),
+            ));
+            attempt.answer = Some(Answer {
+                event,
+                versions: versions.unwrap_or_default(),
+                refusal,
+            });
+            self.server_is_modern |=
+                matches!(code, jsonrpc::MISSING_CAPABILITY | jsonrpc::HEADER_MISMATCH);
             if attempt.opener == Opener::Initialize {
                 self.agreements.remove(&scope);
             }
             return None;
         };
         let versions = match attempt.opener {
-            Opener::Initialize => result.text_at("protocolVersion").into_iter().map(String::from).collect(),
+            Opener::Initialize => result
+                .text_at("protocolVersion")
+                .into_iter()
+                .map(String::from)
+                .collect(),
             Opener::Probe | Opener::Request => result.texts_at("supportedVersions"),
         };
-        attempt.answer = Some(Answer { event, versions, refusal: None });
-        self.server_is_modern |= result.get("resultType").is_some() && attempt.opener != Opener::Initialize;
-        let info = result.get("serverInfo").or(result.at(&["_meta", mcp::META_SERVER]));
+        attempt.answer = Some(Answer {
+            event,
+            versions,
+            refusal: None,
+        });
+        self.server_is_modern |=
+            result.get("resultType").is_some() && attempt.opener != Opener::Initialize;
+        let info = result
+            .get("serverInfo")
+            .or(result.at(&["_meta", mcp::META_SERVER]));
         if attempt.opener == Opener::Request {
             self.serving.clone_from(&attempt.asked);
             self.server.update(event, info, None);
@@ -216,10 +292,13 @@ impl Opening {
         }
         self.server.update(event, info, result.get("capabilities"));
         self.instructions = result.text_at("instructions").map(String::from);
-        let agreement = self.agreements.get_mut(&scope).filter(|_| attempt.opener == Opener::Initialize)?;
+        let agreement = self
+            .agreements
+            .get_mut(&scope)
+            .filter(|_| attempt.opener == Opener::Initialize)?;
         if let Some(agreed) = attempt.agreed() {
-            agreement.revision =
-                Revision::parse(agreed).filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE);
+            agreement.revision = Revision::parse(agreed)
+                .filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE);
         }
         Some(agreement.revision)
     }

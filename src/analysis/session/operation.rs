@@ -41,7 +41,11 @@ impl Session {
             Some(_) => call.awaited_person,
             None => {
                 call.side == Side::Client
-                    && self.operations.questions.iter().any(|&question| self.call(question).scope == call.scope)
+                    && self
+                        .operations
+                        .questions
+                        .iter()
+                        .any(|&question| self.call(question).scope == call.scope)
             }
         }
     }
@@ -49,7 +53,12 @@ impl Session {
     /// Once a person has answered, the clock starts again for the calls that waited.
     pub(super) fn settle_question(&mut self, call: CallId, event: EventId) {
         if self.operations.questions.remove(&call) {
-            for waiting in self.open_calls(Side::Client).rev().take(256).collect::<Vec<_>>() {
+            for waiting in self
+                .open_calls(Side::Client)
+                .rev()
+                .take(256)
+                .collect::<Vec<_>>()
+            {
                 self.calls[waiting as usize].last_activity = self.event(event).t;
             }
         }
@@ -71,15 +80,25 @@ impl Session {
 
     /// Whether a message is in an HTTP exchange that nothing ties to the other exchanges of its client.
     fn has_no_session(&self, event: EventId) -> bool {
-        let Some(exchange) = self.exchange(self.event(event).conn) else { return false };
+        let Some(exchange) = self.exchange(self.event(event).conn) else {
+            return false;
+        };
         !exchange.has_session_id() && !exchange.is_old_sse_post && exchange.endpoint.is_none()
     }
 
     /// The call of `asker` that gave this progress token.
-    fn call_with_token(&self, event: EventId, scope: u32, asker: Side, token: Node) -> Option<CallId> {
+    fn call_with_token(
+        &self,
+        event: EventId,
+        scope: u32,
+        asker: Side,
+        token: Node,
+    ) -> Option<CallId> {
         let tokens = &self.operations.progress_tokens;
         match tokens.get(&key(scope, asker, token)) {
-            None if self.has_no_session(event) => tokens.get(&key(NO_SESSION, asker, token)).copied(),
+            None if self.has_no_session(event) => {
+                tokens.get(&key(NO_SESSION, asker, token)).copied()
+            }
             own => own.copied(),
         }
     }
@@ -88,26 +107,44 @@ impl Session {
         if self.operations.tasks.is_empty() {
             return None;
         }
-        let task = envelope.param("taskId").or_else(|| envelope.meta(mcp::META_TASK)?.get("taskId"))?;
+        let task = envelope
+            .param("taskId")
+            .or_else(|| envelope.meta(mcp::META_TASK)?.get("taskId"))?;
         self.operations.tasks.get(&*task.as_str()?).copied()
     }
 
     /// Ties a new request to its operation. Returns the round that it is a retry of.
-    pub(super) fn join_request(&mut self, id: CallId, method: &str, envelope: &Envelope) -> Option<Round> {
+    pub(super) fn join_request(
+        &mut self,
+        id: CallId,
+        method: &str,
+        envelope: &Envelope,
+    ) -> Option<Round> {
         let call = *self.call(id);
         if let Some(token) = envelope.meta("progressToken") {
-            self.operations.progress_tokens.insert(key(call.scope, call.side, token), id);
+            self.operations
+                .progress_tokens
+                .insert(key(call.scope, call.side, token), id);
             // Before 2026-07-28, progress may come in another exchange than its request.
             if call.revision != Some(Revision::NEWEST) && self.has_no_session(call.request) {
-                self.operations.progress_tokens.insert(key(NO_SESSION, call.side, token), id);
+                self.operations
+                    .progress_tokens
+                    .insert(key(NO_SESSION, call.side, token), id);
             }
         }
         if mcp::waits_on_person(method) {
             self.operations.questions.insert(id);
         }
         let round = self.take_round(self.request(id).method, call.subject, envelope);
-        let at_work = || self.call_at_work(call.request).filter(|_| call.side == Side::Server && method != "ping");
-        if let Some(parent) = round.as_ref().map(|round| round.call).or_else(|| self.task_of(envelope)).or_else(at_work)
+        let at_work = || {
+            self.call_at_work(call.request)
+                .filter(|_| call.side == Side::Server && method != "ping")
+        };
+        if let Some(parent) = round
+            .as_ref()
+            .map(|round| round.call)
+            .or_else(|| self.task_of(envelope))
+            .or_else(at_work)
         {
             self.calls[id as usize].operation = self.call(parent).operation;
         }
@@ -123,8 +160,16 @@ impl Session {
         let state = state.and_then(Node::as_str);
         let rounds = self.operations.rounds.iter().enumerate();
         let (index, _) = rounds
-            .filter(|(_, round)| self.request(round.call).method == method && self.call(round.call).subject == subject)
-            .map(|(index, round)| (index, (round.state.as_deref() == state.as_deref(), !round.retried)))
+            .filter(|(_, round)| {
+                self.request(round.call).method == method
+                    && self.call(round.call).subject == subject
+            })
+            .map(|(index, round)| {
+                (
+                    index,
+                    (round.state.as_deref() == state.as_deref(), !round.retried),
+                )
+            })
             .filter(|(_, (same_state, waiting))| *same_state || *waiting)
             .max_by_key(|(_, likeness)| *likeness)?;
         self.operations.rounds[index].retried = true;
@@ -133,14 +178,20 @@ impl Session {
 
     pub(super) fn join_response(&mut self, call: CallId, event: EventId, envelope: &Envelope) {
         self.settle_question(call, event);
-        let Some(result) = envelope.result else { return };
+        let Some(result) = envelope.result else {
+            return;
+        };
         let task = match result.text_at("resultType").as_deref() {
             Some("input_required") => {
                 let state = result.text_at("requestState").map(String::from);
                 if self.operations.rounds.len() == ROUNDS_KEPT {
                     self.operations.rounds.pop_front();
                 }
-                self.operations.rounds.push_back(Round { call, state, retried: false });
+                self.operations.rounds.push_back(Round {
+                    call,
+                    state,
+                    retried: false,
+                });
                 return self.calls[call as usize].is_interim = true;
             }
             Some("task") => result.get("task").or(Some(result)),
@@ -164,20 +215,32 @@ impl Session {
     ) -> Option<CallId> {
         match method {
             mcp::PROGRESS => {
-                let call = self.call_with_token(event, scope, side.other(), envelope.param("progressToken")?)?;
+                let call = self.call_with_token(
+                    event,
+                    scope,
+                    side.other(),
+                    envelope.param("progressToken")?,
+                )?;
                 self.calls[call as usize].last_activity = self.event(event).t;
                 Some(call)
             }
             mcp::CANCELLED => {
                 let id = envelope.param("requestId")?;
                 // A server ends a subscription by cancelling the client's request.
-                let subscription =
-                    || self.find_call(scope, Side::Client, id).filter(|&call| self.method(call) == mcp::LISTEN);
-                let call = self.find_call_anywhere(scope, side, id).or_else(subscription)?;
+                let subscription = || {
+                    self.find_call(scope, Side::Client, id)
+                        .filter(|&call| self.method(call) == mcp::LISTEN)
+                };
+                let call = self
+                    .find_call_anywhere(scope, side, id)
+                    .or_else(subscription)?;
                 let why = match envelope.param("reason").and_then(Node::as_str) {
-                    Some(reason) if regex!(r"(?i-u)\buser\b").is_match(&reason) => Abandoned::Cancelled,
+                    Some(reason) if regex!(r"(?i-u)\buser\b").is_match(&reason) => {
+                        Abandoned::Cancelled
+                    }
                     Some(reason)
-                        if regex!(r"(?i-u)time[ds]?[ _-]?out|deadline|-32001|too long|expired").is_match(&reason) =>
+                        if regex!(r"(?i-u)time[ds]?[ _-]?out|deadline|-32001|too long|expired")
+                            .is_match(&reason) =>
                     {
                         Abandoned::TimedOut
                     }

@@ -24,7 +24,8 @@ impl Writes {
             if self.pending.len() == WRITES_KEPT {
                 self.pending.pop_front();
             }
-            self.pending.push_back((fragment.as_bytes().to_vec(), origin.to_vec()));
+            self.pending
+                .push_back((fragment.as_bytes().to_vec(), origin.to_vec()));
         }
     }
 
@@ -35,15 +36,19 @@ impl Writes {
         while at < stray.len() {
             let cursor = self.cursor.min(self.pending.len());
             let mut order = (cursor..self.pending.len()).chain(0..cursor);
-            let Some((index, len)) =
-                order.find_map(|index| Some((index, matched(&self.pending[index].0, &stray[at..])?)))
+            let Some((index, len)) = order
+                .find_map(|index| Some((index, matched(&self.pending[index].0, &stray[at..])?)))
             else {
                 break;
             };
-            let Some((fragment, origin)) = self.pending.remove(index) else { break };
+            let Some((fragment, origin)) = self.pending.remove(index) else {
+                break;
+            };
             self.cursor = index;
             match parts.last_mut() {
-                Some((part, last)) if is_same_stack(last, &origin) || fragment.trim_ascii().is_empty() => {
+                Some((part, last))
+                    if is_same_stack(last, &origin) || fragment.trim_ascii().is_empty() =>
+                {
                     part.end = at + len
                 }
                 _ => parts.push((at..at + len, origin)),
@@ -67,7 +72,10 @@ fn matched(fragment: &[u8], wire: &[u8]) -> Option<usize> {
         return Some(fragment.len());
     }
     let is_compared = |byte: &u8| byte.is_ascii() && *byte != b'\r';
-    let mut rest = wire.iter().enumerate().filter(|(_, byte)| is_compared(byte));
+    let mut rest = wire
+        .iter()
+        .enumerate()
+        .filter(|(_, byte)| is_compared(byte));
     let mut end = 0;
     for byte in fragment.iter().filter(|byte| is_compared(byte)) {
         match rest.next() {

@@ -23,12 +23,23 @@ pub struct Listing<State> {
 
 impl<State: Default> Paging<State> {
     /// Must see every message. If this one is a page, `read` gets its listing and its result.
-    pub fn follow(&mut self, session: &Session, message: &Message, read: impl FnOnce(&mut Listing<State>, Node)) {
+    pub fn follow(
+        &mut self,
+        session: &Session,
+        message: &Message,
+        read: impl FnOnce(&mut Listing<State>, Node),
+    ) {
         if !message.method.ends_with("/list") || message.is_opaque {
             return;
         }
         let Some(call) = message.call else { return };
-        let key = |cursor: &str| (Caller::of(session, message), session.request(call).method, cursor.to_owned());
+        let key = |cursor: &str| {
+            (
+                Caller::of(session, message),
+                session.request(call).method,
+                cursor.to_owned(),
+            )
+        };
         if message.kind == Kind::Request {
             if let Some(cursor) = message.envelope.param("cursor").and_then(Node::as_str)
                 && let Some(listing) = self.offered.remove(&key(&cursor))
@@ -37,8 +48,13 @@ impl<State: Default> Paging<State> {
             }
             return;
         }
-        let mut listing = self.asked.remove(&call).unwrap_or_else(|| Listing { first: call, state: State::default() });
-        let Some(result) = message.envelope.result else { return };
+        let mut listing = self.asked.remove(&call).unwrap_or_else(|| Listing {
+            first: call,
+            state: State::default(),
+        });
+        let Some(result) = message.envelope.result else {
+            return;
+        };
         read(&mut listing, result);
         if let Some(next) = result.text_at("nextCursor") {
             self.offered.insert(key(&next), listing);

@@ -20,11 +20,18 @@ const SUSPECTS: usize = 64;
 /// of its cache misses. The digit also goes into the top bits, by which a table tells neighbours apart.
 pub(super) fn key(scope: u32, side: Side, id: Node) -> u64 {
     let id = jsonrpc::canonical_id(id);
-    let (&last, stem) = id.strip_suffix('"').unwrap_or(&id).as_bytes().split_last().unwrap_or((&0, b""));
+    let (&last, stem) = id
+        .strip_suffix('"')
+        .unwrap_or(&id)
+        .as_bytes()
+        .split_last()
+        .unwrap_or((&0, b""));
     let mut hasher = DefaultHasher::new();
     hasher.write_u32(scope << 1 | side as u32);
     hasher.write(stem);
-    hasher.finish().wrapping_add(u64::from(last).wrapping_mul(1 << 57 | 1))
+    hasher
+        .finish()
+        .wrapping_add(u64::from(last).wrapping_mul(1 << 57 | 1))
 }
 
 #[derive(Default)]
@@ -94,7 +101,9 @@ impl Session {
     pub(super) fn find_call_anywhere(&self, scope: u32, side: Side, id: Node) -> Option<CallId> {
         self.find_call(scope, side, id).or_else(|| {
             let is_loose = |scope| scope != 0 && self.opening.agreement(scope).is_none();
-            let open = self.open_calls(side).take(if is_loose(scope) { SUSPECTS } else { 0 });
+            let open = self
+                .open_calls(side)
+                .take(if is_loose(scope) { SUSPECTS } else { 0 });
             open.filter(|&call| is_loose(self.call(call).scope))
                 .find(|&call| self.id(self.request(call)) == Some(id.raw()))
         })
@@ -102,12 +111,15 @@ impl Session {
 
     /// The responses that fit no open request, as things now stand.
     pub fn misfits(&self) -> impl Iterator<Item = (EventId, Misfit)> {
-        self.pairing.misfits.iter().map(|unmatched| match unmatched.suspect {
-            Some((call, how)) if self.call(call).response == Some(unmatched.event) => {
-                (unmatched.event, Misfit::WrongId(call, how))
-            }
-            _ => (unmatched.event, unmatched.otherwise),
-        })
+        self.pairing
+            .misfits
+            .iter()
+            .map(|unmatched| match unmatched.suspect {
+                Some((call, how)) if self.call(call).response == Some(unmatched.event) => {
+                    (unmatched.event, Misfit::WrongId(call, how))
+                }
+                _ => (unmatched.event, unmatched.otherwise),
+            })
     }
 
     pub fn reused_ids(&self) -> &[(CallId, CallId)] {
@@ -138,7 +150,11 @@ impl Session {
         let holder = self.pairing.by_key.entry(key).or_insert(number);
         if sender.open.contains(holder) && !self.calls[*holder as usize].is_guessed {
             self.pairing.reused.push((number, *holder));
-            self.pairing.queued.entry(key).or_default().push_back(number);
+            self.pairing
+                .queued
+                .entry(key)
+                .or_default()
+                .push_back(number);
         } else {
             *holder = number;
         }
@@ -173,17 +189,28 @@ impl Session {
     ) -> (Option<CallId>, bool) {
         let id = envelope.usable_id();
         // A reply on a GET stream is away from its request, which only a session id would tie it to.
-        let is_on_get = self.exchange(self.event(event).conn).is_some_and(|exchange| !exchange.is_post());
+        let is_on_get = self
+            .exchange(self.event(event).conn)
+            .is_some_and(|exchange| !exchange.is_post());
         let by_id = id.and_then(|id| match asker {
             Side::Client if !is_on_get => self.find_call(scope, asker, id),
             _ => self.find_call_anywhere(scope, asker, id),
         });
         let awaits = |&call: &CallId| {
             let call = self.call(call);
-            call.is_guessed || call.response.is_none_or(|earlier| self.event(earlier).damage.hides_message())
+            call.is_guessed
+                || call
+                    .response
+                    .is_none_or(|earlier| self.event(earlier).damage.hides_message())
         };
-        let Some(call) = by_id.filter(awaits).or_else(|| self.refused_call(self.event(event).conn, envelope)) else {
-            return (self.explain_misfit(event, scope, asker, by_id, envelope), false);
+        let Some(call) = by_id
+            .filter(awaits)
+            .or_else(|| self.refused_call(self.event(event).conn, envelope))
+        else {
+            return (
+                self.explain_misfit(event, scope, asker, by_id, envelope),
+                false,
+            );
         };
         self.undo_disconnect(call);
         let answered = &mut self.calls[call as usize];
@@ -192,8 +219,14 @@ impl Session {
         let sender = &mut self.pairing.sides[asker as usize];
         sender.read_up_to = sender.read_up_to.max(answered.request);
         sender.open.remove(&call);
-        if let Some(key) = id.filter(|_| !self.pairing.queued.is_empty()).map(|id| key(scope, asker, id))
-            && let Some(next) = self.pairing.queued.get_mut(&key).and_then(VecDeque::pop_front)
+        if let Some(key) = id
+            .filter(|_| !self.pairing.queued.is_empty())
+            .map(|id| key(scope, asker, id))
+            && let Some(next) = self
+                .pairing
+                .queued
+                .get_mut(&key)
+                .and_then(VecDeque::pop_front)
         {
             self.pairing.by_key.insert(key, next);
         }
@@ -212,13 +245,20 @@ impl Session {
         let fresh = |sent: &EventId| *sent >= sender.read_up_to;
         let (is_error, has_id) = (envelope.failure().is_some(), envelope.usable_id().is_some());
         let is_unknown_method = envelope.error_code() == Some(jsonrpc::METHOD_NOT_FOUND);
-        let otherwise = match (sender.last_garbage.filter(fresh), sender.last_notification, answered) {
+        let otherwise = match (
+            sender.last_garbage.filter(fresh),
+            sender.last_notification,
+            answered,
+        ) {
             (Some(garbage), _, None) if is_error => Misfit::ToGarbage(garbage),
             (_, Some(notification), _)
                 if !has_id
                     || (is_unknown_method
                         && fresh(&notification)
-                        && notification > answered.and_then(|call| self.call(call).response).unwrap_or(0)
+                        && notification
+                            > answered
+                                .and_then(|call| self.call(call).response)
+                                .unwrap_or(0)
                         && sender.open.is_empty()) =>
             {
                 Misfit::ToNotification(notification)
@@ -231,36 +271,60 @@ impl Session {
             Misfit::ToNotification(notification) => is_error && fresh(&notification),
             Misfit::Duplicate(call) => {
                 is_error
-                    || self
-                        .call(call)
-                        .response
-                        .is_some_and(|first| self.event(first).place.len == self.event(event).place.len)
+                    || self.call(call).response.is_some_and(|first| {
+                        self.event(first).place.len == self.event(event).place.len
+                    })
             }
             _ => false,
         };
         let candidates = || {
-            let open = self.open_calls(asker).filter(|&call| self.call(call).scope == scope);
-            open.take(SUSPECTS).filter(|&call| self.call(call).response.is_none())
+            let open = self
+                .open_calls(asker)
+                .filter(|&call| self.call(call).scope == scope);
+            open.take(SUSPECTS)
+                .filter(|&call| self.call(call).response.is_none())
         };
-        let by_likeness =
-            |id: Node| candidates().find_map(|call| Some((call, id_change(self.id(self.request(call))?, id)?)));
+        let by_likeness = |id: Node| {
+            candidates().find_map(|call| Some((call, id_change(self.id(self.request(call))?, id)?)))
+        };
         let by_content = || {
-            let fits = |&call: &CallId| envelope.result.map_or(is_error, |result| self.result_fits(call, result));
-            candidates().find(fits).filter(|_| !is_explained).map(|call| (call, IdChange::Replaced))
+            let fits = |&call: &CallId| {
+                envelope
+                    .result
+                    .map_or(is_error, |result| self.result_fits(call, result))
+            };
+            candidates()
+                .find(fits)
+                .filter(|_| !is_explained)
+                .map(|call| (call, IdChange::Replaced))
         };
-        let suspect = envelope.usable_id().and_then(by_likeness).or_else(by_content);
+        let suspect = envelope
+            .usable_id()
+            .and_then(by_likeness)
+            .or_else(by_content);
         if let Some((call, _)) = suspect {
             let call = &mut self.calls[call as usize];
             (call.response, call.is_guessed) = (Some(event), true);
         }
-        self.pairing.misfits.push(Unmatched { event, suspect, otherwise });
-        suspect.map(|(call, _)| call).or(answered.filter(|_| matches!(otherwise, Misfit::Duplicate(_))))
+        self.pairing.misfits.push(Unmatched {
+            event,
+            suspect,
+            otherwise,
+        });
+        suspect
+            .map(|(call, _)| call)
+            .or(answered.filter(|_| matches!(otherwise, Misfit::Duplicate(_))))
     }
 
     /// Whether a result has the keys that the answer to this call must have.
     fn result_fits(&self, call: CallId, result: Node) -> bool {
-        let revision = self.call(call).revision.unwrap_or(Revision::NEWEST_WITH_HANDSHAKE);
-        match shape::of_result(revision, self.method(call), result, false).map(shape::Shape::required_keys) {
+        let revision = self
+            .call(call)
+            .revision
+            .unwrap_or(Revision::NEWEST_WITH_HANDSHAKE);
+        match shape::of_result(revision, self.method(call), result, false)
+            .map(shape::Shape::required_keys)
+        {
             Some(keys) if keys.is_empty() => result.members().all(|(key, _)| key.is("_meta")),
             Some(keys) => keys.iter().all(|key| result.get(key).is_some()),
             None => !crate::protocol::mcp::is_long_lived(self.method(call)),
@@ -272,8 +336,10 @@ impl Session {
 fn id_change(asked: &str, answer: Node) -> Option<IdChange> {
     if asked.starts_with('"') != (answer.kind() == Type::String) {
         let (asked, answer) = (asked.trim_matches('"'), answer.raw().trim_matches('"'));
-        return (asked == answer || answer.strip_suffix(".0") == Some(asked)).then_some(IdChange::Retyped);
+        return (asked == answer || answer.strip_suffix(".0") == Some(asked))
+            .then_some(IdChange::Retyped);
     }
     let (asked, answer) = (asked.parse::<f64>().ok()?, answer.as_f64()?);
-    (asked.abs() > 1e15 && (asked - answer).abs() <= asked.abs() * 1e-15).then_some(IdChange::Rounded)
+    (asked.abs() > 1e15 && (asked - answer).abs() <= asked.abs() * 1e-15)
+        .then_some(IdChange::Rounded)
 }

@@ -56,12 +56,18 @@ impl Process {
 
     /// When the client closed the server's input or sent a signal.
     pub fn client_left(&self) -> Option<Moment> {
-        self.closed(Side::Client).into_iter().chain(self.signalled.map(|(at, _)| at)).min()
+        self.closed(Side::Client)
+            .into_iter()
+            .chain(self.signalled.map(|(at, _)| at))
+            .min()
     }
 
     /// When the server closed its output or exited.
     pub fn server_left(&self) -> Option<Moment> {
-        self.closed(Side::Server).into_iter().chain(self.exit.map(|(at, _)| at)).min()
+        self.closed(Side::Server)
+            .into_iter()
+            .chain(self.exit.map(|(at, _)| at))
+            .min()
     }
 
     /// Whether the server closed its output or exited before the client asked it to.
@@ -69,8 +75,9 @@ impl Process {
         let Some(left) = self.server_left() else {
             return false;
         };
-        let by_request =
-            self.signalled.is_some_and(|(at, _)| at.t <= left.t.saturating_add(SIGNAL_RACE) && !self.failed());
+        let by_request = self
+            .signalled
+            .is_some_and(|(at, _)| at.t <= left.t.saturating_add(SIGNAL_RACE) && !self.failed());
         !by_request && self.client_left().is_none_or(|client| left < client)
     }
 
@@ -87,9 +94,15 @@ impl Process {
     pub fn failed_after_input_closed(&self) -> bool {
         // SIGHUP, SIGINT, SIGKILL, SIGPIPE and SIGTERM, which a host that leaves may send past the shim.
         let is_from_outside = |signal: i64| [1, 2, 9, 13, 15].contains(&signal);
-        let Some((_, exit)) = self.exit else { return false };
-        let signal = exit.signal.map(i64::from).or(exit.code.map(|code| code.saturating_sub(128)));
-        let lost_its_reader = |(_, line): &(EventId, String)| regex!(r"(?i)broken ?pipe|EPIPE").is_match(line);
+        let Some((_, exit)) = self.exit else {
+            return false;
+        };
+        let signal = exit
+            .signal
+            .map(i64::from)
+            .or(exit.code.map(|code| code.saturating_sub(128)));
+        let lost_its_reader =
+            |(_, line): &(EventId, String)| regex!(r"(?i)broken ?pipe|EPIPE").is_match(line);
         self.failed()
             && !self.server_left_first()
             && self.signalled.is_none()
@@ -99,12 +112,15 @@ impl Process {
 
     /// The doctor's experiment with this change.
     pub fn experiment(&self, change: Change) -> Option<&(EventId, Experiment)> {
-        self.experiments.iter().find(|(_, experiment)| experiment.change == change)
+        self.experiments
+            .iter()
+            .find(|(_, experiment)| experiment.change == change)
     }
 
     /// The doctor's experiment with this change, if it made the server answer.
     pub fn successful_experiment(&self, change: Change) -> Option<&(EventId, Experiment)> {
-        self.experiment(change).filter(|(_, experiment)| experiment.answered)
+        self.experiment(change)
+            .filter(|(_, experiment)| experiment.answered)
     }
 
     pub(super) fn hear(&mut self, event: EventId, line: &[u8]) {
@@ -112,7 +128,11 @@ impl Process {
         if self.last_words.len() == LINES_KEPT {
             self.last_words.pop_front();
         }
-        let line = if line.contains('\x1b') { text::uncoloured(&line) } else { line.into_owned() };
+        let line = if line.contains('\x1b') {
+            text::uncoloured(&line)
+        } else {
+            line.into_owned()
+        };
         self.last_words.push_back((event, line));
     }
 }
@@ -146,29 +166,48 @@ impl Session {
     /// Such as "exited with code 1" or "was ended by SIGKILL".
     pub fn describe_exit(&self, exit: Exit) -> String {
         match (exit.code, exit.signal) {
-            (_, Some(signal)) => format!("was ended by {}", signal_name(signal, self.header.os.as_deref())),
+            (_, Some(signal)) => format!(
+                "was ended by {}",
+                signal_name(signal, self.header.os.as_deref())
+            ),
             // A shell or a launcher passes a signal on as such a code.
             (Some(code @ 129..=143), _) => {
-                format!("exited with code {code} ({})", signal_name(code as i32 - 128, self.header.os.as_deref()))
+                format!(
+                    "exited with code {code} ({})",
+                    signal_name(code as i32 - 128, self.header.os.as_deref())
+                )
             }
             // Windows' own failures are known by their hex.
-            (Some(code), _) if code as u32 >> 28 == 0xc => format!("exited with code {code} ({:#010X})", code as u32),
+            (Some(code), _) if code as u32 >> 28 == 0xc => {
+                format!("exited with code {code} ({:#010X})", code as u32)
+            }
             (Some(code), _) => format!("exited with code {code}"),
             (None, None) => "exited".to_owned(),
         }
     }
 
     pub(super) fn observe_process(&mut self, event: Event, observation: Observation) {
-        let moment = Moment { event: self.events.len() as EventId, t: event.t };
+        let moment = Moment {
+            event: self.events.len() as EventId,
+            t: event.t,
+        };
         let words = match observation {
             Observation::Close => {
                 let Some(side) = event.side() else { return };
                 self.process.closed[side as usize].get_or_insert(moment);
-                if side == Side::Client { "closed the server's input" } else { "closed its output" }.to_owned()
+                if side == Side::Client {
+                    "closed the server's input"
+                } else {
+                    "closed its output"
+                }
+                .to_owned()
             }
             Observation::Signal { signal } => {
                 self.process.signalled.get_or_insert((moment, signal));
-                format!("received {}", signal_name(signal, self.header.os.as_deref()))
+                format!(
+                    "received {}",
+                    signal_name(signal, self.header.os.as_deref())
+                )
             }
             Observation::Exit(exit) => {
                 self.process.exit = Some((moment, exit));
@@ -180,11 +219,20 @@ impl Session {
                 words
             }
             Observation::Stall => {
-                self.process.stalls.extend(event.from.map(|stream| Stall { stream, began: moment, resumed: None }));
+                self.process.stalls.extend(event.from.map(|stream| Stall {
+                    stream,
+                    began: moment,
+                    resumed: None,
+                }));
                 "blocked: the other end is not reading".to_owned()
             }
             Observation::Resumed => {
-                if let Some(stall) = self.process.stalls.iter_mut().rfind(|stall| Some(stall.stream) == event.from) {
+                if let Some(stall) = self
+                    .process
+                    .stalls
+                    .iter_mut()
+                    .rfind(|stall| Some(stall.stream) == event.from)
+                {
                     stall.resumed.get_or_insert(moment);
                 }
                 "the other end is reading again".to_owned()
@@ -205,9 +253,15 @@ impl Session {
                     Change::LengthPrefix => "with Content-Length headers".to_owned(),
                     Change::ClosedInput => "with its input closed at once".to_owned(),
                     Change::FullEnvironment => "with the full environment".to_owned(),
-                    Change::Revision | Change::Unknown => format!("on {}", experiment.with.join(", ")),
+                    Change::Revision | Change::Unknown => {
+                        format!("on {}", experiment.with.join(", "))
+                    }
                 };
-                let outcome = if experiment.answered { "worked" } else { "did not work" };
+                let outcome = if experiment.answered {
+                    "worked"
+                } else {
+                    "did not work"
+                };
                 self.process.experiments.push((moment.event, experiment));
                 format!("experiment: a fresh start {change} {outcome}")
             }

@@ -33,10 +33,16 @@ struct Redirect {
 
 impl Routes {
     /// Works out from a new request's address whether it is MCP, and whether it belongs to an old HTTP+SSE stream.
-    pub fn place(&mut self, exchange: &mut Exchange, recorded_scope: Option<u32>, url: Option<&str>) {
+    pub fn place(
+        &mut self,
+        exchange: &mut Exchange,
+        recorded_scope: Option<u32>,
+        url: Option<&str>,
+    ) {
         self.follow_redirect(exchange);
         let path = bare_path(&exchange.request.path);
-        exchange.is_mcp = url.is_none_or(|url| bare_path(url) == path) || self.moved_to.contains(path);
+        exchange.is_mcp =
+            url.is_none_or(|url| bare_path(url) == path) || self.moved_to.contains(path);
 
         // A session with an id is Streamable HTTP, whatever its streams announce.
         if exchange.is_post()
@@ -59,7 +65,11 @@ impl Routes {
             self.pending.pop_front();
         }
         let method = exchange.request.method.clone();
-        self.pending.push_back(Redirect { exchange: exchange.event, method, location: location.to_owned() });
+        self.pending.push_back(Redirect {
+            exchange: exchange.event,
+            method,
+            location: location.to_owned(),
+        });
     }
 
     /// Notes the address in an `endpoint` event.
@@ -72,8 +82,9 @@ impl Routes {
 
     fn follow_redirect(&mut self, exchange: &Exchange) {
         let request = &exchange.request;
-        let is_followed =
-            |redirect: &Redirect| redirect.method == request.method && may_lead_to(&redirect.location, &request.path);
+        let is_followed = |redirect: &Redirect| {
+            redirect.method == request.method && may_lead_to(&redirect.location, &request.path)
+        };
         if let Some(index) = self.pending.iter().position(is_followed)
             && let Some(redirect) = self.pending.remove(index)
         {
@@ -119,7 +130,11 @@ fn path_and_query(address: &str) -> &str {
 
 /// The path alone, with no slash at its end.
 fn bare_path(address: &str) -> &str {
-    path_and_query(address).split('?').next().unwrap_or("").trim_end_matches('/')
+    path_and_query(address)
+        .split('?')
+        .next()
+        .unwrap_or("")
+        .trim_end_matches('/')
 }
 
 /// Whether a client that is given `reference`, which may be relative, sends its request to `sent`.
@@ -149,8 +164,15 @@ mod tests {
 
     #[test]
     fn a_reference_of_any_form_leads_to_its_request() {
-        for reference in ["/a/m?s=1", "http://h:1/a/m?s=1", "//h/a/m?s=1#top", "m?s=1", "./m?s=1", "../a/m?s=1", "?s=1"]
-        {
+        for reference in [
+            "/a/m?s=1",
+            "http://h:1/a/m?s=1",
+            "//h/a/m?s=1#top",
+            "m?s=1",
+            "./m?s=1",
+            "../a/m?s=1",
+            "?s=1",
+        ] {
             assert!(leads_to(reference, "/a/m?s=1"), "{reference}");
             assert!(leads_to(reference, "https://other/a/m?s=1"), "{reference}");
             assert!(!leads_to(reference, "/a/m?s=2"), "{reference}");

@@ -47,7 +47,9 @@ impl<'a> Message<'a> {
 
     /// The result, if this is a successful response to `method`.
     pub fn result_of(&self, method: &str) -> Option<Node<'a>> {
-        self.envelope.result.filter(|_| self.method == method && !self.is_opaque)
+        self.envelope
+            .result
+            .filter(|_| self.method == method && !self.is_opaque)
     }
 }
 

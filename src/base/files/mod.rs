@@ -33,7 +33,9 @@ pub fn create_if_missing(path: &Path, content: &[u8]) -> Result<()> {
         let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         new.write_all(content)?;
         match new.persist_noclobber(path) {
-            Err(failure) if failure.error.kind() != std::io::ErrorKind::AlreadyExists => Err(failure.error),
+            Err(failure) if failure.error.kind() != std::io::ErrorKind::AlreadyExists => {
+                Err(failure.error)
+            }
             _ => Ok(()),
         }
     };
@@ -49,9 +51,13 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) ->
             return write(&mut File::options().write(true).open(path)?);
         }
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let mut new = std::io::BufWriter::new(tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?);
+        let mut new = std::io::BufWriter::new(tempfile::NamedTempFile::new_in(
+            target.parent().unwrap_or(&target),
+        )?);
         write(&mut new)?;
-        let new = new.into_inner().map_err(std::io::IntoInnerError::into_error)?;
+        let new = new
+            .into_inner()
+            .map_err(std::io::IntoInnerError::into_error)?;
         if let Some(existing) = existing {
             // Only root may give a file away.
             _ = crate::base::platform::copy_owner(&existing, new.as_file());

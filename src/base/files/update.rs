@@ -36,12 +36,17 @@ pub fn update(path: &Path, mut change: impl FnMut(&[u8]) -> Result<Option<Vec<u8
     let cannot_write = || format!("cannot write {}", path.display());
     for _ in 0..ATTEMPTS {
         let locked = Locked::open(path).with_context(cannot_write)?;
-        let Some(new) = change(&locked.content)? else { return Ok(()) };
+        let Some(new) = change(&locked.content)? else {
+            return Ok(());
+        };
         if locked.write(&new).with_context(cannot_write)? == Attempt::Written {
             return Ok(());
         }
     }
-    bail!("another program keeps writing {}, so nothing was changed: close it and try again", path.display())
+    bail!(
+        "another program keeps writing {}, so nothing was changed: close it and try again",
+        path.display()
+    )
 }
 
 fn pause() {
@@ -75,7 +80,11 @@ impl Locked {
             if platform::try_lock(&file) && platform::is_at(&file, &path) {
                 let mut content = Vec::new();
                 file.read_to_end(&mut content)?;
-                return Ok(Self { path, file, content });
+                return Ok(Self {
+                    path,
+                    file,
+                    content,
+                });
             }
             ensure!(Instant::now() < deadline, "another program has locked it");
             pause();
@@ -91,7 +100,9 @@ impl Locked {
         if !self.is_unchanged()? {
             return Ok(Attempt::Outdated);
         }
-        let Some(replacement) = replacement else { return self.write_in_place(new) };
+        let Some(replacement) = replacement else {
+            return self.write_in_place(new);
+        };
         match self.swap_in(replacement, new) {
             // The file is mounted on its own, as in a container.
             Err(error) if error.kind() == io::ErrorKind::ResourceBusy => self.write_in_place(new),
@@ -112,7 +123,9 @@ impl Locked {
             return Ok(None);
         }
         replacement.write_all(new)?;
-        replacement.as_file().set_permissions(metadata.permissions())?;
+        replacement
+            .as_file()
+            .set_permissions(metadata.permissions())?;
         replacement.as_file().sync_all()?;
         Ok(Some(replacement))
     }

@@ -7,30 +7,49 @@ use std::path::{Path, PathBuf};
 const DEFAULT_EXTENSIONS: &str = ".com;.exe;.bat;.cmd";
 
 /// The file that `program` means, given the server's `PATH`, `PATHEXT` and working directory.
-pub fn find(program: &OsStr, path: Option<&OsStr>, extensions: Option<&OsStr>, cwd: &Path) -> Option<PathBuf> {
-    let extensions = extensions.and_then(OsStr::to_str).filter(|list| !list.is_empty());
-    let extensions: Vec<&str> = extensions.unwrap_or(DEFAULT_EXTENSIONS).split(';').collect();
+pub fn find(
+    program: &OsStr,
+    path: Option<&OsStr>,
+    extensions: Option<&OsStr>,
+    cwd: &Path,
+) -> Option<PathBuf> {
+    let extensions = extensions
+        .and_then(OsStr::to_str)
+        .filter(|list| !list.is_empty());
+    let extensions: Vec<&str> = extensions
+        .unwrap_or(DEFAULT_EXTENSIONS)
+        .split(';')
+        .collect();
     let has_folder = Path::new(program).components().count() > 1;
     let folders = match path {
-        Some(path) if !has_folder => std::env::split_paths(path).map(|folder| cwd.join(folder)).collect(),
+        Some(path) if !has_folder => std::env::split_paths(path)
+            .map(|folder| cwd.join(folder))
+            .collect(),
         _ => vec![cwd.to_owned()],
     };
-    folders.iter().find_map(|folder| with_extension(&folder.join(program), &extensions))
+    folders
+        .iter()
+        .find_map(|folder| with_extension(&folder.join(program), &extensions))
 }
 
 /// A file with no extension is never taken: beside `npx.cmd` lies `npx`, a script for another system's shell.
 fn with_extension(file: &Path, extensions: &[&str]) -> Option<PathBuf> {
     let is_runnable = |extension: &OsStr| {
-        extensions.iter().any(|known| extension.eq_ignore_ascii_case(known.trim_start_matches('.')))
+        extensions
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known.trim_start_matches('.')))
     };
     if file.extension().is_some_and(is_runnable) && file.is_file() {
         return Some(file.to_owned());
     }
-    let candidates = extensions.iter().filter(|extension| !extension.is_empty()).map(|extension| {
-        let mut name = file.as_os_str().to_owned();
-        name.push(extension);
-        PathBuf::from(name)
-    });
+    let candidates = extensions
+        .iter()
+        .filter(|extension| !extension.is_empty())
+        .map(|extension| {
+            let mut name = file.as_os_str().to_owned();
+            name.push(extension);
+            PathBuf::from(name)
+        });
     candidates.into_iter().find(|candidate| candidate.is_file())
 }
 
@@ -48,7 +67,12 @@ mod tests {
         }
         let bin = cwd.join("bin");
         let found = |program: &str, extensions: Option<&str>| {
-            find(program.as_ref(), Some(bin.as_os_str()), extensions.map(OsStr::new), cwd)
+            find(
+                program.as_ref(),
+                Some(bin.as_os_str()),
+                extensions.map(OsStr::new),
+                cwd,
+            )
         };
         assert_eq!(found("npx", None), Some(bin.join("npx.cmd")));
         assert_eq!(found("npx", Some("")), Some(bin.join("npx.cmd")));

@@ -56,8 +56,12 @@ fn load(ctx: &Context, source: &Source, event: Event, head: Option<Place>) -> Re
     };
     let json = Json::parse(event.text(&bytes)).filter(|json| json.root().extent() > 1);
     let head = match head.and_then(|place| payloads.observation(place)) {
-        Some(Observation::HttpRequest(head)) => Some((format!("{} {}", head.method, head.path), head.headers)),
-        Some(Observation::HttpResponse(head)) => Some((format!("Status {}", head.status), head.headers)),
+        Some(Observation::HttpRequest(head)) => {
+            Some((format!("{} {}", head.method, head.path), head.headers))
+        }
+        Some(Observation::HttpResponse(head)) => {
+            Some((format!("Status {}", head.status), head.headers))
+        }
         _ => None,
     };
     Ok(Content {
@@ -65,7 +69,9 @@ fn load(ctx: &Context, source: &Source, event: Event, head: Option<Place>) -> Re
         raw: raw::Raw::new(&bytes),
         blocks: rendered::blocks(ctx, json.as_ref(), &bytes),
         head: head.map(|(first, headers)| {
-            headers.0.iter().fold(first, |all, (name, value)| format!("{all}\n{name}: {value}"))
+            headers.0.iter().fold(first, |all, (name, value)| {
+                format!("{all}\n{name}: {value}")
+            })
         }),
         bytes,
         json,
@@ -77,39 +83,73 @@ fn head_of(open: &Open, spot: Spot) -> Option<Place> {
     let event = Some(open.session.event(spot.event)).filter(|event| event.conn != 0)?;
     let earlier = open.session.events[..=spot.event as usize].iter().rev();
     earlier
-        .filter(|other| (other.conn, other.from, other.kind) == (event.conn, event.from, Kind::Process))
+        .filter(|other| {
+            (other.conn, other.from, other.kind) == (event.conn, event.from, Kind::Process)
+        })
         .map(|head| head.place)
         .next()
 }
 
 impl Inspector {
     pub fn next_mode(&mut self, is_http: bool) {
-        self.mode =
-            [Mode::Rendered, Mode::Raw, Mode::Hex, if is_http { Mode::Headers } else { Mode::Tree }, Mode::Tree]
-                [self.mode as usize];
+        self.mode = [
+            Mode::Rendered,
+            Mode::Raw,
+            Mode::Hex,
+            if is_http { Mode::Headers } else { Mode::Tree },
+            Mode::Tree,
+        ][self.mode as usize];
     }
 
     pub fn focus_next(&mut self) {
-        self.focus = Some(self.focus.map_or(0, |pane| pane + 1)).filter(|&pane| pane < self.panes.len());
+        self.focus =
+            Some(self.focus.map_or(0, |pane| pane + 1)).filter(|&pane| pane < self.panes.len());
     }
 
     /// The value under the tree's cursor if a pane has the keys, or else the whole message.
     pub fn text_to_copy(&mut self, scene: &Scene, selection: Spot) -> Option<String> {
-        let index = self.focus.or(self.panes.iter().position(|(spot, _)| *spot == selection))?;
+        let index = self
+            .focus
+            .or(self.panes.iter().position(|(spot, _)| *spot == selection))?;
         let content = self.panes.get_mut(index)?.1.get()?.as_ref().ok()?;
-        let value =
-            content.json.as_ref().filter(|_| self.focus.is_some()).and_then(|json| content.tree.value_at_cursor(json));
+        let value = content
+            .json
+            .as_ref()
+            .filter(|_| self.focus.is_some())
+            .and_then(|json| content.tree.value_at_cursor(json));
         Some(value.unwrap_or_else(|| scene.event(selection).text(&content.bytes)))
     }
 
-    pub fn show(&mut self, ui: &mut Ui, scene: &Scene, selection: Spot, patterns: &[Regex], actions: &mut Vec<Action>) {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        scene: &Scene,
+        selection: Spot,
+        patterns: &[Regex],
+        actions: &mut Vec<Action>,
+    ) {
         let (open, palette) = (scene.of(selection), palette(ui));
-        let pair = open.session.pair(scene.event(selection)).map(|pair| open.spot(pair));
-        self.keep_panes(ui.ctx(), scene, [Some(selection), pair].into_iter().flatten().collect());
+        let pair = open
+            .session
+            .pair(scene.event(selection))
+            .map(|pair| open.spot(pair));
+        self.keep_panes(
+            ui.ctx(),
+            scene,
+            [Some(selection), pair].into_iter().flatten().collect(),
+        );
         let is_http = open.session.header.is_http();
-        self.mode = if self.mode == Mode::Headers && !is_http { Mode::Tree } else { self.mode };
+        self.mode = if self.mode == Mode::Headers && !is_http {
+            Mode::Tree
+        } else {
+            self.mode
+        };
         egui::Panel::top("modes")
-            .frame(egui::Frame::new().fill(palette.panel).inner_margin(egui::Margin::symmetric(8, 4)))
+            .frame(
+                egui::Frame::new()
+                    .fill(palette.panel)
+                    .inner_margin(egui::Margin::symmetric(8, 4)),
+            )
             .show(ui, |ui| {
                 ui.horizontal(|ui| {
                     for mode in [Mode::Tree, Mode::Rendered, Mode::Raw, Mode::Hex]
@@ -119,7 +159,11 @@ impl Inspector {
                         ui.selectable_value(&mut self.mode, mode, format!("{mode:?}"));
                     }
                     ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-                        if ui.button("Close").on_hover_text(Command::Dismiss.keys(ui.ctx())).clicked() {
+                        if ui
+                            .button("Close")
+                            .on_hover_text(Command::Dismiss.keys(ui.ctx()))
+                            .clicked()
+                        {
                             actions.push(Action::Deselect);
                         }
                         let other = if scene.event(selection).kind == Kind::Request {
@@ -128,15 +172,20 @@ impl Inspector {
                             "Go to the request"
                         };
                         actions.extend(
-                            (pair.is_some() && ui.button(other).clicked()).then_some(Action::Do(Command::Pair)),
+                            (pair.is_some() && ui.button(other).clicked())
+                                .then_some(Action::Do(Command::Pair)),
                         );
                         if let Some(finding) = open.report.at(selection.event).next() {
                             let (sign, colour) = palette.severity(Some(finding.severity));
-                            let words = RichText::new(format!("{sign} {}: {}", finding.rule.id, finding.headline))
-                                .color(colour);
-                            ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
-                                ui.add(Label::new(words).truncate())
-                            });
+                            let words = RichText::new(format!(
+                                "{sign} {}: {}",
+                                finding.rule.id, finding.headline
+                            ))
+                            .color(colour);
+                            ui.with_layout(
+                                egui::Layout::left_to_right(egui::Align::Center),
+                                |ui| ui.add(Label::new(words).truncate()),
+                            );
                         }
                     });
                 });
@@ -152,7 +201,11 @@ impl Inspector {
             pane.shrink_clip_rect(rect);
             self.pane(&mut pane, scene, index, selection, patterns);
             if index > 0 {
-                ui.painter().vline(rect.left(), rect.y_range(), egui::Stroke::new(1.0, palette.line));
+                ui.painter().vline(
+                    rect.left(),
+                    rect.y_range(),
+                    egui::Stroke::new(1.0, palette.line),
+                );
             }
         }
         ui.advance_cursor_after_rect(area);
@@ -160,20 +213,33 @@ impl Inspector {
 
     fn keep_panes(&mut self, ctx: &Context, scene: &Scene, mut spots: Vec<Spot>) {
         spots.sort();
-        let is_stale = std::mem::replace(&mut self.generation, scene.generation) != scene.generation;
-        self.panes.retain(|(spot, _)| !is_stale && spots.contains(spot));
+        let is_stale =
+            std::mem::replace(&mut self.generation, scene.generation) != scene.generation;
+        self.panes
+            .retain(|(spot, _)| !is_stale && spots.contains(spot));
         for spot in spots {
             if self.panes.iter().all(|(known, _)| *known != spot) {
                 let (open, window) = (scene.of(spot), ctx.clone());
-                let (source, event, head) = (open.source.clone(), *scene.event(spot), head_of(open, spot));
-                self.panes.push((spot, Task::spawn(ctx, move || load(&window, &source, event, head)).hurry()));
+                let (source, event, head) =
+                    (open.source.clone(), *scene.event(spot), head_of(open, spot));
+                self.panes.push((
+                    spot,
+                    Task::spawn(ctx, move || load(&window, &source, event, head)).hurry(),
+                ));
             }
         }
         self.panes.sort_by_key(|(spot, _)| *spot);
         self.focus = self.focus.filter(|&pane| pane < self.panes.len());
     }
 
-    fn pane(&mut self, ui: &mut Ui, scene: &Scene, index: usize, selection: Spot, patterns: &[Regex]) {
+    fn pane(
+        &mut self,
+        ui: &mut Ui,
+        scene: &Scene,
+        index: usize,
+        selection: Spot,
+        patterns: &[Regex],
+    ) {
         let ((spot, task), palette) = (&mut self.panes[index], palette(ui));
         let (open, event) = (scene.of(*spot), scene.event(*spot));
         let has_keys = self.focus == Some(index) && super::actions::keys_are_free(ui.ctx());
@@ -182,9 +248,19 @@ impl Inspector {
         } else {
             format!(" · {}", text::size(event.place.len.into()))
         };
-        let cut = if event.place.len as usize > limits::MESSAGE_BYTES { ", of which the start is shown" } else { "" };
-        let title = format!("{} · event {} · line {}{size}{cut}", event.kind.name(), spot.event + 1, event.line);
-        let (rect, response) = ui.allocate_exact_size(egui::vec2(ui.available_width(), 22.0), egui::Sense::hover());
+        let cut = if event.place.len as usize > limits::MESSAGE_BYTES {
+            ", of which the start is shown"
+        } else {
+            ""
+        };
+        let title = format!(
+            "{} · event {} · line {}{size}{cut}",
+            event.kind.name(),
+            spot.event + 1,
+            event.line
+        );
+        let (rect, response) =
+            ui.allocate_exact_size(egui::vec2(ui.available_width(), 22.0), egui::Sense::hover());
         response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Label, true, &title));
         let colour = if has_keys {
             palette.client
@@ -193,7 +269,11 @@ impl Inspector {
         } else {
             palette.faint
         };
-        widgets::Cells { ui, rest: rect.shrink2(egui::vec2(10.0, 0.0)) }.words(f32::MAX, &title, colour);
+        widgets::Cells {
+            ui,
+            rest: rect.shrink2(egui::vec2(10.0, 0.0)),
+        }
+        .words(f32::MAX, &title, colour);
         ui.add_space(-ui.spacing().item_spacing.y);
 
         let content = match task.get() {
@@ -202,16 +282,25 @@ impl Inspector {
             Some(Ok(content)) => content,
         };
         let scrolled = |ui: &mut Ui, contents: &dyn Fn(&mut Ui)| {
-            egui::ScrollArea::vertical().id_salt(*spot).auto_shrink(false).content_margin(10).show(ui, contents);
+            egui::ScrollArea::vertical()
+                .id_salt(*spot)
+                .auto_shrink(false)
+                .content_margin(10)
+                .show(ui, contents);
         };
         match (self.mode, &content.json) {
             (Mode::Tree, Some(json)) => content.tree.show(ui, json, patterns, has_keys),
             (Mode::Rendered, _) => scrolled(ui, &|ui| rendered::show(ui, &content.blocks)),
             (Mode::Headers, _) => scrolled(ui, &|ui| {
-                _ = ui.label(widgets::mono(widgets::readable(content.head.as_deref().unwrap_or("None."))))
+                _ = ui.label(widgets::mono(widgets::readable(
+                    content.head.as_deref().unwrap_or("None."),
+                )))
             }),
             (Mode::Tree | Mode::Raw | Mode::Hex, _) => {
-                let excerpts = open.report.at(spot.event).filter_map(|finding| finding.excerpt.as_ref());
+                let excerpts = open
+                    .report
+                    .at(spot.event)
+                    .filter_map(|finding| finding.excerpt.as_ref());
                 let fault = excerpts
                     .filter(|excerpt| excerpt.event == spot.event && !event.is_sse)
                     .map(|excerpt| excerpt.span.clone())
@@ -219,7 +308,12 @@ impl Inspector {
                 content.raw.show(
                     ui,
                     &content.bytes,
-                    raw::Look { is_hex: self.mode == Mode::Hex, fault, patterns, has_keys },
+                    raw::Look {
+                        is_hex: self.mode == Mode::Hex,
+                        fault,
+                        patterns,
+                        has_keys,
+                    },
                 );
             }
         }

@@ -36,11 +36,17 @@ pub struct Tree {
 fn children(root: Node, parent: u32, depth: u32) -> impl Iterator<Item = Row> {
     let node = root.descendant(parent as usize);
     let (is_object, mut next) = (node.kind() == Type::Object, parent + 1);
-    (0..).zip(node.members().map(|(_, value)| value).chain(node.items())).map(move |(index, child)| {
-        let value = next + u32::from(is_object);
-        next = value + child.extent() as u32;
-        Row { value, depth, index: (!is_object).then_some(index) }
-    })
+    (0..)
+        .zip(node.members().map(|(_, value)| value).chain(node.items()))
+        .map(move |(index, child)| {
+            let value = next + u32::from(is_object);
+            next = value + child.extent() as u32;
+            Row {
+                value,
+                depth,
+                index: (!is_object).then_some(index),
+            }
+        })
 }
 
 fn copied(node: Node) -> String {
@@ -55,7 +61,8 @@ impl Tree {
         while !level.is_empty() {
             for parent in std::mem::take(&mut level).into_iter().take(FIRST_ROWS) {
                 let inside: Vec<Row> = children(root, parent.value, 0).take(room + 1).collect();
-                let is_meta = parent.index.is_none() && root.descendant(parent.value as usize - 1).is("_meta");
+                let is_meta = parent.index.is_none()
+                    && root.descendant(parent.value as usize - 1).is("_meta");
                 if !inside.is_empty() && inside.len() <= room && !is_meta {
                     room -= inside.len();
                     tree.open.insert(parent.value);
@@ -74,7 +81,11 @@ impl Tree {
             match siblings.next() {
                 Some(row) => {
                     self.rows.push(row);
-                    stack.extend(self.open.contains(&row.value).then(|| children(root, row.value, row.depth + 1)));
+                    stack.extend(
+                        self.open
+                            .contains(&row.value)
+                            .then(|| children(root, row.value, row.depth + 1)),
+                    );
                 }
                 None => _ = stack.pop(),
             }
@@ -82,24 +93,50 @@ impl Tree {
     }
 
     pub fn value_at_cursor(&self, json: &Json) -> Option<String> {
-        Some(copied(json.root().descendant(self.rows.get(self.cursor?)?.value as usize)))
+        Some(copied(
+            json.root()
+                .descendant(self.rows.get(self.cursor?)?.value as usize),
+        ))
     }
 
     pub fn show(&mut self, ui: &mut Ui, json: &Json, patterns: &[Regex], has_keys: bool) {
         let (root, mut toggled) = (json.root(), None);
         if has_keys {
-            self.cursor = self.list.row_by_keys(ui, self.cursor, self.rows.len()).or(self.cursor).or(Some(0));
-            let value = self.cursor.and_then(|row| self.rows.get(row)).map(|row| row.value);
-            let key = |value: &u32| if self.open.contains(value) { Key::ArrowLeft } else { Key::ArrowRight };
+            self.cursor = self
+                .list
+                .row_by_keys(ui, self.cursor, self.rows.len())
+                .or(self.cursor)
+                .or(Some(0));
+            let value = self
+                .cursor
+                .and_then(|row| self.rows.get(row))
+                .map(|row| row.value);
+            let key = |value: &u32| {
+                if self.open.contains(value) {
+                    Key::ArrowLeft
+                } else {
+                    Key::ArrowRight
+                }
+            };
             toggled = value.filter(|value| ui.input(|input| input.key_pressed(key(value))));
         }
-        self.list.show(ui, "tree", self.rows.len(), |ui, index, rect| {
-            let row = self.rows[index];
-            let is_open = (root.descendant(row.value as usize).extent() > 1).then(|| self.open.contains(&row.value));
-            if show_row(ui, rect, root, row, is_open, has_keys && self.cursor == Some(index), patterns) {
-                (self.cursor, toggled) = (Some(index), is_open.map(|_| row.value));
-            }
-        });
+        self.list
+            .show(ui, "tree", self.rows.len(), |ui, index, rect| {
+                let row = self.rows[index];
+                let is_open = (root.descendant(row.value as usize).extent() > 1)
+                    .then(|| self.open.contains(&row.value));
+                if show_row(
+                    ui,
+                    rect,
+                    root,
+                    row,
+                    is_open,
+                    has_keys && self.cursor == Some(index),
+                    patterns,
+                ) {
+                    (self.cursor, toggled) = (Some(index), is_open.map(|_| row.value));
+                }
+            });
         if let Some(value) = toggled {
             _ = self.open.remove(&value) || self.open.insert(value);
             self.lay_out(root);
@@ -120,14 +157,25 @@ fn show_row(
 ) -> bool {
     let (node, palette) = (root.descendant(row.value as usize), palette(ui));
     let key = row.index.map_or_else(
-        || text::clip(root.descendant(row.value as usize - 1).raw().trim_matches('"'), 80),
+        || {
+            text::clip(
+                root.descendant(row.value as usize - 1)
+                    .raw()
+                    .trim_matches('"'),
+                80,
+            )
+        },
         |index| index.to_string(),
     );
     let (value, colour) = match node.kind() {
         _ if is_open == Some(true) => (String::new(), palette.faint),
-        Type::String if node.raw().len() < 4096 => {
-            (format!("\"{}\"", text::clip(&*node.as_str().unwrap_or_default(), 300)), palette.good)
-        }
+        Type::String if node.raw().len() < 4096 => (
+            format!(
+                "\"{}\"",
+                text::clip(&*node.as_str().unwrap_or_default(), 300)
+            ),
+            palette.good,
+        ),
         Type::String => (text::clip(node.raw(), 300), palette.good),
         Type::Object | Type::Array => (text::clip(node.raw(), 200), palette.faint),
         Type::Number | Type::Bool | Type::Null => (text::clip(node.raw(), 100), palette.server),
@@ -136,17 +184,36 @@ fn show_row(
     cells.rest.min.x += 14.0 * row.depth.min(DEEPEST_INDENT) as f32;
     cells.fold(is_open);
     let mut job = LayoutJob::default();
-    let key_colour = if row.index.is_some() { palette.faint } else { palette.client };
-    widgets::append(&mut job, &format!("{key}: "), key_colour, widgets::hits(&key, patterns), palette.hit);
-    widgets::append(&mut job, &value, colour, widgets::hits(&value, patterns), palette.hit);
+    let key_colour = if row.index.is_some() {
+        palette.faint
+    } else {
+        palette.client
+    };
+    widgets::append(
+        &mut job,
+        &format!("{key}: "),
+        key_colour,
+        widgets::hits(&key, patterns),
+        palette.hit,
+    );
+    widgets::append(
+        &mut job,
+        &value,
+        colour,
+        widgets::hits(&value, patterns),
+        palette.hit,
+    );
     cells.job(f32::MAX, Align::Min, job);
-    widgets::name_row(&response, is_cursor, || format!("{key}: {value}").trim_end().to_owned());
+    widgets::name_row(&response, is_cursor, || {
+        format!("{key}: {value}").trim_end().to_owned()
+    });
     response.context_menu(|ui| {
         if ui.button("Copy the value").clicked() {
             ui.ctx().copy_text(copied(node));
         }
         if ui.button("Copy the path").clicked() {
-            ui.ctx().copy_text(format!("${}", root.path_to(node.span().start)));
+            ui.ctx()
+                .copy_text(format!("${}", root.path_to(node.span().start)));
         }
     });
     response.clicked()

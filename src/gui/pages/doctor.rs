@@ -25,10 +25,19 @@ pub struct Doctor {
 /// A URL, or a command as a shell would split it, with any `NAME=VALUE` in front.
 pub fn typed_target(line: &str) -> Result<Target> {
     // On Windows a backslash separates folders, and escapes nothing.
-    let line = if cfg!(windows) { line.replace('\\', "\\\\") } else { line.to_owned() };
+    let line = if cfg!(windows) {
+        line.replace('\\', "\\\\")
+    } else {
+        line.to_owned()
+    };
     let words = shlex::split(&line).context("a quote is never closed")?;
-    let assigned = words.iter().take_while(|word| regex!(r"^[A-Za-z_][A-Za-z0-9_]*=").is_match(word)).count();
-    words.get(assigned).context("type the server's command or URL")?;
+    let assigned = words
+        .iter()
+        .take_while(|word| regex!(r"^[A-Za-z_][A-Za-z0-9_]*=").is_match(word))
+        .count();
+    words
+        .get(assigned)
+        .context("type the server's command or URL")?;
     let mut target = Target::from_words(words[assigned..].iter().map(Into::into).collect())?;
     if let Target::Command { variables, .. } = &mut target {
         variables.extend(
@@ -52,10 +61,23 @@ impl Doctor {
             ui.set_max_width(680.0);
             ui.heading("Try a server with no host");
             ui.label("The doctor starts it with the short environment that hosts give, opens a session, asks for its lists and shuts it down. It calls no tool.");
-            let command = widgets::field(ui, "Command or URL", "API_KEY=… python server.py", &mut self.command);
-            let folder = widgets::field(ui, "Folder to start in", "leave empty for the current one", &mut self.folder);
+            let command = widgets::field(
+                ui,
+                "Command or URL",
+                "API_KEY=… python server.py",
+                &mut self.command,
+            );
+            let folder = widgets::field(
+                ui,
+                "Folder to start in",
+                "leave empty for the current one",
+                &mut self.folder,
+            );
             let is_entered = widgets::is_entered(&command) || widgets::is_entered(&folder);
-            if (ui.add_enabled(self.task.is_none(), egui::Button::new("Examine the server")).clicked() || is_entered)
+            if (ui
+                .add_enabled(self.task.is_none(), egui::Button::new("Examine the server"))
+                .clicked()
+                || is_entered)
                 && self.task.is_none()
             {
                 self.problem = self.start(ui.ctx(), destination).err();
@@ -64,13 +86,18 @@ impl Doctor {
                 _ = steps.try_iter().last().map(|last| *step = last);
                 widgets::working(ui, step);
             }
-            _ = self.problem.as_ref().map(|problem| widgets::problem(ui, problem));
+            _ = self
+                .problem
+                .as_ref()
+                .map(|problem| widgets::problem(ui, problem));
         });
     }
 
     fn start(&mut self, ctx: &egui::Context, destination: &Destination) -> Result<()> {
         let mut target = typed_target(&self.command)?;
-        if let (Target::Command { cwd, .. }, folder @ [_, ..]) = (&mut target, self.folder.trim().as_bytes()) {
+        if let (Target::Command { cwd, .. }, folder @ [_, ..]) =
+            (&mut target, self.folder.trim().as_bytes())
+        {
             anyhow::ensure!(
                 std::path::Path::new(self.folder.trim()).is_dir(),
                 "there is no folder {}",
@@ -78,7 +105,12 @@ impl Doctor {
             );
             *cwd = Some(self.folder.trim().into());
         }
-        let visit = Visit { target, destination: destination.clone(), timeout: doctor::DEFAULT_TIMEOUT, call: None };
+        let visit = Visit {
+            target,
+            destination: destination.clone(),
+            timeout: doctor::DEFAULT_TIMEOUT,
+            call: None,
+        };
         let ((tell, steps), window) = (mpsc::channel(), ctx.clone());
         self.steps = Some((steps, String::new()));
         self.task = Some(Task::spawn(ctx, move || {

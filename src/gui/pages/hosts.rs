@@ -35,40 +35,63 @@ fn with_missing(found: Found) -> Listed {
 }
 
 fn missing_programs(found: &Found) -> Vec<Option<String>> {
-    let Ok(config) = &found.config else { return Vec::new() };
-    let missing = config.servers.iter().map(|server| hosts::missing_program(config, server));
-    missing.map(|program| program.map(|program| text::clip(program, 80))).collect()
+    let Ok(config) = &found.config else {
+        return Vec::new();
+    };
+    let missing = config
+        .servers
+        .iter()
+        .map(|server| hosts::missing_program(config, server));
+    missing
+        .map(|program| program.map(|program| text::clip(program, 80)))
+        .collect()
 }
 
 impl Hosts {
-    pub fn new(ctx: &egui::Context, home: PathBuf, find: impl FnOnce() -> Vec<Found> + Send + 'static) -> Self {
+    pub fn new(
+        ctx: &egui::Context,
+        home: PathBuf,
+        find: impl FnOnce() -> Vec<Found> + Send + 'static,
+    ) -> Self {
         let found = Task::spawn(ctx, || find().into_iter().map(with_missing).collect()).hurry();
-        Self { home, found: Some(found), modes: [false; 3], outcome: None }
+        Self {
+            home,
+            found: Some(found),
+            modes: [false; 3],
+            outcome: None,
+        }
     }
 
     pub fn show(&mut self, ui: &mut Ui) {
-        let Some(mut task) = self.found.take() else { return };
+        let Some(mut task) = self.found.take() else {
+            return;
+        };
         if let Some(outcome) = &self.outcome {
-            egui::Panel::bottom("switched").frame(widgets::card(ui).corner_radius(0)).show(ui, |ui| match outcome {
-                Err(error) => widgets::problem(ui, error),
-                Ok((words, lines)) => {
-                    ui.label(words);
-                    widgets::delta(
-                        ui,
-                        &crate::analysis::compare::Delta {
-                            lines: lines.iter().take(16).cloned().collect(),
-                            changes: Vec::new(),
-                        },
-                    );
-                }
-            });
+            egui::Panel::bottom("switched")
+                .frame(widgets::card(ui).corner_radius(0))
+                .show(ui, |ui| match outcome {
+                    Err(error) => widgets::problem(ui, error),
+                    Ok((words, lines)) => {
+                        ui.label(words);
+                        widgets::delta(
+                            ui,
+                            &crate::analysis::compare::Delta {
+                                lines: lines.iter().take(16).cloned().collect(),
+                                changes: Vec::new(),
+                            },
+                        );
+                    }
+                });
         }
         widgets::page(ui, "hosts", |ui| {
             ui.heading("Record a host's servers");
             ui.label("A switch puts Tapline in front of that server in the host's config, or takes it out. Nothing else in the file changes.");
             ui.horizontal_wrapped(|ui| {
                 ui.weak("When switching on:");
-                MODES.iter().zip(&mut self.modes).for_each(|((_, label), is_on)| _ = ui.checkbox(is_on, *label));
+                MODES
+                    .iter()
+                    .zip(&mut self.modes)
+                    .for_each(|((_, label), is_on)| _ = ui.checkbox(is_on, *label));
             });
             match task.get() {
                 None => widgets::working(ui, "Looking"),
@@ -105,7 +128,10 @@ impl Hosts {
                     egui::Checkbox::new(&mut is_on, text::clip(&server.name, 60)),
                 );
                 ui.add_space((170.0 - switch.rect.width()).max(0.0));
-                if switch.on_disabled_hover_ui(|ui| _ = ui.label(server.why_no_command())).changed() {
+                if switch
+                    .on_disabled_hover_ui(|ui| _ = ui.label(server.why_no_command()))
+                    .changed()
+                {
                     switched = Some((index, is_on));
                 }
                 if let Some(fault) = server.command_fault() {
@@ -130,15 +156,27 @@ impl Hosts {
     }
 
     fn switch(&self, config: &Config, index: usize, is_on: bool) -> Result<(String, Vec<String>)> {
-        let shim =
-            is_on.then(|| Shim::this(std::array::from_fn(|mode| (MODES[mode].0, self.modes[mode])))).transpose()?;
+        let shim = is_on
+            .then(|| {
+                Shim::this(std::array::from_fn(|mode| {
+                    (MODES[mode].0, self.modes[mode])
+                }))
+            })
+            .transpose()?;
         let mut edit = Edit::of(config);
         edit.set(index, shim.as_ref())?;
         let Some(backup) = edit.save(&self.home)? else {
-            return Ok(("Nothing to change: the config was like that already.".to_owned(), Vec::new()));
+            return Ok((
+                "Nothing to change: the config was like that already.".to_owned(),
+                Vec::new(),
+            ));
         };
         Ok((
-            format!("Restart {} for this to take effect. The backup is {}", config.host_title(), backup.display()),
+            format!(
+                "Restart {} for this to take effect. The backup is {}",
+                config.host_title(),
+                backup.display()
+            ),
             edit.diff(),
         ))
     }

@@ -6,9 +6,12 @@ use crate::gui::actions::{Action, Command, Page};
 use crate::gui::widgets::{self, mono};
 
 pub fn show(ui: &mut Ui, actions: &mut Vec<Action>) {
-    let program = std::env::current_exe().map_or("tapline".to_owned(), |path| path.display().to_string());
-    let entry =
-        format!("\"command\": {},\n\"args\": [\"--\", \"python\", \"server.py\"]", serde_json::Value::from(program));
+    let program =
+        std::env::current_exe().map_or("tapline".to_owned(), |path| path.display().to_string());
+    let entry = format!(
+        "\"command\": {},\n\"args\": [\"--\", \"python\", \"server.py\"]",
+        serde_json::Value::from(program)
+    );
     widgets::page(ui, "welcome", |ui| {
         ui.set_max_width(680.0);
         ui.spacing_mut().item_spacing.y = 10.0;
@@ -22,8 +25,16 @@ pub fn show(ui: &mut Ui, actions: &mut Vec<Action>) {
                 "Switch recording on for a server in Claude, Cursor, VS Code and others.",
                 Command::Page(Page::Hosts),
             ),
-            ("Run the doctor", "Try a server's command here, with no host.", Command::Page(Page::Doctor)),
-            ("Open a capture…", "Or drop one on this window.", Command::OpenDialog),
+            (
+                "Run the doctor",
+                "Try a server's command here, with no host.",
+                Command::Page(Page::Doctor),
+            ),
+            (
+                "Open a capture…",
+                "Or drop one on this window.",
+                Command::OpenDialog,
+            ),
         ] {
             ui.horizontal(|ui| {
                 actions.extend(

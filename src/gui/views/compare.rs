@@ -44,11 +44,18 @@ impl Compare {
                 &mut self.other,
             ));
             ui.horizontal_wrapped(|ui| {
-                if (ui.button("Compare them").clicked() || is_entered) && !self.other.trim().is_empty() {
+                if (ui.button("Compare them").clicked() || is_entered)
+                    && !self.other.trim().is_empty()
+                {
                     self.start(ui.ctx(), open, &PathBuf::from(self.other.trim()));
                 }
                 for path in likely {
-                    if ui.link(text::printable(path.file_stem().unwrap_or_default().as_encoded_bytes())).clicked() {
+                    if ui
+                        .link(text::printable(
+                            path.file_stem().unwrap_or_default().as_encoded_bytes(),
+                        ))
+                        .clicked()
+                    {
                         self.start(ui.ctx(), open, path);
                     }
                 }
@@ -68,14 +75,21 @@ fn list(ui: &mut Ui, differences: &[Difference]) {
     const MOST_SHOWN: usize = 200;
     match differences.len() {
         0 => ui.colored_label(palette(ui).good, "✔ No difference."),
-        count => ui.strong(format!("{}, from that capture to this one", text::plural(count, "difference"))),
+        count => ui.strong(format!(
+            "{}, from that capture to this one",
+            text::plural(count, "difference")
+        )),
     };
     for difference in differences.iter().take(MOST_SHOWN) {
         widgets::card(ui).inner_margin(8).show(ui, |ui| {
             ui.take_available_width();
             ui.horizontal_wrapped(|ui| {
                 ui.label(
-                    widgets::mono(format!("{} {} {}", difference.area, difference.name, difference.change)).strong(),
+                    widgets::mono(format!(
+                        "{} {} {}",
+                        difference.area, difference.name, difference.change
+                    ))
+                    .strong(),
                 );
                 ui.weak(&difference.summary);
             });
@@ -83,6 +97,8 @@ fn list(ui: &mut Ui, differences: &[Difference]) {
         });
     }
     if differences.len() > MOST_SHOWN {
-        ui.weak(format!("These are the first {MOST_SHOWN}. `tapline diff` prints them all."));
+        ui.weak(format!(
+            "These are the first {MOST_SHOWN}. `tapline diff` prints them all."
+        ));
     }
 }

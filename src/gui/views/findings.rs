@@ -19,8 +19,12 @@ pub fn show(ui: &mut Ui, scene: &Scene, actions: &mut Vec<Action>) {
             if open.report.findings.is_empty() {
                 ui.weak("No rule has found anything.");
             }
-            for (index, finding) in
-                open.report.findings.iter().enumerate().filter(|(_, finding)| finding.caused_by.is_none())
+            for (index, finding) in open
+                .report
+                .findings
+                .iter()
+                .enumerate()
+                .filter(|(_, finding)| finding.caused_by.is_none())
             {
                 ui.push_id((open.index, index), |ui| {
                     widgets::card(ui).show(ui, |ui| card(ui, open, index, finding, actions))
@@ -55,9 +59,21 @@ fn card(ui: &mut Ui, open: &Open, index: usize, finding: &Finding, actions: &mut
     ui.label(RichText::new(finding.sentence()).size(14.5).strong());
     if let Some(excerpt) = &finding.excerpt {
         let mut job = LayoutJob::default();
-        widgets::append(&mut job, &excerpt.text, palette.text, vec![excerpt.mark.clone()], colour.gamma_multiply(0.3));
+        widgets::append(
+            &mut job,
+            &excerpt.text,
+            palette.text,
+            vec![excerpt.mark.clone()],
+            colour.gamma_multiply(0.3),
+        );
         if !excerpt.label.is_empty() {
-            widgets::append(&mut job, &format!("\n{}", excerpt.label), colour, Vec::new(), palette.hit);
+            widgets::append(
+                &mut job,
+                &format!("\n{}", excerpt.label),
+                colour,
+                Vec::new(),
+                palette.hit,
+            );
         }
         widgets::code(ui, job);
     }
@@ -69,17 +85,37 @@ fn card(ui: &mut Ui, open: &Open, index: usize, finding: &Finding, actions: &mut
     {
         widgets::code(ui, widgets::mono(format!("{} | {line}", frame.line)));
     }
-    for symptom in open.report.findings.iter().filter(|symptom| symptom.caused_by == Some(index)) {
-        let link = ui.link(format!("Led to: {} ({})", symptom.headline, symptom.rule.id));
-        actions
-            .extend(verdict::evidence(open, symptom).filter(|_| link.clicked()).map(|spot| Action::Reveal(spot, true)));
+    for symptom in open
+        .report
+        .findings
+        .iter()
+        .filter(|symptom| symptom.caused_by == Some(index))
+    {
+        let link = ui.link(format!(
+            "Led to: {} ({})",
+            symptom.headline, symptom.rule.id
+        ));
+        actions.extend(
+            verdict::evidence(open, symptom)
+                .filter(|_| link.clicked())
+                .map(|spot| Action::Reveal(spot, true)),
+        );
     }
     match finding.severity {
         Severity::Info => ui.weak(&finding.fix),
-        _ => ui.colored_label(palette.good, format!("Fix, for {}: {}", finding.side.describe(), finding.fix)),
+        _ => ui.colored_label(
+            palette.good,
+            format!("Fix, for {}: {}", finding.side.describe(), finding.fix),
+        ),
     };
     ui.collapsing("About this rule", |ui| {
-        ui.label(format!("{} {}", finding.rule.summary, finding.rule.explanation));
-        _ = finding.rule.spec_url().map(|url| ui.hyperlink_to("The specification", url));
+        ui.label(format!(
+            "{} {}",
+            finding.rule.summary, finding.rule.explanation
+        ));
+        _ = finding
+            .rule
+            .spec_url()
+            .map(|url| ui.hyperlink_to("The specification", url));
     });
 }

@@ -46,7 +46,11 @@ pub struct Folds {
 
 impl Folds {
     pub fn set(&mut self, spot: Spot, is_open: bool) {
-        self.changes += u64::from(if is_open { self.open.insert(spot) } else { self.open.remove(&spot) });
+        self.changes += u64::from(if is_open {
+            self.open.insert(spot)
+        } else {
+            self.open.remove(&spot)
+        });
     }
 
     fn state(&self, row: Row) -> Option<bool> {
@@ -59,16 +63,33 @@ pub fn filters_for(scene: &Scene, spot: Spot) -> Vec<String> {
     let (open, event) = (scene.of(spot), scene.event(spot));
     let (session, call) = (open.session, open.session.own_call(event));
     let fields = [
-        ("tool", call.map(|call| &session.names[session.call(call).subject])),
-        ("method", event.is_message().then(|| &session.names[event.method])),
+        (
+            "tool",
+            call.map(|call| &session.names[session.call(call).subject]),
+        ),
+        (
+            "method",
+            event.is_message().then(|| &session.names[event.method]),
+        ),
         ("kind", Some(event.kind.name())),
         ("status", call.map(|call| session.status(call).name())),
         ("from", event.from.map(Stream::name)),
-        ("rule", open.report.at(spot.event).next().map(|finding| finding.rule.id)),
+        (
+            "rule",
+            open.report
+                .at(spot.event)
+                .next()
+                .map(|finding| finding.rule.id),
+        ),
     ];
     fields
         .into_iter()
-        .filter_map(|(field, value)| Some(format!("{field}:{}", quoted(value.filter(|value| !value.is_empty())?))))
+        .filter_map(|(field, value)| {
+            Some(format!(
+                "{field}:{}",
+                quoted(value.filter(|value| !value.is_empty())?)
+            ))
+        })
         .collect()
 }
 
@@ -82,22 +103,37 @@ impl Table<'_> {
     }
 
     fn number_width(&self) -> f32 {
-        7.3 * self.scene.open.iter().map(|open| open.session.events.len().to_string().len()).fold(2, usize::max) as f32
+        7.3 * self
+            .scene
+            .open
+            .iter()
+            .map(|open| open.session.events.len().to_string().len())
+            .fold(2, usize::max) as f32
     }
 
     /// The cells that begin a row in both tables: marks, number, time and server.
     fn lead(&self, cells: &mut Cells, spot: Spot, severity: Option<Severity>) {
         let (open, palette) = (self.scene.of(spot), palette(cells.ui));
-        let is_bookmarked =
-            self.settings.bookmarks_of(open.path).is_some_and(|lines| lines.contains(&self.scene.event(spot).line));
+        let is_bookmarked = self
+            .settings
+            .bookmarks_of(open.path)
+            .is_some_and(|lines| lines.contains(&self.scene.event(spot).line));
         let (sign, colour) = if is_bookmarked {
             ("★", palette.warning)
         } else {
             severity.map_or(("", palette.text), |_| palette.severity(severity))
         };
         cells.left(14.0, sign, colour);
-        cells.right(self.number_width(), (spot.event + 1).to_string(), palette.faint);
-        cells.right(self.time_width(), self.scene.time_label(spot), palette.faint);
+        cells.right(
+            self.number_width(),
+            (spot.event + 1).to_string(),
+            palette.faint,
+        );
+        cells.right(
+            self.time_width(),
+            self.scene.time_label(spot),
+            palette.faint,
+        );
         if self.scene.is_merged() {
             cells.left(SERVER_WIDTH, open.session.header.title(), palette.text);
         }
@@ -122,8 +158,12 @@ impl Table<'_> {
         current: impl Fn() -> Option<usize>,
     ) {
         if !self.has_keys
-            || !ui
-                .input(|input| input.events.iter().any(|event| matches!(event, egui::Event::Key { pressed: true, .. })))
+            || !ui.input(|input| {
+                input
+                    .events
+                    .iter()
+                    .any(|event| matches!(event, egui::Event::Key { pressed: true, .. }))
+            })
         {
             return;
         }
@@ -139,21 +179,37 @@ impl Table<'_> {
     }
 
     fn respond(&mut self, response: &Response, row: Row, triangle: egui::Rect, folds: &mut Folds) {
-        let is_on_triangle =
-            response.clicked() && response.interact_pointer_pos().is_some_and(|pointer| triangle.contains(pointer));
-        if let Some(is_open) = folds.state(row).filter(|_| is_on_triangle || response.double_clicked()) {
+        let is_on_triangle = response.clicked()
+            && response
+                .interact_pointer_pos()
+                .is_some_and(|pointer| triangle.contains(pointer));
+        if let Some(is_open) = folds
+            .state(row)
+            .filter(|_| is_on_triangle || response.double_clicked())
+        {
             folds.set(row.spot, !is_open);
         } else if response.clicked() || response.secondary_clicked() {
             self.actions.push(Action::Select(row.spot));
         }
         response.context_menu(|ui| {
-            for command in [Command::Pair, Command::ToggleBookmark, Command::Copy, Command::ReplaySelection] {
+            for command in [
+                Command::Pair,
+                Command::ToggleBookmark,
+                Command::Copy,
+                Command::ReplaySelection,
+            ] {
                 command.menu_item(ui, self.actions);
             }
             ui.separator();
             let terms = filters_for(self.scene, row.spot);
-            let wanted = terms.iter().map(|term| (format!("Filter by {term}"), term.clone()));
-            for (label, term) in wanted.chain(terms.first().map(|term| (format!("Hide {term}"), format!("-{term}")))) {
+            let wanted = terms
+                .iter()
+                .map(|term| (format!("Filter by {term}"), term.clone()));
+            for (label, term) in wanted.chain(
+                terms
+                    .first()
+                    .map(|term| (format!("Hide {term}"), format!("-{term}"))),
+            ) {
                 if ui.button(text::clip(label, 60)).clicked() {
                     self.actions.push(Action::AddFilter(term));
                 }
@@ -165,7 +221,11 @@ impl Table<'_> {
         let is_narrowed = !self.filter.text.trim().is_empty() || self.filter.range.is_some();
         ui.add_space(24.0);
         ui.vertical_centered(|ui| {
-            ui.weak(if is_narrowed { format!("No {what} match the filter.") } else { format!("No {what} yet.") })
+            ui.weak(if is_narrowed {
+                format!("No {what} match the filter.")
+            } else {
+                format!("No {what} yet.")
+            })
         });
     }
 }

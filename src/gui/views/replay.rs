@@ -62,11 +62,18 @@ impl Replay {
     pub fn choose_call(&mut self, open: &Open, call: CallId) {
         let request = open.session.call(open.session.call(call).operation).request;
         let json = recorded_text(open, request).and_then(Json::parse);
-        let arguments = json.and_then(|json| Some(json.root().at(&["params", "arguments"])?.pretty()));
+        let arguments =
+            json.and_then(|json| Some(json.root().at(&["params", "arguments"])?.pretty()));
         (self.only, self.run) = (Some((request, arguments)), None);
     }
 
-    pub fn show(&mut self, ui: &mut Ui, open: &Open, destination: &Destination, actions: &mut Vec<Action>) {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        open: &Open,
+        destination: &Destination,
+        actions: &mut Vec<Action>,
+    ) {
         match &mut self.run {
             Some(run) => {
                 if !run.show(ui, open, actions) {
@@ -79,7 +86,8 @@ impl Replay {
 
     fn form(&mut self, ui: &mut Ui, open: &Open, destination: &Destination) {
         let session = open.session;
-        self.only.take_if(|(request, _)| *request as usize >= session.events.len());
+        self.only
+            .take_if(|(request, _)| *request as usize >= session.events.len());
         let only = self.only.as_ref().map(|(request, _)| *request);
         ui.horizontal(|ui| match only {
             Some(request) => {
@@ -87,31 +95,63 @@ impl Replay {
                     "Send {} again",
                     text::printable(session.describe(request).trim_start_matches("the request "))
                 ));
-                self.only.take_if(|_| ui.button("Replay the whole capture instead").clicked());
+                self.only
+                    .take_if(|_| ui.button("Replay the whole capture instead").clicked());
             }
             None => _ = ui.heading("Replay the whole capture"),
         });
         if let Some((_, Some(arguments))) = &mut self.only {
             let label = ui.weak("Arguments");
-            ui.add(egui::TextEdit::multiline(arguments).code_editor().desired_rows(3).desired_width(f32::INFINITY))
-                .labelled_by(label.id);
+            ui.add(
+                egui::TextEdit::multiline(arguments)
+                    .code_editor()
+                    .desired_rows(3)
+                    .desired_width(f32::INFINITY),
+            )
+            .labelled_by(label.id);
         }
-        widgets::field(ui, "Another command or URL", "leave empty for the recorded one", &mut self.command);
+        widgets::field(
+            ui,
+            "Another command or URL",
+            "leave empty for the recorded one",
+            &mut self.command,
+        );
         let is_recorded = self.command.trim().is_empty();
-        let target = if is_recorded { unchecked_target(&session.header) } else { typed_target(&self.command) };
-        self.plan.refresh(ui.ctx(), (only, open.state.generation), open.state.version, |plan| {
-            let is_planned =
-                |call: CallId| only.is_none_or(|request| session.call(session.call(call).operation).request == request);
-            *plan = replay::describe_calls(
-                session,
-                (0..session.calls.len() as CallId)
-                    .filter(|&call| session.call(call).side == Side::Client && is_planned(call)),
-            );
-        });
+        let target = if is_recorded {
+            unchecked_target(&session.header)
+        } else {
+            typed_target(&self.command)
+        };
+        self.plan.refresh(
+            ui.ctx(),
+            (only, open.state.generation),
+            open.state.version,
+            |plan| {
+                let is_planned = |call: CallId| {
+                    only.is_none_or(|request| {
+                        session.call(session.call(call).operation).request == request
+                    })
+                };
+                *plan = replay::describe_calls(
+                    session,
+                    (0..session.calls.len() as CallId).filter(|&call| {
+                        session.call(call).side == Side::Client && is_planned(call)
+                    }),
+                );
+            },
+        );
         match &target {
-            Err(error) => widgets::problem(ui, format!("{error:#}").split(": give").next().unwrap_or_default()),
+            Err(error) => widgets::problem(
+                ui,
+                format!("{error:#}")
+                    .split(": give")
+                    .next()
+                    .unwrap_or_default(),
+            ),
             Ok(target) => {
-                ui.label("A capture may come from anyone, and tools have side effects. This will start");
+                ui.label(
+                    "A capture may come from anyone, and tools have side effects. This will start",
+                );
                 widgets::code(ui, mono(target.describe()));
                 ui.label("and make these calls:");
                 widgets::code(ui, mono(self.plan.value.join(", ")));
@@ -119,25 +159,48 @@ impl Replay {
                 if !missing.is_empty() {
                     ui.colored_label(
                         palette(ui).warning,
-                        format!("⚠ Recorded, but not set now: {}", text::clip(missing.join(", "), 400)),
+                        format!(
+                            "⚠ Recorded, but not set now: {}",
+                            text::clip(missing.join(", "), 400)
+                        ),
                     );
                 }
             }
         }
-        if ui.add_enabled(target.is_ok(), egui::Button::new("Run the replay")).clicked() {
-            let target = if is_recorded { replay::recorded_target(&session.header) } else { target };
+        if ui
+            .add_enabled(target.is_ok(), egui::Button::new("Run the replay"))
+            .clicked()
+        {
+            let target = if is_recorded {
+                replay::recorded_target(&session.header)
+            } else {
+                target
+            };
             self.problem = target
                 .and_then(|target| self.start(ui.ctx(), open, target, destination))
                 .err()
                 .map(|error| format!("{error:#}"));
         }
-        _ = self.problem.as_ref().map(|problem| widgets::problem(ui, problem));
+        _ = self
+            .problem
+            .as_ref()
+            .map(|problem| widgets::problem(ui, problem));
     }
 
-    fn start(&mut self, ctx: &egui::Context, open: &Open, target: Target, destination: &Destination) -> Result<()> {
-        let arguments = self.only.as_ref().and_then(|(_, arguments)| arguments.as_ref());
+    fn start(
+        &mut self,
+        ctx: &egui::Context,
+        open: &Open,
+        target: Target,
+        destination: &Destination,
+    ) -> Result<()> {
+        let arguments = self
+            .only
+            .as_ref()
+            .and_then(|(_, arguments)| arguments.as_ref());
         if let Some(arguments) = arguments {
-            serde_json::from_str::<serde::de::IgnoredAny>(arguments).context("the arguments are not JSON")?;
+            serde_json::from_str::<serde::de::IgnoredAny>(arguments)
+                .context("the arguments are not JSON")?;
         }
         let selection = Selection {
             numbers: self.only.iter().map(|(request, _)| request + 1).collect(),
@@ -152,8 +215,12 @@ impl Replay {
             comparer: Default::default(),
         };
         let (stop, (tell, news)) = (Arc::new(AtomicBool::new(false)), mpsc::channel());
-        let (source, stopped, window, agreed) =
-            (open.source.clone(), stop.clone(), ctx.clone(), open.session.calls.len());
+        let (source, stopped, window, agreed) = (
+            open.source.clone(),
+            stop.clone(),
+            ctx.clone(),
+            open.session.calls.len(),
+        );
         let task = Task::spawn(ctx, move || {
             let recorded = Loaded::read(source)?;
             let script = Script::new(&recorded, selection)?.up_to(agreed);
@@ -162,7 +229,14 @@ impl Replay {
                 window.request_repaint();
             })
         });
-        self.run = Some(Run { task, stop, news, calls: Vec::new(), list: List::default(), chosen: None });
+        self.run = Some(Run {
+            task,
+            stop,
+            news,
+            calls: Vec::new(),
+            list: List::default(),
+            chosen: None,
+        });
         Ok(())
     }
 }
@@ -182,16 +256,24 @@ impl Run {
                     None => widgets::working(ui, &format!("Replaying: {calls} so far")),
                     Some(Err(error)) => widgets::problem(ui, error),
                     Some(Ok(summary)) => {
-                        match self.calls.iter().filter(|call| call.outcome.differs()).count() {
-                            0 => ui.colored_label(palette.good, format!("✔ No difference in {calls}.")),
-                            count => {
-                                ui.colored_label(palette.error, format!("✖ {count} of {calls} came out differently."))
-                            }
-                        };
-                        summary
-                            .new_findings
+                        match self
+                            .calls
                             .iter()
-                            .for_each(|finding| widgets::problem(ui, format!("New finding: {}", finding.headline)));
+                            .filter(|call| call.outcome.differs())
+                            .count()
+                        {
+                            0 => ui.colored_label(
+                                palette.good,
+                                format!("✔ No difference in {calls}."),
+                            ),
+                            count => ui.colored_label(
+                                palette.error,
+                                format!("✖ {count} of {calls} came out differently."),
+                            ),
+                        };
+                        summary.new_findings.iter().for_each(|finding| {
+                            widgets::problem(ui, format!("New finding: {}", finding.headline))
+                        });
                         actions.extend(
                             ui.button("Open the new capture")
                                 .clicked()
@@ -199,41 +281,68 @@ impl Run {
                         );
                     }
                 }
-                is_wanted = !ui.button(if is_over { "Set up another" } else { "Stop the replay" }).clicked();
+                is_wanted = !ui
+                    .button(if is_over {
+                        "Set up another"
+                    } else {
+                        "Stop the replay"
+                    })
+                    .clicked();
             });
         });
         let current = self.chosen.as_ref().map(|(row, _)| *row);
         let by_keys = crate::gui::actions::keys_are_free(ui.ctx())
             .then(|| self.list.row_by_keys(ui, current, self.calls.len()))
             .flatten();
-        let mut wanted =
-            by_keys.or(current).or(first_difference).or(self.calls.len().checked_sub(1).filter(|_| is_over));
-        egui::Panel::left("replayed").frame(egui::Frame::NONE).default_size(320.0).show(ui, |ui| {
-            self.list.show(ui, "replayed", self.calls.len(), |ui, index, rect| {
-                let Replayed { call, outcome, latency, .. } = &self.calls[index];
-                let title = open
-                    .session
-                    .calls
-                    .get(*call as usize)
-                    .map(|_| text::printable(open.session.title(*call)))
-                    .unwrap_or_default();
-                let (response, mut cells) = widgets::row(ui, rect, index, current == Some(index), None);
-                let (sign, colour) = match outcome {
-                    Outcome::Same => ("✔", palette.good),
-                    Outcome::NotCompared(_) => ("–", palette.faint),
-                    _ => ("✖", palette.error),
-                };
-                cells.left(14.0, sign, colour);
-                cells.left(cells.rest.width() - 68.0, &title, palette.strong);
-                cells.right(
-                    58.0,
-                    latency.map(|latency| text::duration(latency.as_micros() as u64)).unwrap_or_default(),
-                    palette.faint,
-                );
-                widgets::name_row(&response, current == Some(index), || format!("{title}: {}", outcome.name()));
-                wanted = if response.clicked() { Some(index) } else { wanted };
+        let mut wanted = by_keys.or(current).or(first_difference).or(self
+            .calls
+            .len()
+            .checked_sub(1)
+            .filter(|_| is_over));
+        egui::Panel::left("replayed")
+            .frame(egui::Frame::NONE)
+            .default_size(320.0)
+            .show(ui, |ui| {
+                self.list
+                    .show(ui, "replayed", self.calls.len(), |ui, index, rect| {
+                        let Replayed {
+                            call,
+                            outcome,
+                            latency,
+                            ..
+                        } = &self.calls[index];
+                        let title = open
+                            .session
+                            .calls
+                            .get(*call as usize)
+                            .map(|_| text::printable(open.session.title(*call)))
+                            .unwrap_or_default();
+                        let (response, mut cells) =
+                            widgets::row(ui, rect, index, current == Some(index), None);
+                        let (sign, colour) = match outcome {
+                            Outcome::Same => ("✔", palette.good),
+                            Outcome::NotCompared(_) => ("–", palette.faint),
+                            _ => ("✖", palette.error),
+                        };
+                        cells.left(14.0, sign, colour);
+                        cells.left(cells.rest.width() - 68.0, &title, palette.strong);
+                        cells.right(
+                            58.0,
+                            latency
+                                .map(|latency| text::duration(latency.as_micros() as u64))
+                                .unwrap_or_default(),
+                            palette.faint,
+                        );
+                        widgets::name_row(&response, current == Some(index), || {
+                            format!("{title}: {}", outcome.name())
+                        });
+                        wanted = if response.clicked() {
+                            Some(index)
+                        } else {
+                            wanted
+                        };
+                    });
             });
-        });
         if wanted != current {
             self.chosen = wanted.map(|row| (row, both_sides(open, &self.calls[row])));
         }
@@ -249,17 +358,30 @@ impl Run {
 
 fn both_sides(open: &Open, replayed: &Replayed) -> [String; 2] {
     let call = open.session.calls.get(replayed.call as usize);
-    let recorded = call
-        .and_then(|call| recorded_text(open, if call.side == Side::Server { call.request } else { call.response? }));
+    let recorded = call.and_then(|call| {
+        recorded_text(
+            open,
+            if call.side == Side::Server {
+                call.request
+            } else {
+                call.response?
+            },
+        )
+    });
     [recorded, replayed.answer.clone()].map(|message| {
-        let pretty =
-            message.as_ref().filter(|text| text.len() < LARGEST).and_then(Json::parse).map(|json| json.root().pretty());
+        let pretty = message
+            .as_ref()
+            .filter(|text| text.len() < LARGEST)
+            .and_then(Json::parse)
+            .map(|json| json.root().pretty());
         widgets::readable(&pretty.or(message).unwrap_or("no answer".to_owned()))
     })
 }
 
 fn side_by_side(ui: &mut Ui, outcome: &Outcome, texts: &[String; 2]) {
-    _ = outcome.reason().map(|reason| ui.label(format!("{}: {reason}", outcome.name())));
+    _ = outcome
+        .reason()
+        .map(|reason| ui.label(format!("{}: {reason}", outcome.name())));
     if let Outcome::Changed(delta) = outcome {
         widgets::delta(ui, delta);
     }
@@ -273,7 +395,10 @@ fn side_by_side(ui: &mut Ui, outcome: &Outcome, texts: &[String; 2]) {
 
 /// The recorded server, for showing. A folder that a capture names is not looked at until the user agrees to run.
 fn unchecked_target(header: &Header) -> Result<Target> {
-    let mut target = replay::recorded_target(&Header { cwd: None, ..header.clone() })?;
+    let mut target = replay::recorded_target(&Header {
+        cwd: None,
+        ..header.clone()
+    })?;
     if let Target::Command { cwd, .. } = &mut target {
         *cwd = header.cwd.as_ref().map(Into::into);
     }

@@ -46,7 +46,9 @@ fn listed_versions(reply: &Reply) -> Vec<String> {
         Reply::Error(error) => {
             let code = error.root().get("code").and_then(Node::as_f64);
             match error.root().get("data") {
-                Some(data) if code == Some(jsonrpc::UNSUPPORTED_VERSION as f64) => data.texts_at("supported"),
+                Some(data) if code == Some(jsonrpc::UNSUPPORTED_VERSION as f64) => {
+                    data.texts_at("supported")
+                }
                 _ => Vec::new(),
             }
         }
@@ -56,7 +58,13 @@ fn listed_versions(reply: &Reply) -> Vec<String> {
 
 impl Caller {
     pub fn new(client: Client, timeout: Duration) -> Self {
-        Self { client, timeout, is_modern: false, sent: 0, replies: HashMap::new() }
+        Self {
+            client,
+            timeout,
+            is_modern: false,
+            sent: 0,
+            replies: HashMap::new(),
+        }
     }
 
     /// Probes, and falls back to the handshake, as a client of both eras does. The error is the last reply.
@@ -68,7 +76,8 @@ impl Caller {
             return Err(reply);
         }
         let listed = listed_versions(&reply);
-        let is_listed = |revision: &Revision| listed.iter().any(|version| version == revision.name());
+        let is_listed =
+            |revision: &Revision| listed.iter().any(|version| version == revision.name());
         let newest_listed = Revision::ALL.into_iter().rfind(is_listed);
         if newest_listed.is_none() && listed.iter().any(|version| mcp::is_modern(version)) {
             // It speaks only revisions that are later than ours, and has no handshake to fall back to.
@@ -86,7 +95,10 @@ impl Caller {
                 return Ok(opened);
             }
             let named = |revision: &&Revision| refusal.root().raw().contains(revision.name());
-            if let Some(&older) = Revision::ALL[..Revision::NEWEST_WITH_HANDSHAKE as usize].iter().rfind(named) {
+            if let Some(&older) = Revision::ALL[..Revision::NEWEST_WITH_HANDSHAKE as usize]
+                .iter()
+                .rfind(named)
+            {
                 opened = self.initialize(older);
             }
         }
@@ -96,7 +108,12 @@ impl Caller {
     fn discovered(&mut self, reply: Reply) -> Option<Opened> {
         let version = Revision::NEWEST.name().to_owned();
         let opened = match reply {
-            Reply::Result(result) if result.root().texts_at("supportedVersions").contains(&version) => {
+            Reply::Result(result)
+                if result
+                    .root()
+                    .texts_at("supportedVersions")
+                    .contains(&version) =>
+            {
                 Some(Opened { version, result })
             }
             _ => None,
@@ -118,7 +135,11 @@ impl Caller {
             Reply::Result(result) => {
                 self.send(&json!({"jsonrpc": "2.0", "method": mcp::INITIALIZED}));
                 Ok(Opened {
-                    version: result.root().text_at("protocolVersion").unwrap_or_default().into_owned(),
+                    version: result
+                        .root()
+                        .text_at("protocolVersion")
+                        .unwrap_or_default()
+                        .into_owned(),
                     result,
                 })
             }
@@ -163,28 +184,44 @@ impl Caller {
                 Received::TimedOut => return Reply::TimedOut,
             }
             if Instant::now() > deadline + Duration::from_millis(100) {
-                return self.replies.remove(&id.to_string()).unwrap_or(Reply::TimedOut);
+                return self
+                    .replies
+                    .remove(&id.to_string())
+                    .unwrap_or(Reply::TimedOut);
             }
         }
     }
 
     /// Whether the last request, which timed out, has been answered since.
     pub fn has_answered_late(&mut self) -> bool {
-        matches!(self.wait(self.sent, Instant::now()), Reply::Result(_) | Reply::Error(_))
+        matches!(
+            self.wait(self.sent, Instant::now()),
+            Reply::Result(_) | Reply::Error(_)
+        )
     }
 
     fn take(&mut self, message: Node) {
         let envelope = Envelope::of(message);
-        let Some(id) = envelope.usable_id() else { return };
+        let Some(id) = envelope.usable_id() else {
+            return;
+        };
         if !envelope.is_response() {
             // An echo of our own request is not answered, or it would come back for ever.
-            if !envelope.method_name().is_some_and(|method| mcp::is_foreign(&method, crate::protocol::Side::Server)) {
+            if !envelope
+                .method_name()
+                .is_some_and(|method| mcp::is_foreign(&method, crate::protocol::Side::Server))
+            {
                 self.client.send(jsonrpc::default_answer(&envelope), 0);
             }
             return;
         }
         let copy = |node: Option<Node>| Json::parse(node?.raw());
-        let reply = copy(envelope.failure()).map(Reply::Error).or(copy(envelope.result).map(Reply::Result));
-        self.replies.insert(jsonrpc::canonical_id(id).trim_matches('"').to_owned(), reply.unwrap_or(Reply::Gone));
+        let reply = copy(envelope.failure())
+            .map(Reply::Error)
+            .or(copy(envelope.result).map(Reply::Result));
+        self.replies.insert(
+            jsonrpc::canonical_id(id).trim_matches('"').to_owned(),
+            reply.unwrap_or(Reply::Gone),
+        );
     }
 }

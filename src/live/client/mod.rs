@@ -62,27 +62,62 @@ impl Client {
     pub fn connect(target: &Target, setup: Setup) -> Result<Self> {
         let (deliver, inbox) = mpsc::channel();
         let record = |header| -> Result<_> {
-            let header =
-                Header { parent: Some(Parent { pid: std::process::id(), name: Some("tapline".to_owned()) }), ..header };
-            let recorder = setup.destination.as_ref().map(|destination| Recorder::create(destination, &header, None));
-            Ok(Arc::new(recorder.transpose()?.unwrap_or_else(Recorder::off)))
+            let header = Header {
+                parent: Some(Parent {
+                    pid: std::process::id(),
+                    name: Some("tapline".to_owned()),
+                }),
+                ..header
+            };
+            let recorder = setup
+                .destination
+                .as_ref()
+                .map(|destination| Recorder::create(destination, &header, None));
+            Ok(Arc::new(
+                recorder.transpose()?.unwrap_or_else(Recorder::off),
+            ))
         };
         let (link, recorder) = match target.clone() {
-            Target::Command { command, name, cwd, variables } => {
-                let env = setup.environment.clone().into_iter().chain(variables).collect();
-                let launch = Launch { command, name, cwd, env: Some(env), blame: setup.blame };
+            Target::Command {
+                command,
+                name,
+                cwd,
+                variables,
+            } => {
+                let env = setup
+                    .environment
+                    .clone()
+                    .into_iter()
+                    .chain(variables)
+                    .collect();
+                let launch = Launch {
+                    command,
+                    name,
+                    cwd,
+                    env: Some(env),
+                    blame: setup.blame,
+                };
                 let recorder = record(launch.header())?;
                 (
-                    stdio::Link::start(&launch, &setup, &recorder, deliver).map_or(Link::NotStarted, Link::Stdio),
+                    stdio::Link::start(&launch, &setup, &recorder, deliver)
+                        .map_or(Link::NotStarted, Link::Stdio),
                     recorder,
                 )
             }
             Target::Url { url, name, headers } => {
                 let recorder = record(crate::live::http::capture_header(&url, name))?;
-                (Link::Http(http::Link::start(url, headers, &recorder, deliver)?), recorder)
+                (
+                    Link::Http(http::Link::start(url, headers, &recorder, deliver)?),
+                    recorder,
+                )
             }
         };
-        Ok(Self { link, inbox, is_closed: false, recorder })
+        Ok(Self {
+            link,
+            inbox,
+            is_closed: false,
+            recorder,
+        })
     }
 
     pub fn has_started(&self) -> bool {
@@ -99,8 +134,15 @@ impl Client {
     }
 
     pub fn receive(&mut self, deadline: Instant) -> Received {
-        let deadline = if self.is_closed { Instant::now() } else { deadline };
-        match self.inbox.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+        let deadline = if self.is_closed {
+            Instant::now()
+        } else {
+            deadline
+        };
+        match self
+            .inbox
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+        {
             Err(RecvTimeoutError::Timeout) if !self.is_closed => Received::TimedOut,
             Ok(Received::Closed) | Err(_) => {
                 self.is_closed = true;
@@ -136,7 +178,10 @@ impl Client {
         drop(self);
         let path = recorder.path().map(PathBuf::from).unwrap_or_default();
         match recorder.failure() {
-            Some(failure) => anyhow::bail!("there is no verdict, because {} is not whole: {failure}", path.display()),
+            Some(failure) => anyhow::bail!(
+                "there is no verdict, because {} is not whole: {failure}",
+                path.display()
+            ),
             None => Ok(path),
         }
     }

@@ -34,7 +34,10 @@ pub fn end_servers_on_interrupt() {
     thread::spawn(move || {
         let signal = signals.wait().signal;
         end_all_servers();
-        platform::exit_as(Exit { code: None, signal: Some(signal) });
+        platform::exit_as(Exit {
+            code: None,
+            signal: Some(signal),
+        });
     });
 }
 
@@ -60,7 +63,10 @@ impl Link {
     ) -> io::Result<Self> {
         let (alarm, ring_alarm) = io::pipe()?;
         let alarm = Arc::new(alarm);
-        let home = setup.destination.as_ref().and_then(|destination| destination.home.as_deref());
+        let home = setup
+            .destination
+            .as_ref()
+            .and_then(|destination| destination.home.as_deref());
         let mut registry = running();
         let mut server = launch.spawn(Group::Own, recorder, home)?;
         registry.push(server.leash);
@@ -78,7 +84,9 @@ impl Link {
 
         let (draining, drained) = mpsc::channel();
         let mut stderr = Pump::new(Stream::Stderr, server.stderr, recorder).until(&alarm);
-        let mut stdout = Pump::new(Stream::Server, server.stdout, recorder).until(&alarm).with_notes(server.notes);
+        let mut stdout = Pump::new(Stream::Server, server.stdout, recorder)
+            .until(&alarm)
+            .with_notes(server.notes);
         let also_draining = draining.clone();
         thread::spawn(move || {
             while stderr.read().is_some() {}
@@ -92,7 +100,9 @@ impl Link {
             while let Some(bytes) = stdout.read() {
                 measured.get_or_init(|| started.elapsed());
                 framer.push(bytes, &mut |frame: Frame| {
-                    frame.messages().for_each(|json| _ = deliver.send(Received::Message(json, 0)))
+                    frame
+                        .messages()
+                        .for_each(|json| _ = deliver.send(Received::Message(json, 0)))
                 });
             }
             _ = deliver.send(Received::Closed);
@@ -101,7 +111,13 @@ impl Link {
 
         let (tell, exited) = mpsc::channel();
         thread::spawn(move || {
-            _ = tell.send(server.child.wait().map(platform::exit_of).unwrap_or_default());
+            _ = tell.send(
+                server
+                    .child
+                    .wait()
+                    .map(platform::exit_of)
+                    .unwrap_or_default(),
+            );
             drop(ring_alarm);
         });
         let (leash, length_prefix) = (server.leash, setup.length_prefix);
@@ -119,7 +135,11 @@ impl Link {
 
     pub fn send(&self, message: Vec<u8>) {
         let framed = match self.length_prefix {
-            true => [format!("Content-Length: {}\r\n\r\n", message.len()).into_bytes(), message].concat(),
+            true => [
+                format!("Content-Length: {}\r\n\r\n", message.len()).into_bytes(),
+                message,
+            ]
+            .concat(),
             false => [message, b"\n".to_vec()].concat(),
         };
         _ = self.input.as_ref().map(|input| input.send(framed));
@@ -130,13 +150,19 @@ impl Link {
     }
 
     fn exits_within(&mut self, patience: Duration) -> bool {
-        self.exit = self.exit.or_else(|| self.exited.recv_timeout(patience).ok());
+        self.exit = self
+            .exit
+            .or_else(|| self.exited.recv_timeout(patience).ok());
         self.exit.is_some()
     }
 
     /// A server that has closed its output is first left to go by itself: the capture must show who left first.
     pub fn leave(&mut self, has_closed: bool) {
-        if !self.exits_within(if has_closed { AFTER_SIGNAL } else { Duration::ZERO }) {
+        if !self.exits_within(if has_closed {
+            AFTER_SIGNAL
+        } else {
+            Duration::ZERO
+        }) {
             self.close_input();
         }
         let patience = match self.start_up.get() {
@@ -145,7 +171,12 @@ impl Link {
             None => AFTER_CLOSE / 2,
         };
         if !self.exits_within(patience) {
-            self.recorder.event(Channel::PROCESS, &Observation::Signal { signal: platform::TERMINATE });
+            self.recorder.event(
+                Channel::PROCESS,
+                &Observation::Signal {
+                    signal: platform::TERMINATE,
+                },
+            );
             self.leash.signal(platform::TERMINATE);
             self.exits_within(AFTER_SIGNAL);
         }
@@ -154,7 +185,9 @@ impl Link {
 
     fn kill(&mut self) {
         // Once only: the group's number may be another's later.
-        running().extract_if(.., |leash| *leash == self.leash).for_each(ChildHandle::kill);
+        running()
+            .extract_if(.., |leash| *leash == self.leash)
+            .for_each(ChildHandle::kill);
         self.exits_within(AFTER_SIGNAL);
         _ = self.drained.recv_timeout(AFTER_SIGNAL);
     }
@@ -163,6 +196,9 @@ impl Link {
 impl Drop for Link {
     fn drop(&mut self) {
         self.kill();
-        self.recorder.event(Channel::PROCESS, &Observation::Exit(self.exit.unwrap_or_default()));
+        self.recorder.event(
+            Channel::PROCESS,
+            &Observation::Exit(self.exit.unwrap_or_default()),
+        );
     }
 }

@@ -24,40 +24,68 @@ pub struct Lab<'a> {
 
 fn side_by_side<T: Sync, R: Send>(inputs: &[T], trial: impl Fn(&T) -> R + Sync) -> Vec<R> {
     std::thread::scope(|scope| {
-        let trials: Vec<_> = inputs.iter().map(|input| scope.spawn(|| trial(input))).collect();
-        trials.into_iter().filter_map(|trial| trial.join().ok()).collect()
+        let trials: Vec<_> = inputs
+            .iter()
+            .map(|input| scope.spawn(|| trial(input)))
+            .collect();
+        trials
+            .into_iter()
+            .filter_map(|trial| trial.join().ok())
+            .collect()
     })
 }
 
 impl Lab<'_> {
     fn start(&self, extra: &[Variable], length_prefix: bool) -> Option<Caller> {
-        let environment = host_environment().into_iter().chain(extra.iter().cloned()).collect();
-        let client = Client::connect(self.target, Setup { environment, length_prefix, ..Setup::default() }).ok()?;
+        let environment = host_environment()
+            .into_iter()
+            .chain(extra.iter().cloned())
+            .collect();
+        let client = Client::connect(
+            self.target,
+            Setup {
+                environment,
+                length_prefix,
+                ..Setup::default()
+            },
+        )
+        .ok()?;
         Some(Caller::new(client, self.timeout))
     }
 
     fn opens_with(&self, extra: &[Variable]) -> bool {
-        self.start(extra, false).is_some_and(|mut caller| caller.open().is_ok())
+        self.start(extra, false)
+            .is_some_and(|mut caller| caller.open().is_ok())
     }
 
     fn answers_initialize(&self, change: Change) -> bool {
-        self.start(&[], change == Change::LengthPrefix).is_some_and(|mut caller| {
-            let id = caller.ask_to_initialize(Revision::NEWEST_WITH_HANDSHAKE);
-            if change == Change::ClosedInput {
-                caller.client.close_input();
-            }
-            match caller.wait(id, Instant::now() + self.timeout) {
-                Reply::Result(_) => true,
-                reply => change == Change::ClosedInput && matches!(reply, Reply::Error(_)),
-            }
-        })
+        self.start(&[], change == Change::LengthPrefix)
+            .is_some_and(|mut caller| {
+                let id = caller.ask_to_initialize(Revision::NEWEST_WITH_HANDSHAKE);
+                if change == Change::ClosedInput {
+                    caller.client.close_input();
+                }
+                match caller.wait(id, Instant::now() + self.timeout) {
+                    Reply::Result(_) => true,
+                    reply => change == Change::ClosedInput && matches!(reply, Reply::Error(_)),
+                }
+            })
     }
 
     pub fn why_it_does_not_open(&self, was_silent: bool) -> Vec<Experiment> {
-        (self.progress)("trying fresh starts: with no probe, with length headers, with your full environment");
+        (self.progress)(
+            "trying fresh starts: with no probe, with length headers, with your full environment",
+        );
         let short = host_environment();
-        let extra: Vec<Variable> = std::env::vars_os().filter(|(name, _)| !short.contains_key(name)).collect();
-        let changes = [Change::NoProbe, Change::LengthPrefix, Change::FullEnvironment, Change::ClosedInput];
+        let extra: Vec<Variable> = std::env::vars_os()
+            .filter(|(name, _)| !short.contains_key(name))
+            .collect();
+        let changes = [
+            Change::NoProbe,
+            Change::LengthPrefix,
+            Change::FullEnvironment,
+            Change::ClosedInput,
+        ];
         let mut tried = side_by_side(&changes[..3 + usize::from(was_silent)], |&change| {
             let began = Instant::now();
             let answered = if change == Change::FullEnvironment {
@@ -65,23 +93,49 @@ impl Lab<'_> {
             } else {
                 self.answers_initialize(change)
             };
-            (Experiment { change, answered, with: Vec::new() }, began.elapsed())
+            (
+                Experiment {
+                    change,
+                    answered,
+                    with: Vec::new(),
+                },
+                began.elapsed(),
+            )
         });
         let Some(cure) = tried.iter().position(|(experiment, _)| experiment.answered) else {
-            return tried.into_iter().map(|(experiment, _)| experiment).collect();
+            return tried
+                .into_iter()
+                .map(|(experiment, _)| experiment)
+                .collect();
         };
-        let quick = Lab { timeout: self.timeout.min(tried[cure].1 * 3 + Duration::from_secs(4)), ..*self };
+        let quick = Lab {
+            timeout: self.timeout.min(tried[cure].1 * 3 + Duration::from_secs(4)),
+            ..*self
+        };
         // A start may work only because it is not the first, as when that one filled a cache.
-        if matches!(tried[cure].0.change, Change::NoProbe | Change::FullEnvironment) && quick.opens_with(&[]) {
+        if matches!(
+            tried[cure].0.change,
+            Change::NoProbe | Change::FullEnvironment
+        ) && quick.opens_with(&[])
+        {
             return Vec::new();
         }
         if tried[cure].0.change == Change::FullEnvironment {
             (self.progress)("looking for the variables that it needs");
-            let quick = Lab { timeout: self.timeout.min(tried[cure].1 * 3 + Duration::from_millis(1500)), ..*self };
+            let quick = Lab {
+                timeout: self
+                    .timeout
+                    .min(tried[cure].1 * 3 + Duration::from_millis(1500)),
+                ..*self
+            };
             tried[cure].0.with = quick.needed_variables(extra);
         }
         // The first cure makes the later trials beside the point.
-        tried.into_iter().take(cure + 1).map(|(experiment, _)| experiment).collect()
+        tried
+            .into_iter()
+            .take(cure + 1)
+            .map(|(experiment, _)| experiment)
+            .collect()
     }
 
     /// Leaves out ever smaller parts of `variables` for as long as the server still opens.
@@ -90,7 +144,11 @@ impl Lab<'_> {
         while part > 0 && variables.len() > 1 {
             let mut start = 0;
             while start < variables.len() && trials < MOST_TRIALS {
-                let rest = [&variables[..start], &variables[variables.len().min(start + part)..]].concat();
+                let rest = [
+                    &variables[..start],
+                    &variables[variables.len().min(start + part)..],
+                ]
+                .concat();
                 trials += 1;
                 if !rest.is_empty() && self.opens_with(&rest) {
                     variables = rest;
@@ -100,8 +158,14 @@ impl Lab<'_> {
             }
             part = if part == 1 { 0 } else { part.div_ceil(2) };
         }
-        let names = variables.iter().map(|(name, _)| name.to_string_lossy().into_owned());
-        if variables.len() <= FEW_VARIABLES { names.collect() } else { Vec::new() }
+        let names = variables
+            .iter()
+            .map(|(name, _)| name.to_string_lossy().into_owned());
+        if variables.len() <= FEW_VARIABLES {
+            names.collect()
+        } else {
+            Vec::new()
+        }
     }
 
     /// Whether the server agrees to each revision, or `None` where it gave no answer in time.
@@ -128,9 +192,15 @@ impl Lab<'_> {
             }
             let answer = ask(revision);
             has_timed_out_alone = matches!(answer, Err(Reply::TimedOut));
-            if has_timed_out_alone { None } else { Some(answer.unwrap_or(false)) }
+            if has_timed_out_alone {
+                None
+            } else {
+                Some(answer.unwrap_or(false))
+            }
         };
         let answers = Revision::ALL.into_iter().zip(together);
-        answers.map(|(revision, answer)| (revision, answer.or_else(|| ask_alone(revision)))).collect()
+        answers
+            .map(|(revision, answer)| (revision, answer.or_else(|| ask_alone(revision))))
+            .collect()
     }
 }

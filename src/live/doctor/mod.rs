@@ -48,12 +48,18 @@ impl Notes {
 }
 
 fn asks_for_input(result: &Json) -> bool {
-    result.root().get("resultType").is_some_and(|kind| kind.is("input_required"))
+    result
+        .root()
+        .get("resultType")
+        .is_some_and(|kind| kind.is("input_required"))
 }
 
 /// The few variables that hosts pass on.
 fn host_environment() -> Environment {
-    platform::HOST_VARIABLES.iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?))).collect()
+    platform::HOST_VARIABLES
+        .iter()
+        .filter_map(|name| Some((name.into(), std::env::var_os(name)?)))
+        .collect()
 }
 
 impl Visit {
@@ -66,8 +72,13 @@ impl Visit {
             length_prefix: false,
         };
         let mut caller = Caller::new(Client::connect(&self.target, setup)?, self.timeout);
-        let lab = Lab { target: &self.target, timeout: self.timeout, progress };
-        let is_command = matches!(self.target, Target::Command { .. }) && caller.client.has_started();
+        let lab = Lab {
+            target: &self.target,
+            timeout: self.timeout,
+            progress,
+        };
+        let is_command =
+            matches!(self.target, Target::Command { .. }) && caller.client.has_started();
         let mut answer = None;
         let mut undecided = Vec::new();
         match caller.open() {
@@ -82,7 +93,14 @@ impl Visit {
                 for (revision, is_spoken) in lab.revisions(&opened.version) {
                     let with = vec![revision.name().to_owned()];
                     match is_spoken {
-                        Some(answered) => note(&caller, vec![Experiment { change: Change::Revision, answered, with }]),
+                        Some(answered) => note(
+                            &caller,
+                            vec![Experiment {
+                                change: Change::Revision,
+                                answered,
+                                with,
+                            }],
+                        ),
                         None => undecided.push(revision),
                     }
                 }
@@ -90,7 +108,11 @@ impl Visit {
             Err(Reply::TimedOut) => {
                 caller.client.give_up();
                 // The server stays up meanwhile: if it was only slow, it answers, and the experiments prove nothing.
-                let tried = if is_command { lab.why_it_does_not_open(true) } else { Vec::new() };
+                let tried = if is_command {
+                    lab.why_it_does_not_open(true)
+                } else {
+                    Vec::new()
+                };
                 if !caller.has_answered_late() {
                     note(&caller, tried);
                 }
@@ -103,7 +125,11 @@ impl Visit {
                 }
             }
         }
-        Ok(Notes { capture: caller.client.finish()?, answer, undecided })
+        Ok(Notes {
+            capture: caller.client.finish()?,
+            answer,
+            undecided,
+        })
     }
 }
 
@@ -114,10 +140,15 @@ fn call_tool(caller: &mut Caller, name: &str, arguments: &Value) -> Option<Json>
     loop {
         round += 1;
         params["_meta"] = json!({"progressToken": format!("doctor-{round}")});
-        let (Reply::Result(answer) | Reply::Error(answer)) = caller.call(mcp::CALL_TOOL, params.clone()) else {
+        let (Reply::Result(answer) | Reply::Error(answer)) =
+            caller.call(mcp::CALL_TOOL, params.clone())
+        else {
             return None;
         };
-        let has_questions = answer.root().get("inputRequests").is_some_and(|asked| asked.members().next().is_some());
+        let has_questions = answer
+            .root()
+            .get("inputRequests")
+            .is_some_and(|asked| asked.members().next().is_some());
         match answer.root().text_at("requestState") {
             Some(state) if asks_for_input(&answer) && !has_questions && round < MOST_ROUNDS => {
                 params["requestState"] = state.into();
@@ -135,14 +166,22 @@ fn leave(caller: &mut Caller, progress: &dyn Fn(&str)) {
 
 fn note(caller: &Caller, experiments: Vec<Experiment>) {
     for experiment in experiments {
-        caller.client.recorder.event(Channel::PROCESS, &Observation::Experiment(experiment));
+        caller
+            .client
+            .recorder
+            .event(Channel::PROCESS, &Observation::Experiment(experiment));
     }
 }
 
 /// Asks for all that the server declares. Returns whether it is still answering.
 fn list(caller: &mut Caller, opened: &Opened, progress: &dyn Fn(&str)) -> bool {
     for (method, capability, items) in mcp::LISTINGS {
-        if opened.result.root().at(&["capabilities", capability]).is_none_or(|declared| declared.raw() == "null") {
+        if opened
+            .result
+            .root()
+            .at(&["capabilities", capability])
+            .is_none_or(|declared| declared.raw() == "null")
+        {
             continue;
         }
         progress(method);
@@ -164,9 +203,14 @@ fn list_all_pages(caller: &mut Caller, method: &str, items: &str) -> bool {
             Reply::Error(_) => break,
             Reply::Gone | Reply::TimedOut => return false,
         };
-        let Some(cursor) = page.root().text_at("nextCursor") else { break };
+        let Some(cursor) = page.root().text_at("nextCursor") else {
+            break;
+        };
         params = json!({"cursor": cursor});
-        let is_empty = page.root().get(items).is_none_or(|items| items.items().next().is_none());
+        let is_empty = page
+            .root()
+            .get(items)
+            .is_none_or(|items| items.items().next().is_none());
         if !is_empty && !pages.insert(page.root().raw().to_owned()) {
             break;
         }

@@ -11,19 +11,27 @@ use super::route::Route;
 pub type Connector = hyper_rustls::HttpsConnector<Route>;
 
 #[cfg(feature = "tls")]
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with no more than a C compiler")]
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds with no more than a C compiler"
+)]
 pub fn to(url: &Uri) -> Result<Connector> {
     use anyhow::Context;
     use hyper_rustls::ConfigBuilderExt;
 
-    let config = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-        .with_safe_default_protocol_versions()?;
+    let config = rustls::ClientConfig::builder_with_provider(
+        rustls::crypto::ring::default_provider().into(),
+    )
+    .with_safe_default_protocol_versions()?;
     let config = if url.scheme_str() == Some("https") {
-        config.with_native_roots().context("cannot load the trusted certificates")?
+        config
+            .with_native_roots()
+            .context("cannot load the trusted certificates")?
     } else {
         config.with_root_certificates(rustls::RootCertStore::empty())
     };
-    let builder = hyper_rustls::HttpsConnectorBuilder::new().with_tls_config(config.with_no_client_auth());
+    let builder =
+        hyper_rustls::HttpsConnectorBuilder::new().with_tls_config(config.with_no_client_auth());
     Ok(builder.https_or_http().enable_http1().wrap_connector(Route))
 }
 
@@ -38,10 +46,15 @@ pub fn to(_: &Uri) -> Result<Connector> {
 /// Whether a failure to connect came after the TCP connection stood, and so in the TLS handshake.
 pub fn is_tls_failure(error: &dyn Error) -> bool {
     // The TCP connector's failures have a type of their own, and the handshake's are I/O errors.
-    error.source().is_some_and(|source| source.is::<std::io::Error>())
+    error
+        .source()
+        .is_some_and(|source| source.is::<std::io::Error>())
 }
 
 /// The innermost words of an error, which are the ones that say something.
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+    std::iter::successors(Some(error), |&error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string()
 }

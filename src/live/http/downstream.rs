@@ -53,7 +53,12 @@ impl Downstream {
 
     /// Returns when the client has hung up.
     pub async fn hung_up(&self) {
-        let Shared { socket, owes_response, has_sent_first_byte, is_backed_up } = &*self.0;
+        let Shared {
+            socket,
+            owes_response,
+            has_sent_first_byte,
+            is_backed_up,
+        } = &*self.0;
         loop {
             match socket.peek(&mut [0]).await {
                 Ok(0) => break,
@@ -75,7 +80,11 @@ impl Downstream {
 }
 
 impl AsyncRead for Downstream {
-    fn poll_read(self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        context: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         loop {
             ready!(self.0.socket.poll_read_ready(context))?;
             match self.0.socket.try_read(buffer.initialize_unfilled()) {
@@ -87,7 +96,11 @@ impl AsyncRead for Downstream {
 }
 
 impl AsyncWrite for Downstream {
-    fn poll_write(self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        context: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         if bytes.starts_with(FIRST_BYTE) && self.0.has_sent_first_byte.swap(false, Relaxed) {
             return Poll::Ready(Ok(FIRST_BYTE.len()));
         }

@@ -23,10 +23,18 @@ use crate::redact::Redactor;
 pub fn capture_header(url: &Uri, name: Option<String>) -> Header {
     let (mut shown, mut redactor) = (url.to_string(), Redactor::default());
     redactor.mask_text(&mut shown);
-    let name = name.or(url.authority().map(ToString::to_string)).unwrap_or_default();
-    Header { url: Some(shown), masked: redactor.count > 0, ..Header::new(name, "http") }
+    let name = name
+        .or(url.authority().map(ToString::to_string))
+        .unwrap_or_default();
+    Header {
+        url: Some(shown),
+        masked: redactor.count > 0,
+        ..Header::new(name, "http")
+    }
 }
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
 }

@@ -17,7 +17,11 @@ use crate::capture::{Channel, Observation};
 use crate::live::shim::TICKS_AFTER_BYTES;
 
 /// Serves until the process ends.
-pub fn serve(listener: std::net::TcpListener, upstream: Upstream, admission: Admission) -> std::io::Result<Infallible> {
+pub fn serve(
+    listener: std::net::TcpListener,
+    upstream: Upstream,
+    admission: Admission,
+) -> std::io::Result<Infallible> {
     listener.set_nonblocking(true)?;
     let (upstream, admission) = (Arc::new(upstream), Arc::new(admission));
     super::runtime()?.block_on(async {
@@ -25,7 +29,13 @@ pub fn serve(listener: std::net::TcpListener, upstream: Upstream, admission: Adm
         tokio::spawn(record_silence(upstream.clone()));
         loop {
             match listener.accept().await {
-                Ok((socket, _)) => _ = tokio::spawn(serve_connection(socket, upstream.clone(), admission.clone())),
+                Ok((socket, _)) => {
+                    _ = tokio::spawn(serve_connection(
+                        socket,
+                        upstream.clone(),
+                        admission.clone(),
+                    ))
+                }
                 // Most likely out of descriptors, until a connection closes.
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
             }
@@ -34,10 +44,17 @@ pub fn serve(listener: std::net::TcpListener, upstream: Upstream, admission: Adm
 }
 
 async fn serve_connection(socket: TcpStream, upstream: Arc<Upstream>, admission: Arc<Admission>) {
-    let Ok(local) = socket.local_addr() else { return };
+    let Ok(local) = socket.local_addr() else {
+        return;
+    };
     _ = socket.set_nodelay(true);
     let client = Downstream::new(socket);
-    let connection = tokio::spawn(answer_requests(client.clone(), local.ip(), upstream, admission));
+    let connection = tokio::spawn(answer_requests(
+        client.clone(),
+        local.ip(),
+        upstream,
+        admission,
+    ));
     let abort = connection.abort_handle();
     let watcher = tokio::spawn(async move {
         client.hung_up().await;
@@ -47,19 +64,33 @@ async fn serve_connection(socket: TcpStream, upstream: Arc<Upstream>, admission:
     watcher.abort();
 }
 
-async fn answer_requests(client: Downstream, local: IpAddr, upstream: Arc<Upstream>, admission: Arc<Admission>) {
+async fn answer_requests(
+    client: Downstream,
+    local: IpAddr,
+    upstream: Arc<Upstream>,
+    admission: Arc<Admission>,
+) {
     let service = hyper::service::service_fn(|request: hyper::Request<Incoming>| {
         client.owing(async {
             let (request, body) = request.into_parts();
             Ok::<_, Infallible>(match admission.objection(&request, local) {
                 Some(reason) => upstream.refuse(&request, reason),
-                None => upstream.forward(request, body.map_err(Into::into).boxed_unsync()).await,
+                None => {
+                    upstream
+                        .forward(request, body.map_err(Into::into).boxed_unsync())
+                        .await
+                }
             })
         })
     });
     let mut builder = http1::Builder::new();
-    builder.preserve_header_case(true).auto_date_header(false).half_close(true);
-    _ = builder.serve_connection(TokioIo::new(client.clone()), service).await;
+    builder
+        .preserve_header_case(true)
+        .auto_date_header(false)
+        .half_close(true);
+    _ = builder
+        .serve_connection(TokioIo::new(client.clone()), service)
+        .await;
 }
 
 /// Writes the ticks by which a killed proxy's capture still shows a hang.
@@ -71,7 +102,12 @@ async fn record_silence(upstream: Arc<Upstream>) {
         let before = std::mem::replace(&mut seen, upstream.exchanges());
         quiet_seconds = if before == seen { quiet_seconds + 1 } else { 0 };
         if seen > 0 && TICKS_AFTER_BYTES.contains(&quiet_seconds) {
-            upstream.recorder.event(Channel::PROCESS, &Observation::Tick { wall: chrono::Utc::now() });
+            upstream.recorder.event(
+                Channel::PROCESS,
+                &Observation::Tick {
+                    wall: chrono::Utc::now(),
+                },
+            );
         }
     }
 }

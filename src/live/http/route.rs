@@ -46,11 +46,18 @@ impl Service<Uri> for Route {
     fn call(&mut self, url: Uri) -> Self::Future {
         Box::pin(async move {
             let Some(proxy) = proxy_for(&url) else {
-                return Ok(Routed { socket: tcp().call(url).await?, is_to_proxy: false });
+                return Ok(Routed {
+                    socket: tcp().call(url).await?,
+                    is_to_proxy: false,
+                });
             };
             through(&proxy, url).await.map_err(|error| {
                 let cause = root_cause(&*error);
-                format!("{cause}, on the way through {}, which the environment names as its proxy", proxy.uri()).into()
+                format!(
+                    "{cause}, on the way through {}, which the environment names as its proxy",
+                    proxy.uri()
+                )
+                .into()
             })
         })
     }
@@ -61,14 +68,20 @@ async fn through(proxy: &Intercept, url: Uri) -> Result<Routed, AnyError> {
         return Err("only a proxy with an http:// address is supported".into());
     }
     if url.scheme_str() == Some("http") {
-        return Ok(Routed { socket: tcp().call(proxy.uri().clone()).await?, is_to_proxy: true });
+        return Ok(Routed {
+            socket: tcp().call(proxy.uri().clone()).await?,
+            is_to_proxy: true,
+        });
     }
     let mut tunnel = Tunnel::new(proxy.uri().clone(), tcp());
     if let Some(credentials) = proxy.basic_auth() {
         tunnel = tunnel.with_auth(credentials.clone());
     }
     let socket = tokio::time::timeout(CONNECT_PATIENCE, tunnel.call(url)).await??;
-    Ok(Routed { socket, is_to_proxy: false })
+    Ok(Routed {
+        socket,
+        is_to_proxy: false,
+    })
 }
 
 fn tcp() -> HttpConnector {
@@ -92,13 +105,21 @@ impl Connection for Routed {
 }
 
 impl Read for Routed {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: ReadBufCursor) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        buffer: ReadBufCursor,
+    ) -> Poll<io::Result<()>> {
         Pin::new(&mut self.socket).poll_read(context, buffer)
     }
 }
 
 impl Write for Routed {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.socket).poll_write(context, bytes)
     }
 

@@ -34,7 +34,13 @@ pub struct Ending {
 
 impl Ending {
     pub fn record(&self, from: Stream, observation: &Observation) {
-        self.recorder.event(Channel { from: Some(from), ..self.channel }, observation);
+        self.recorder.event(
+            Channel {
+                from: Some(from),
+                ..self.channel
+            },
+            observation,
+        );
     }
 
     pub fn fail(&mut self, from: Stream, during: Phase, error: String) {
@@ -46,7 +52,11 @@ impl Ending {
 
 impl Drop for Ending {
     fn drop(&mut self) {
-        self.fail(Stream::Client, Phase::Transfer, "the client disconnected".to_owned());
+        self.fail(
+            Stream::Client,
+            Phase::Transfer,
+            "the client disconnected".to_owned(),
+        );
     }
 }
 
@@ -63,9 +73,19 @@ pub struct Tap {
 
 impl Tap {
     pub fn new(inner: AnyBody, headers: &HeaderMap, from: Stream, ending: Ending) -> Self {
-        let channel = Channel { from: Some(from), ..ending.channel };
+        let channel = Channel {
+            from: Some(from),
+            ..ending.channel
+        };
         let body = Some(BodyRecord::new(ending.recorder.clone(), channel, headers));
-        let mut tap = Self { inner, from, body, ending, ahead: VecDeque::new(), has_ended: false };
+        let mut tap = Self {
+            inner,
+            from,
+            body,
+            ending,
+            ahead: VecDeque::new(),
+            has_ended: false,
+        };
         if tap.inner.is_end_stream() {
             tap.end();
         }
@@ -75,14 +95,21 @@ impl Tap {
     /// Records the start of a request now, so that the capture has it even if the target never reads it.
     pub async fn read_ahead(&mut self) {
         while !self.has_ended && self.bytes_ahead() < READ_AHEAD as u64 {
-            let Ok(frame) = tokio::time::timeout(READ_AHEAD_PAUSE, self.inner.frame()).await else { break };
+            let Ok(frame) = tokio::time::timeout(READ_AHEAD_PAUSE, self.inner.frame()).await else {
+                break;
+            };
             self.record(&frame);
             self.ahead.extend(frame);
         }
     }
 
     fn bytes_ahead(&self) -> u64 {
-        self.ahead.iter().flatten().filter_map(Frame::data_ref).map(|data| data.len() as u64).sum()
+        self.ahead
+            .iter()
+            .flatten()
+            .filter_map(Frame::data_ref)
+            .map(|data| data.len() as u64)
+            .sum()
     }
 
     fn record(&mut self, frame: &Option<Result<Frame<Bytes>, AnyError>>) {
@@ -95,7 +122,8 @@ impl Tap {
             Some(Err(error)) => {
                 self.body = None;
                 self.has_ended = true;
-                self.ending.fail(self.from, Phase::Transfer, connector::root_cause(&**error));
+                self.ending
+                    .fail(self.from, Phase::Transfer, connector::root_cause(&**error));
             }
             None => {}
         }
@@ -118,7 +146,10 @@ impl Body for Tap {
     type Data = Bytes;
     type Error = AnyError;
 
-    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<Result<Frame<Bytes>, AnyError>>> {
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+    ) -> Poll<Option<Result<Frame<Bytes>, AnyError>>> {
         if self.has_ended || !self.ahead.is_empty() {
             return Poll::Ready(self.ahead.pop_front());
         }
@@ -133,6 +164,8 @@ impl Body for Tap {
 
     fn size_hint(&self) -> SizeHint {
         let exact = self.inner.size_hint().exact();
-        exact.map_or_else(SizeHint::default, |rest| SizeHint::with_exact(rest + self.bytes_ahead()))
+        exact.map_or_else(SizeHint::default, |rest| {
+            SizeHint::with_exact(rest + self.bytes_ahead())
+        })
     }
 }

@@ -17,7 +17,9 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use super::connector::{self, Connector};
 use super::tap::{AnyBody, Ending, Tap};
 use super::{decode, route};
-use crate::capture::{Channel, Headers, Observation, Phase, Recorder, RequestHead, ResponseHead, Stream};
+use crate::capture::{
+    Channel, Headers, Observation, Phase, Recorder, RequestHead, ResponseHead, Stream,
+};
 use crate::protocol::mcp::SESSION_HEADER;
 use crate::protocol::sse::BodyFramer;
 use crate::protocol::url::is_same_origin;
@@ -69,14 +71,22 @@ impl Upstream {
 
     /// Answers 403 and forwards nothing.
     pub fn refuse(&self, request: &Parts, reason: String) -> Response<AnyBody> {
-        self.begin(request, path_of(&request.uri)).fail(Stream::Client, Phase::Admission, reason.clone());
+        self.begin(request, path_of(&request.uri)).fail(
+            Stream::Client,
+            Phase::Admission,
+            reason.clone(),
+        );
         own_response(StatusCode::FORBIDDEN, &reason)
     }
 
     /// Whatever address the request names, it goes to the target's host.
     pub async fn forward(&self, mut request: Parts, body: AnyBody) -> Response<AnyBody> {
         let mut address = self.url.clone().into_parts();
-        address.path_and_query = request.uri.path_and_query().cloned().or(address.path_and_query);
+        address.path_and_query = request
+            .uri
+            .path_and_query()
+            .cloned()
+            .or(address.path_and_query);
         request.uri = Uri::from_parts(address).unwrap_or_else(|_| self.url.clone());
         self.send(request, body).await
     }
@@ -84,9 +94,17 @@ impl Upstream {
     /// Sends a request to the URL that it names.
     pub async fn send(&self, mut request: Parts, body: AnyBody) -> Response<AnyBody> {
         let url = request.uri.clone();
-        let shown = if is_same_origin(&url, &self.url) { path_of(&url) } else { url.to_string() };
+        let shown = if is_same_origin(&url, &self.url) {
+            path_of(&url)
+        } else {
+            url.to_string()
+        };
         let mut ending = self.begin(&request, shown);
-        let upload = Ending { recorder: self.recorder.clone(), channel: ending.channel, is_open: false };
+        let upload = Ending {
+            recorder: self.recorder.clone(),
+            channel: ending.channel,
+            is_open: false,
+        };
         let mut body = Tap::new(body, &request.headers, Stream::Client, upload);
         body.read_ahead().await;
 
@@ -96,13 +114,18 @@ impl Upstream {
         decode::accept_only_readable(&mut request.headers);
         // Through a tunnel, the credentials go with the tunnel and never to the target.
         if url.scheme_str() == Some("http")
-            && let Some(credentials) = route::proxy_for(&url).and_then(|proxy| proxy.basic_auth().cloned())
+            && let Some(credentials) =
+                route::proxy_for(&url).and_then(|proxy| proxy.basic_auth().cloned())
         {
             request.headers.insert(PROXY_AUTHORIZATION, credentials);
         }
         let is_get = request.method == hyper::Method::GET;
 
-        let (mut head, body) = match self.client(&url).request(Request::from_parts(request, body)).await {
+        let (mut head, body) = match self
+            .client(&url)
+            .request(Request::from_parts(request, body))
+            .await
+        {
             Ok(response) => response.into_parts(),
             Err(error) => {
                 let during = match error.is_connect() {
@@ -112,7 +135,10 @@ impl Upstream {
                 };
                 let cause = connector::root_cause(&error);
                 ending.fail(Stream::Server, during, cause.clone());
-                return own_response(StatusCode::BAD_GATEWAY, &format!("no answer from the target: {cause}"));
+                return own_response(
+                    StatusCode::BAD_GATEWAY,
+                    &format!("no answer from the target: {cause}"),
+                );
             }
         };
         let session = ending.channel.session.or(ending.channel.conn).unwrap_or(0);
@@ -125,12 +151,21 @@ impl Upstream {
         }
         let headers = self.masked(&head.headers);
         let may_announce = is_get && headers.media_type() == "text/event-stream";
-        ending
-            .record(Stream::Server, &Observation::HttpResponse(ResponseHead { status: head.status.as_u16(), headers }));
+        ending.record(
+            Stream::Server,
+            &Observation::HttpResponse(ResponseHead {
+                status: head.status.as_u16(),
+                headers,
+            }),
+        );
         remove_hop_by_hop(&mut head.headers);
         head.version = hyper::Version::HTTP_11;
         let body = body.map_err(Into::into).boxed_unsync();
-        let body = if may_announce { self.learn_endpoint(body, url, session) } else { body };
+        let body = if may_announce {
+            self.learn_endpoint(body, url, session)
+        } else {
+            body
+        };
         let body = Tap::new(body, &head.headers, Stream::Server, ending);
         Response::from_parts(head, body.boxed_unsync())
     }
@@ -139,7 +174,10 @@ impl Upstream {
         if url.scheme() == self.url.scheme() {
             return &self.client;
         }
-        self.other_client.get_or_init(|| client_for(url).ok()).as_ref().unwrap_or(&self.client)
+        self.other_client
+            .get_or_init(|| client_for(url).ok())
+            .as_ref()
+            .unwrap_or(&self.client)
     }
 
     /// Records a request's head, with `path` as its address.
@@ -148,13 +186,30 @@ impl Upstream {
         let mut sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
         let session = match request.headers.get(SESSION_HEADER) {
             Some(id) => Some(*sessions.entry(id.as_bytes().to_vec()).or_insert(conn)),
-            None if request.method == hyper::Method::POST => sessions.get(path_of(&request.uri).as_bytes()).copied(),
+            None if request.method == hyper::Method::POST => {
+                sessions.get(path_of(&request.uri).as_bytes()).copied()
+            }
             None => None,
         };
-        self.redactor.lock().unwrap_or_else(PoisonError::into_inner).mask_text(&mut path);
-        let head = RequestHead { method: request.method.to_string(), path, headers: self.masked(&request.headers) };
-        let channel = Channel { from: None, conn: Some(conn), session };
-        let ending = Ending { recorder: self.recorder.clone(), channel, is_open: true };
+        self.redactor
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .mask_text(&mut path);
+        let head = RequestHead {
+            method: request.method.to_string(),
+            path,
+            headers: self.masked(&request.headers),
+        };
+        let channel = Channel {
+            from: None,
+            conn: Some(conn),
+            session,
+        };
+        let ending = Ending {
+            recorder: self.recorder.clone(),
+            channel,
+            is_open: true,
+        };
         ending.record(Stream::Client, &Observation::HttpRequest(head));
         ending
     }
@@ -163,12 +218,19 @@ impl Upstream {
     fn learn_endpoint(&self, body: AnyBody, url: Uri, session: u32) -> AnyBody {
         let (sessions, mut framer) = (self.sessions.clone(), Some(BodyFramer::new(true)));
         let watch = move |frame: &hyper::body::Frame<bytes::Bytes>| {
-            let (Some(reader), Some(data)) = (&mut framer, frame.data_ref()) else { return };
+            let (Some(reader), Some(data)) = (&mut framer, frame.data_ref()) else {
+                return;
+            };
             reader.push(data, &mut |_: crate::protocol::framing::Frame| {});
-            if let Some(endpoint) =
-                reader.endpoint.as_ref().and_then(|endpoint| crate::protocol::url::resolve(&url, endpoint.trim()))
+            if let Some(endpoint) = reader
+                .endpoint
+                .as_ref()
+                .and_then(|endpoint| crate::protocol::url::resolve(&url, endpoint.trim()))
             {
-                sessions.lock().unwrap_or_else(PoisonError::into_inner).insert(path_of(&endpoint).into(), session);
+                sessions
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .insert(path_of(&endpoint).into(), session);
             }
             framer.take_if(|reader| reader.endpoint.is_some() || reader.position() > 4096);
         };
@@ -191,26 +253,42 @@ impl Upstream {
 
 fn client_for(url: &Uri) -> Result<Client<Connector, Tap>> {
     let mut builder = Client::builder(TokioExecutor::new());
-    builder.pool_idle_timeout(IDLE).pool_timer(TokioTimer::new()).http1_preserve_header_case(true);
+    builder
+        .pool_idle_timeout(IDLE)
+        .pool_timer(TokioTimer::new())
+        .http1_preserve_header_case(true);
     Ok(builder.build(connector::to(url)?))
 }
 
 /// With its query.
 fn path_of(url: &Uri) -> String {
-    url.path_and_query().map_or("/", |path| path.as_str()).to_owned()
+    url.path_and_query()
+        .map_or("/", |path| path.as_str())
+        .to_owned()
 }
 
 fn remove_hop_by_hop(headers: &mut HeaderMap) {
-    let listed =
-        headers.get_all(CONNECTION).iter().filter_map(|value| value.to_str().ok()).collect::<Vec<_>>().join(",");
+    let listed = headers
+        .get_all(CONNECTION)
+        .iter()
+        .filter_map(|value| value.to_str().ok())
+        .collect::<Vec<_>>()
+        .join(",");
     for name in listed.split(',').map(str::trim).chain(HOP_BY_HOP) {
         headers.remove(name);
     }
 }
 
 fn own_response(status: StatusCode, reason: &str) -> Response<AnyBody> {
-    let mut response = Response::new(Full::from(format!("tapline: {reason}\n")).map_err(Into::into).boxed_unsync());
+    let mut response = Response::new(
+        Full::from(format!("tapline: {reason}\n"))
+            .map_err(Into::into)
+            .boxed_unsync(),
+    );
     *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+    response.headers_mut().insert(
+        CONTENT_TYPE,
+        HeaderValue::from_static("text/plain; charset=utf-8"),
+    );
     response
 }

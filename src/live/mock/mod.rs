@@ -74,7 +74,9 @@ pub fn serve(recorded: &Loaded, with_faults: bool, recorder: &Arc<Recorder>) -> 
     std::thread::spawn(move || {
         let mut framer = Framer::new(Side::Client);
         while let Some(bytes) = input.read() {
-            framer.push(bytes, &mut |frame: Frame| frame.messages().for_each(|json| _ = deliver.send(json)));
+            framer.push(bytes, &mut |frame: Frame| {
+                frame.messages().for_each(|json| _ = deliver.send(json))
+            });
         }
     });
     let mut mock = Mock {
@@ -98,14 +100,27 @@ pub fn serve(recorded: &Loaded, with_faults: bool, recorder: &Arc<Recorder>) -> 
         let next = mock
             .plays
             .iter()
-            .filter_map(|play| if let Wait::Until(time) = play.waits { Some(time) } else { None })
+            .filter_map(|play| {
+                if let Wait::Until(time) = play.waits {
+                    Some(time)
+                } else {
+                    None
+                }
+            })
             .min();
-        let pause = next.map_or(Duration::MAX, |time| time.saturating_duration_since(Instant::now()));
+        let pause = next.map_or(Duration::MAX, |time| {
+            time.saturating_duration_since(Instant::now())
+        });
         match inbox.recv_timeout(pause) {
             Ok(json) => mock.take(json.root())?,
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) if next.is_some() => std::thread::sleep(pause),
-            Err(RecvTimeoutError::Disconnected) => return Ok(Exit { code: Some(0), signal: None }),
+            Err(RecvTimeoutError::Disconnected) => {
+                return Ok(Exit {
+                    code: Some(0),
+                    signal: None,
+                });
+            }
         }
     }
 }
@@ -117,12 +132,23 @@ impl Mock<'_> {
         match envelope.usable_id() {
             Some(id) if envelope.is_response() => {
                 let answer = Wait::Answer(jsonrpc::canonical_id(id).into_owned());
-                self.plays.iter_mut().filter(|play| play.waits == answer).for_each(|play| play.waits = Wait::Nothing);
+                self.plays
+                    .iter_mut()
+                    .filter(|play| play.waits == answer)
+                    .for_each(|play| play.waits = Wait::Nothing);
             }
             Some(id) => match self.recording.next_for(&envelope) {
                 Some(request) => {
-                    let progress_token = envelope.meta("progressToken").map(|token| token.raw().to_owned());
-                    self.begin(Some(request), Some(LiveCall { id: id.raw().to_owned(), progress_token }));
+                    let progress_token = envelope
+                        .meta("progressToken")
+                        .map(|token| token.raw().to_owned());
+                    self.begin(
+                        Some(request),
+                        Some(LiveCall {
+                            id: id.raw().to_owned(),
+                            progress_token,
+                        }),
+                    );
                 }
                 None if method == mcp::DISCOVER && self.session.opening.server_is_modern => {
                     self.write_line(self.recording.discovery(self.session, id.raw()))?;
@@ -130,7 +156,9 @@ impl Mock<'_> {
                 None if method == "ping" => self.write_line(jsonrpc::default_answer(&envelope))?,
                 None => self.write_line(self.recording.refusal(&envelope))?,
             },
-            None if method == mcp::CANCELLED => self.cancel(envelope.param("requestId").map_or("", Node::raw)),
+            None if method == mcp::CANCELLED => {
+                self.cancel(envelope.param("requestId").map_or("", Node::raw))
+            }
             None => {
                 if let Some(notification) = self.recording.next_for(&envelope) {
                     self.begin(Some(notification), None);
@@ -142,7 +170,9 @@ impl Mock<'_> {
 
     fn begin(&mut self, cue: Option<EventId>, live: Option<LiveCall>) {
         let event = cue.map(|cue| self.session.event(cue));
-        let call = event.and_then(|event| self.session.own_call(event)).zip(live);
+        let call = event
+            .and_then(|event| self.session.own_call(event))
+            .zip(live);
         self.live.extend(call.clone());
         let last = (event.map_or(0, |event| event.t), Instant::now());
         self.plays.push(Play {
@@ -157,8 +187,17 @@ impl Mock<'_> {
     /// Skips to what the recorded server did after a cancel, which is mostly nothing.
     fn cancel(&mut self, id: &str) {
         self.live.retain(|_, live| live.id != id);
-        for play in self.plays.iter_mut().filter(|play| play.call.as_ref().is_some_and(|(_, live)| live.id == id)) {
-            while play.waits != Wait::Cancel && play.steps.pop_front().is_some_and(|step| step != Step::AwaitCancel) {}
+        for play in self
+            .plays
+            .iter_mut()
+            .filter(|play| play.call.as_ref().is_some_and(|(_, live)| live.id == id))
+        {
+            while play.waits != Wait::Cancel
+                && play
+                    .steps
+                    .pop_front()
+                    .is_some_and(|step| step != Step::AwaitCancel)
+            {}
             play.waits = Wait::Nothing;
         }
     }
@@ -180,7 +219,8 @@ impl Mock<'_> {
                         _ => 0,
                     };
                     play.has_notified |= kind == Kind::Notification;
-                    let due = play.last.1 + Duration::from_micros(t.saturating_sub(play.last.0).min(longest));
+                    let due = play.last.1
+                        + Duration::from_micros(t.saturating_sub(play.last.0).min(longest));
                     let turn = paused_until.filter(|_| kind == Kind::Response && !self.with_faults);
                     if let Some(due) = turn.or((Instant::now() < due).then_some(due)) {
                         (play.waits, paused_until) = (Wait::Until(due), Some(due));
@@ -215,7 +255,9 @@ impl Mock<'_> {
                     self.write(Stream::Stderr, &line)?;
                 }
                 Kind::Stray | Kind::Body => self.write_stray(number)?,
-                Kind::Request | Kind::Response | Kind::Notification => return self.write_message(number, call),
+                Kind::Request | Kind::Response | Kind::Notification => {
+                    return self.write_message(number, call);
+                }
             },
         }
         Ok(Wait::Nothing)
@@ -229,24 +271,40 @@ impl Mock<'_> {
         own: Option<&(CallId, LiveCall)>,
     ) -> Option<Vec<(std::ops::Range<usize>, String)>> {
         let (event, envelope) = (self.session.event(number), Envelope::of(json.root()));
-        let live = event
-            .call
-            .and_then(|call| own.filter(|(own, _)| *own == call).map(|(_, live)| live).or(self.live.get(&call)));
+        let live = event.call.and_then(|call| {
+            own.filter(|(own, _)| *own == call)
+                .map(|(_, live)| live)
+                .or(self.live.get(&call))
+        });
         let mut edits = Vec::new();
         match (event.kind, envelope.id) {
             (Kind::Request, Some(id)) => edits.push((id.span(), self.questions_asked.to_string())),
             (Kind::Response, Some(_))
-                if self.with_faults && event.call.is_none_or(|call| self.session.call(call).is_guessed) => {}
+                if self.with_faults
+                    && event
+                        .call
+                        .is_none_or(|call| self.session.call(call).is_guessed) => {}
             (Kind::Response, Some(id)) => edits.push((id.span(), live?.id.clone())),
             _ => {}
         }
-        if let Some(token) = envelope.param("progressToken").filter(|_| event.call.is_some()) {
+        if let Some(token) = envelope
+            .param("progressToken")
+            .filter(|_| event.call.is_some())
+        {
             edits.push((token.span(), live?.progress_token.clone()?));
         }
-        let subscription =
-            envelope.params.or(envelope.result).and_then(|body| body.at(&["_meta", mcp::META_SUBSCRIPTION]));
-        let is_of_listen = event.call.is_some_and(|call| self.session.method(call) == mcp::LISTEN);
-        for id in subscription.into_iter().chain(envelope.param("requestId")).filter(|_| is_of_listen) {
+        let subscription = envelope
+            .params
+            .or(envelope.result)
+            .and_then(|body| body.at(&["_meta", mcp::META_SUBSCRIPTION]));
+        let is_of_listen = event
+            .call
+            .is_some_and(|call| self.session.method(call) == mcp::LISTEN);
+        for id in subscription
+            .into_iter()
+            .chain(envelope.param("requestId"))
+            .filter(|_| is_of_listen)
+        {
             edits.push((id.span(), live?.id.clone()));
         }
         Some(edits)

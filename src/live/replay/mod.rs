@@ -111,13 +111,20 @@ impl Replay {
                 .any(|old| old.rule.id == finding.rule.id && old.severity >= finding.severity);
             !is_known && (saw_shutdown || finding.rule.id != "ignores-eof")
         };
-        Ok(Summary { capture, new_findings: live.report.faults().filter(is_new).cloned().collect() })
+        Ok(Summary {
+            capture,
+            new_findings: live.report.faults().filter(is_new).cloned().collect(),
+        })
     }
 }
 
 /// The server that a capture was made of.
 pub fn recorded_target(header: &Header) -> Result<Target> {
-    let advice = if header.is_http() { "give it with --url" } else { "give the command after `--`, as in `-- CMD`" };
+    let advice = if header.is_http() {
+        "give it with --url"
+    } else {
+        "give the command after `--`, as in `-- CMD`"
+    };
     ensure!(
         !header.masked,
         "a secret in the recorded command or URL was masked, so it cannot be used as written: {advice}"
@@ -133,15 +140,32 @@ pub fn recorded_target(header: &Header) -> Result<Target> {
             text::quote(&*cwd.to_string_lossy())
         );
     }
-    header.command.first().with_context(|| format!("the capture names no command: {advice}"))?;
+    header
+        .command
+        .first()
+        .with_context(|| format!("the capture names no command: {advice}"))?;
     let command = header.command.iter().map(Into::into).collect();
-    Ok(Target::Command { command, name: header.name.clone(), cwd, variables: Default::default() })
+    Ok(Target::Command {
+        command,
+        name: header.name.clone(),
+        cwd,
+        variables: Default::default(),
+    })
 }
 
 /// The recorded variables that the server will not get.
 pub fn missing_variables(header: &Header, target: &Target) -> Vec<String> {
-    let Target::Command { variables, .. } = target else { return Vec::new() };
+    let Target::Command { variables, .. } = target else {
+        return Vec::new();
+    };
     let is_the_shells = |name: &str| ["_", "OLDPWD", "PWD", "SHLVL"].contains(&name);
-    let is_set = |name: &str| variables.contains_key(std::ffi::OsStr::new(name)) || std::env::var_os(name).is_some();
-    header.env.iter().filter(|name| !is_the_shells(name) && !is_set(name)).map(text::printable).collect()
+    let is_set = |name: &str| {
+        variables.contains_key(std::ffi::OsStr::new(name)) || std::env::var_os(name).is_some()
+    };
+    header
+        .env
+        .iter()
+        .filter(|name| !is_the_shells(name) && !is_set(name))
+        .map(text::printable)
+        .collect()
 }

@@ -24,7 +24,10 @@ use crate::capture::{Observation, Recorder, Stream, store};
 const MOST_UNFINISHED: usize = 256;
 
 const HOOKS: [(&str, &str); 2] = [
-    ("sitecustomize.py", include_str!("../../../assets/hooks/sitecustomize.py")),
+    (
+        "sitecustomize.py",
+        include_str!("../../../assets/hooks/sitecustomize.py"),
+    ),
     ("blame.cjs", include_str!("../../../assets/hooks/blame.cjs")),
 ];
 
@@ -49,27 +52,49 @@ pub fn install(
 ) -> Result<Notes> {
     // The hooks stay: a missing one would stop any Node that the server starts later.
     let home = std::path::absolute(home.map_or_else(store::home, |home| Ok(home.to_owned()))?)?;
-    let folder = hooks_folder(&home).join(format!("{:016x}", rustc_hash::FxBuildHasher.hash_one(HOOKS)));
-    platform::create_private_folder(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    for (name, source) in HOOKS.into_iter().filter(|(name, _)| !folder.join(name).exists()) {
+    let folder = hooks_folder(&home).join(format!(
+        "{:016x}",
+        rustc_hash::FxBuildHasher.hash_one(HOOKS)
+    ));
+    platform::create_private_folder(&folder)
+        .with_context(|| format!("cannot create {}", folder.display()))?;
+    for (name, source) in HOOKS
+        .into_iter()
+        .filter(|(name, _)| !folder.join(name).exists())
+    {
         let mut file = NamedTempFile::new_in(&folder)?;
         file.write_all(source.as_bytes())?;
         file.persist(folder.join(name))?;
     }
     remove_abandoned_inboxes(&home);
     // Not every file system can hold an inbox.
-    let inbox = Inbox::create_in(&hooks_folder(&home)).or_else(|_| Inbox::create_in(&std::env::temp_dir()))?;
+    let inbox = Inbox::create_in(&hooks_folder(&home))
+        .or_else(|_| Inbox::create_in(&std::env::temp_dir()))?;
 
     let theirs = inherited("PYTHONPATH").filter(|path| !path.is_empty());
-    let python_path =
-        std::env::join_paths([folder.clone()].into_iter().chain(theirs.iter().flat_map(std::env::split_paths)))?;
+    let python_path = std::env::join_paths(
+        [folder.clone()]
+            .into_iter()
+            .chain(theirs.iter().flat_map(std::env::split_paths)),
+    )?;
     let script = folder.join(HOOKS[1].0);
-    let script = script.to_str().context("Node cannot load a hook from a path that is not UTF-8")?;
-    let mut node_options =
-        OsString::from(format!("--require \"{}\" ", script.replace('\\', "\\\\").replace('"', "\\\"")));
+    let script = script
+        .to_str()
+        .context("Node cannot load a hook from a path that is not UTF-8")?;
+    let mut node_options = OsString::from(format!(
+        "--require \"{}\" ",
+        script.replace('\\', "\\\\").replace('"', "\\\"")
+    ));
     node_options.push(inherited("NODE_OPTIONS").unwrap_or_default());
-    command.env("PYTHONPATH", python_path).env("NODE_OPTIONS", node_options).env("TAPLINE_BLAME", inbox.path());
-    Ok(Notes { inbox, unread: Vec::new(), unfinished: HashMap::new() })
+    command
+        .env("PYTHONPATH", python_path)
+        .env("NODE_OPTIONS", node_options)
+        .env("TAPLINE_BLAME", inbox.path());
+    Ok(Notes {
+        inbox,
+        unread: Vec::new(),
+        unfinished: HashMap::new(),
+    })
 }
 
 /// Removes the inboxes of shims that were killed. They hold nothing.
@@ -79,9 +104,15 @@ pub fn remove_abandoned_inboxes(home: &Path) {
 
 /// The files in which Tapline 0.1.0 kept its notes, unmasked, and which it left behind when it was killed.
 pub fn notes_on_disk(home: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(hooks_folder(home)).into_iter().flatten().flatten();
+    let entries = std::fs::read_dir(hooks_folder(home))
+        .into_iter()
+        .flatten()
+        .flatten();
     let named = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("notes-"));
-    named.map(|entry| entry.path()).filter(|path| path.is_file()).collect()
+    named
+        .map(|entry| entry.path())
+        .filter(|path| path.is_file())
+        .collect()
 }
 
 impl Notes {
@@ -92,7 +123,9 @@ impl Notes {
         let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |newline| newline + 1);
         self.unread = bytes.split_off(whole);
         for piece in bytes.split(|&byte| byte == b'\n') {
-            let Some(note) = self.add_piece(piece) else { continue };
+            let Some(note) = self.add_piece(piece) else {
+                continue;
+            };
             if let Ok(note @ Observation::Write { .. }) = serde_json::from_slice(&note) {
                 recorder.event(Stream::Server, &note);
             }

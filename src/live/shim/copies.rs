@@ -54,7 +54,10 @@ impl Copies {
         if self.delivered.len() == REMEMBERED {
             self.delivered.pop_front();
         }
-        self.delivered.push_back(Delivered { identity, was_clean: is_clean });
+        self.delivered.push_back(Delivered {
+            identity,
+            was_clean: is_clean,
+        });
         false
     }
 
@@ -65,7 +68,8 @@ impl Copies {
             Identity::Reply(id) => Identity::Question(id),
             Identity::Notification(_) => return,
         };
-        self.delivered.retain(|delivered| delivered.identity != freed);
+        self.delivered
+            .retain(|delivered| delivered.identity != freed);
     }
 }
 
@@ -73,13 +77,20 @@ fn identity_of(message: Node) -> Identity {
     use std::hash::{DefaultHasher, Hasher};
 
     let envelope = Envelope::of(message);
-    match envelope.usable_id().map(|id| jsonrpc::canonical_id(id).into_owned()) {
+    match envelope
+        .usable_id()
+        .map(|id| jsonrpc::canonical_id(id).into_owned())
+    {
         Some(id) if envelope.is_response() => Identity::Reply(id),
         Some(id) => Identity::Question(id),
         None => {
             // A log may lay the same message out differently.
             let mut hasher = DefaultHasher::new();
-            message.raw().bytes().filter(|byte| !byte.is_ascii_whitespace()).for_each(|byte| hasher.write_u8(byte));
+            message
+                .raw()
+                .bytes()
+                .filter(|byte| !byte.is_ascii_whitespace())
+                .for_each(|byte| hasher.write_u8(byte));
             Identity::Notification(hasher.finish())
         }
     }

@@ -38,10 +38,15 @@ fn lossy(text: impl AsRef<OsStr>) -> String {
 
 impl Launch {
     fn variable(&self, name: &str) -> Option<OsString> {
-        let Some(env) = &self.env else { return std::env::var_os(name) };
+        let Some(env) = &self.env else {
+            return std::env::var_os(name);
+        };
         // Windows ignores letter case, and there the later spelling is the one that the server gets.
-        let is_named = |key: &OsString| key == name || (cfg!(windows) && key.eq_ignore_ascii_case(name));
-        env.iter().rfind(|(key, _)| is_named(key)).map(|(_, value)| value.clone())
+        let is_named =
+            |key: &OsString| key == name || (cfg!(windows) && key.eq_ignore_ascii_case(name));
+        env.iter()
+            .rfind(|(key, _)| is_named(key))
+            .map(|(_, value)| value.clone())
     }
 
     pub fn header(&self) -> Header {
@@ -53,8 +58,15 @@ impl Launch {
             None => std::env::vars_os().map(|(name, _)| lossy(name)).collect(),
         };
         env.sort();
-        let cwd = self.cwd.clone().or_else(|| std::env::current_dir().ok()).map(lossy);
-        let name = self.name.clone().unwrap_or_else(|| name_of(&command, cwd.as_deref()));
+        let cwd = self
+            .cwd
+            .clone()
+            .or_else(|| std::env::current_dir().ok())
+            .map(lossy);
+        let name = self
+            .name
+            .clone()
+            .unwrap_or_else(|| name_of(&command, cwd.as_deref()));
         let header = Header::new(name, "stdio");
         Header {
             command,
@@ -69,9 +81,20 @@ impl Launch {
     }
 
     /// A failure is recorded as well as returned.
-    pub fn spawn(&self, group: Group, recorder: &Recorder, home: Option<&Path>) -> io::Result<Server> {
-        let mut command = platform::command(&self.command[0], self.cwd.as_deref(), |name| self.variable(name));
-        command.args(&self.command[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    pub fn spawn(
+        &self,
+        group: Group,
+        recorder: &Recorder,
+        home: Option<&Path>,
+    ) -> io::Result<Server> {
+        let mut command = platform::command(&self.command[0], self.cwd.as_deref(), |name| {
+            self.variable(name)
+        });
+        command
+            .args(&self.command[1..])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         if let Some(env) = &self.env {
             command.env_clear().envs(env);
         }
@@ -87,12 +110,33 @@ impl Launch {
                 None
             });
         let (mut child, leash) = platform::spawn(&mut command, group).inspect_err(|error| {
-            recorder.event(Channel::PROCESS, &Observation::SpawnFailed { error: error.to_string() })
+            recorder.event(
+                Channel::PROCESS,
+                &Observation::SpawnFailed {
+                    error: error.to_string(),
+                },
+            )
         })?;
-        let pipes = || Some((child.stdin.take()?, child.stdout.take()?, child.stderr.take()?));
+        let pipes = || {
+            Some((
+                child.stdin.take()?,
+                child.stdout.take()?,
+                child.stderr.take()?,
+            ))
+        };
         let (stdin, stdout, stderr) = { pipes }().ok_or(io::ErrorKind::BrokenPipe)?;
-        let (stdin, stdout, stderr) =
-            (platform::into_file(stdin), platform::into_file(stdout), platform::into_file(stderr));
-        Ok(Server { child, leash, stdin, stdout, stderr, notes })
+        let (stdin, stdout, stderr) = (
+            platform::into_file(stdin),
+            platform::into_file(stdout),
+            platform::into_file(stderr),
+        );
+        Ok(Server {
+            child,
+            leash,
+            stdin,
+            stdout,
+            stderr,
+            notes,
+        })
     }
 }

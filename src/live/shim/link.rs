@@ -56,7 +56,12 @@ pub struct Link {
 impl Link {
     /// With no `repair`, the bytes pass as they are.
     pub fn new(pump: Pump, output: File, repair: Option<Arc<Mutex<Repair>>>) -> Self {
-        Self { pump, output, repair, activity: Arc::default() }
+        Self {
+            pump,
+            output,
+            repair,
+            activity: Arc::default(),
+        }
     }
 
     /// Runs to the end of either pipe and closes the other, as if the two were one.
@@ -69,7 +74,11 @@ impl Link {
             self.activity.steps.fetch_add(1, Relaxed);
             is_sent
         };
-        let repair = || self.repair.as_ref().map(|repair| repair.lock().unwrap_or_else(PoisonError::into_inner));
+        let repair = || {
+            self.repair
+                .as_ref()
+                .map(|repair| repair.lock().unwrap_or_else(PoisonError::into_inner))
+        };
         let mut has_reader = true;
         while has_reader && let Some(bytes) = self.pump.read() {
             let Some(mut repairer) = repair() else {
@@ -127,7 +136,12 @@ impl Links {
                 still_open
             })
         });
-        Self { threads, activity, has_stopped: [false; 3], stop_input }
+        Self {
+            threads,
+            activity,
+            has_stopped: [false; 3],
+            stop_input,
+        }
     }
 
     /// What each link is doing.
@@ -147,7 +161,9 @@ impl Links {
 
     /// Whether the host has yet to read some of the server's output.
     pub fn is_writing_output(&self) -> bool {
-        [Stream::Server, Stream::Stderr].iter().any(|&stream| self.activity[stream as usize].is_writing())
+        [Stream::Server, Stream::Stderr]
+            .iter()
+            .any(|&stream| self.activity[stream as usize].is_writing())
     }
 
     /// Whether either pipe of this stream has closed.

@@ -58,14 +58,27 @@ enum News {
 /// Runs the server to its end, and returns how it ended.
 pub fn run(options: Options) -> Result<Exit> {
     let signals = Signals::hold();
-    let launch = Launch { command: options.command, name: options.name, blame: options.blame, ..Launch::default() };
+    let launch = Launch {
+        command: options.command,
+        name: options.name,
+        blame: options.blame,
+        ..Launch::default()
+    };
     let mut header = launch.header();
     if options.repair {
         header.add_mode(crate::capture::Mode::Repair);
     }
-    let recorder = Arc::new(start_recording(&options.destination, header, options.redactor));
+    let recorder = Arc::new(start_recording(
+        &options.destination,
+        header,
+        options.redactor,
+    ));
     let [stdin, stdout, stderr] = platform::take_stdio()?;
-    let server = match launch.spawn(Group::Shared, &recorder, options.destination.home.as_deref()) {
+    let server = match launch.spawn(
+        Group::Shared,
+        &recorder,
+        options.destination.home.as_deref(),
+    ) {
         Ok(server) => server,
         Err(error) => return Ok(tell_spawn_failure(&launch, &error, &stderr)),
     };
@@ -77,19 +90,34 @@ pub fn run(options: Options) -> Result<Exit> {
     if options.repair {
         repair = Some(Arc::new(Mutex::new(Repair::new(stderr.try_clone()?))));
     }
-    let server_output = Pump::new(Stream::Server, server.stdout, &recorder).until(&alarm).with_notes(server.notes);
+    let server_output = Pump::new(Stream::Server, server.stdout, &recorder)
+        .until(&alarm)
+        .with_notes(server.notes);
     let links = Links::start(
         [
-            Link::new(Pump::new(Stream::Client, stdin, &recorder), server.stdin, repair.clone()),
+            Link::new(
+                Pump::new(Stream::Client, stdin, &recorder),
+                server.stdin,
+                repair.clone(),
+            ),
             Link::new(server_output, stdout, repair),
-            Link::new(Pump::new(Stream::Stderr, server.stderr, &recorder).until(&alarm), stderr, None),
+            Link::new(
+                Pump::new(Stream::Stderr, server.stderr, &recorder).until(&alarm),
+                stderr,
+                None,
+            ),
         ],
         &tell,
     );
     relay_signals(signals, server.leash, &recorder, &tell);
     await_exit(server.child, &tell);
 
-    let mut shim = Shim { news, watch: Watch::new(&recorder, links.activity()), links, signals: Vec::new() };
+    let mut shim = Shim {
+        news,
+        watch: Watch::new(&recorder, links.activity()),
+        links,
+        signals: Vec::new(),
+    };
     let exit = shim.wait_for_exit();
     drop(ring_alarm);
     let has_delivered_all = shim.wait_for_last_output(exit);
@@ -101,7 +129,11 @@ pub fn run(options: Options) -> Result<Exit> {
     Ok(exit)
 }
 
-fn start_recording(destination: &Destination, mut header: Header, redactor: Result<Option<Redactor>>) -> Recorder {
+fn start_recording(
+    destination: &Destination,
+    mut header: Header,
+    redactor: Result<Option<Redactor>>,
+) -> Recorder {
     let redactor = match redactor {
         Ok(redactor) => redactor,
         Err(error) => return Recorder::off_with_warning(&error),
@@ -115,13 +147,28 @@ fn start_recording(destination: &Destination, mut header: Header, redactor: Resu
 /// Says why, and returns the status that a shell would give.
 fn tell_spawn_failure(launch: &Launch, error: &io::Error, stderr: &File) -> Exit {
     let program = text::quote(launch.command[0].as_encoded_bytes());
-    _ = platform::write_all(stderr, format!("tapline: cannot start {program}: {error}\n").as_bytes());
-    let code = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
-    Exit { code: Some(code), signal: None }
+    _ = platform::write_all(
+        stderr,
+        format!("tapline: cannot start {program}: {error}\n").as_bytes(),
+    );
+    let code = if error.kind() == ErrorKind::NotFound {
+        127
+    } else {
+        126
+    };
+    Exit {
+        code: Some(code),
+        signal: None,
+    }
 }
 
 /// Passes each signal on, unless the server has had it already.
-fn relay_signals(signals: Signals, server: ChildHandle, recorder: &Arc<Recorder>, tell: &Sender<News>) {
+fn relay_signals(
+    signals: Signals,
+    server: ChildHandle,
+    recorder: &Arc<Recorder>,
+    tell: &Sender<News>,
+) {
     let recorder = recorder.clone();
     let tell = tell.clone();
     thread::spawn(move || {
@@ -141,7 +188,11 @@ fn relay_signals(signals: Signals, server: ChildHandle, recorder: &Arc<Recorder>
 
 fn await_exit(mut child: Child, tell: &Sender<News>) {
     let tell = tell.clone();
-    thread::spawn(move || tell.send(News::Exited(child.wait().map(platform::exit_of).unwrap_or_default())));
+    thread::spawn(move || {
+        tell.send(News::Exited(
+            child.wait().map(platform::exit_of).unwrap_or_default(),
+        ))
+    });
 }
 
 /// The state of the shim's first thread.
@@ -186,11 +237,13 @@ impl Shim<'_> {
             }
             self.listen(GROUP_SIGNAL_DELAY);
             // A bare server would be gone by now, with the same bytes unwritten.
-            let is_told_to_end =
-                self.signals.len() > handled || self.signals.iter().any(|&sent| exit.signal == Some(sent));
+            let is_told_to_end = self.signals.len() > handled
+                || self.signals.iter().any(|&sent| exit.signal == Some(sent));
             if self.links.is_writing_output() && !is_told_to_end {
                 last_owing = Instant::now();
-            } else if last_owing.elapsed() > LAST_CHANCE && (is_told_to_end || !platform::CAN_INTERRUPT_READS) {
+            } else if last_owing.elapsed() > LAST_CHANCE
+                && (is_told_to_end || !platform::CAN_INTERRUPT_READS)
+            {
                 return false;
             }
         }

@@ -31,11 +31,19 @@ pub fn name_of(command: &[String], cwd: Option<&str>) -> String {
     }
     operands.retain(|word| !is_launcher(word));
     // In `mcp run weather.py`, the first word is the SDK's launcher.
-    if operands.len() > 1 && file_name(operands[0]) == "mcp" && command.iter().any(|word| word == "run") {
+    if operands.len() > 1
+        && file_name(operands[0]) == "mcp"
+        && command.iter().any(|word| word == "run")
+    {
         operands.remove(0);
     }
     let Some(&server) = operands.first() else {
-        return text::clip(command.first().map_or(String::new(), |program| file_name(program)), 60);
+        return text::clip(
+            command
+                .first()
+                .map_or(String::new(), |program| file_name(program)),
+            60,
+        );
     };
     let mut telling = [server].into_iter().chain(projects).find_map(telling_part);
     // Every server here is an MCP server, so even its folder says more.
@@ -46,11 +54,15 @@ pub fn name_of(command: &[String], cwd: Option<&str>) -> String {
 }
 
 fn is_in(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|known| known.eq_ignore_ascii_case(word))
+    list.split_whitespace()
+        .any(|known| known.eq_ignore_ascii_case(word))
 }
 
 fn is_launcher(word: &str) -> bool {
-    is_in(LAUNCHERS, file_name(word).trim_end_matches(|c: char| c.is_ascii_digit()))
+    is_in(
+        LAUNCHERS,
+        file_name(word).trim_end_matches(|c: char| c.is_ascii_digit()),
+    )
 }
 
 /// The parts of a path or package, last first, without extensions, versions and the `@` of a scope.
@@ -58,9 +70,15 @@ fn parts(word: &str) -> impl Iterator<Item = String> {
     let bare = |part: &str| {
         let part = part.trim_start_matches('@');
         let name = part.split(['@', ':']).next().unwrap_or(part);
-        Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+        Path::new(name)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     };
-    word.rsplit(['/', '\\']).map(bare).filter(|part| !part.is_empty() && !part.starts_with('.'))
+    word.rsplit(['/', '\\'])
+        .map(bare)
+        .filter(|part| !part.is_empty() && !part.starts_with('.'))
 }
 
 fn file_name(word: &str) -> String {
@@ -84,7 +102,10 @@ mod tests {
             ("uv --directory /x run weather.py", "weather"),
             ("uv --directory /work/tides run mcp", "tides"),
             ("uv run --with mcp mcp run weather.py", "weather"),
-            ("/work/tides/.venv/bin/mcp run /work/tides/server.py", "tides"),
+            (
+                "/work/tides/.venv/bin/mcp run /work/tides/server.py",
+                "tides",
+            ),
             ("node /work/tides/mcp/dist/index.js", "tides"),
             ("python mcp.py", "shop"),
             ("kettle mcp serve", "kettle"),
@@ -92,7 +113,11 @@ mod tests {
             ("/bin/sh -c true", "sh"),
         ] {
             let words: Vec<String> = command.split(' ').map(String::from).collect();
-            assert_eq!(super::name_of(&words, Some("/work/shop")), name, "{command}");
+            assert_eq!(
+                super::name_of(&words, Some("/work/shop")),
+                name,
+                "{command}"
+            );
         }
     }
 }

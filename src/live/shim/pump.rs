@@ -58,7 +58,10 @@ impl Pump {
 
     /// Stops soon after `alarm` closes, even if another process keeps the pipe open.
     pub fn until(self, alarm: &Arc<PipeReader>) -> Self {
-        Self { alarm: Some(alarm.clone()), ..self }
+        Self {
+            alarm: Some(alarm.clone()),
+            ..self
+        }
     }
 
     /// Records the blame hooks' notes ahead of the bytes that they describe.
@@ -124,9 +127,14 @@ impl Pump {
         if let (Some(alarm), None) = (&self.alarm, &self.leftover)
             && let Some(bytes) = platform::wait_unless(&self.input, alarm)
         {
-            self.leftover = Some(Leftover { bytes, deadline: Instant::now() + GRACE });
+            self.leftover = Some(Leftover {
+                bytes,
+                deadline: Instant::now() + GRACE,
+            });
         }
-        let Some(Leftover { bytes: 0, deadline }) = self.leftover else { return false };
+        let Some(Leftover { bytes: 0, deadline }) = self.leftover else {
+            return false;
+        };
         match deadline.checked_duration_since(Instant::now()) {
             Some(left) => !self.has_more_within(left),
             None => true,

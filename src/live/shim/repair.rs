@@ -22,19 +22,26 @@ impl Sorted {
             Frame::Message(framed) if framed.damage.has(Damage::UNREAD) => {}
             Frame::Message(framed) => {
                 self.end_line();
-                let bytes =
-                    if framed.damage.has(Damage::UTF16) { framed.json.raw().as_bytes() } else { framed.piece.bytes };
+                let bytes = if framed.damage.has(Damage::UTF16) {
+                    framed.json.raw().as_bytes()
+                } else {
+                    framed.piece.bytes
+                };
                 if framed.damage.hides_message() {
                     // In valid JSON, a raw line break can only be white space.
-                    let lines =
-                        bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).split(|byte| b"\r\n".contains(byte));
+                    let lines = bytes
+                        .strip_prefix(BYTE_ORDER_MARK)
+                        .unwrap_or(bytes)
+                        .split(|byte| b"\r\n".contains(byte));
                     self.messages.extend(lines.flat_map(<[u8]>::trim_ascii));
                 } else {
                     self.messages.extend_from_slice(bytes);
                 }
                 self.open = true;
             }
-            Frame::LineEnd(Ending::Lf | Ending::CrLf, space) if self.open && space.ends_with(b"\n") => {
+            Frame::LineEnd(Ending::Lf | Ending::CrLf, space)
+                if self.open && space.ends_with(b"\n") =>
+            {
                 self.messages.extend_from_slice(space);
                 self.open = false;
             }
@@ -43,17 +50,24 @@ impl Sorted {
             Frame::Stray(piece, _) => {
                 self.end_line();
                 self.rest.extend_from_slice(piece.bytes);
-                self.rest.extend((!piece.bytes.ends_with(b"\n")).then_some(b'\n'));
+                self.rest
+                    .extend((!piece.bytes.ends_with(b"\n")).then_some(b'\n'));
             }
             Frame::Overflow(bytes, is_message) => {
                 self.end_line();
-                if is_message { &mut self.messages } else { &mut self.rest }.extend_from_slice(bytes);
+                if is_message {
+                    &mut self.messages
+                } else {
+                    &mut self.rest
+                }
+                .extend_from_slice(bytes);
             }
         }
     }
 
     fn end_line(&mut self) {
-        self.messages.extend(std::mem::take(&mut self.open).then_some(b'\n'));
+        self.messages
+            .extend(std::mem::take(&mut self.open).then_some(b'\n'));
     }
 }
 
@@ -87,7 +101,9 @@ impl Repair {
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
-        self.framer.push(bytes, &mut |frame: Frame| sort(frame, &mut self.sorted, &mut self.copies));
+        self.framer.push(bytes, &mut |frame: Frame| {
+            sort(frame, &mut self.sorted, &mut self.copies)
+        });
         // Whatever follows a message on its line, the message need not wait for it.
         if !self.framer.held().bytes.trim_ascii_start().is_empty() {
             self.sorted.end_line();
@@ -105,7 +121,8 @@ impl Repair {
     }
 
     pub fn finish(&mut self) -> Vec<u8> {
-        self.framer.finish(&mut |frame: Frame| sort(frame, &mut self.sorted, &mut self.copies));
+        self.framer
+            .finish(&mut |frame: Frame| sort(frame, &mut self.sorted, &mut self.copies));
         self.drain()
     }
 

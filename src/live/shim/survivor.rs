@@ -20,7 +20,9 @@ pub fn serve_if_any(links: Links, recorder: &Recorder) {
     let is_unanswered = links.has_carried(Stream::Client) && !links.has_carried(Stream::Server);
     let activity = links.activity()[Stream::Server as usize].clone();
     let mut watch = Watch::new(recorder, links.activity());
-    let Some([input, Some(mut output), errors]) = links.take_back() else { return };
+    let Some([input, Some(mut output), errors]) = links.take_back() else {
+        return;
+    };
     // A daemon that merely inherited stdout is no server: a server reads its input, or owes an answer to it.
     let may_be_server = match &input {
         Some(input) => platform::has_reader(&input.output),
@@ -29,13 +31,16 @@ pub fn serve_if_any(links: Links, recorder: &Recorder) {
     if !may_be_server {
         return;
     }
-    let Ok(host) = output.output.try_clone() else { return };
+    let Ok(host) = output.output.try_clone() else {
+        return;
+    };
 
     // SAFETY: the links' threads have ended, and the others wait for a signal or a child with no lock held.
     unsafe { platform::exit_and_go_on() };
     output.pump.announce_with(Observation::Outlived);
     let steps_before = activity.steps();
-    let [_input, output, errors] = [input, Some(output), errors].map(|link| thread::spawn(|| resume(link)));
+    let [_input, output, errors] =
+        [input, Some(output), errors].map(|link| thread::spawn(|| resume(link)));
     while !output.is_finished() && platform::has_reader(&host) {
         thread::sleep(watch::PERIOD / 10);
         watch.look();

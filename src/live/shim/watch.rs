@@ -44,7 +44,11 @@ impl<'a> Watch<'a> {
             is_stalled: false,
             ticks: 0,
         });
-        Self { recorder, links, clocks: (Instant::now(), SystemTime::now()) }
+        Self {
+            recorder,
+            links,
+            clocks: (Instant::now(), SystemTime::now()),
+        }
     }
 
     /// Records whatever has become worth recording since the last look.
@@ -57,15 +61,23 @@ impl<'a> Watch<'a> {
             }
         }
         if self.links[Stream::Client as usize].is_tick_due() || has_jumped {
-            self.recorder.event(Channel::PROCESS, &Observation::Tick { wall: chrono::Utc::now() });
+            self.recorder.event(
+                Channel::PROCESS,
+                &Observation::Tick {
+                    wall: chrono::Utc::now(),
+                },
+            );
         }
     }
 
     fn has_clock_jumped(&mut self) -> bool {
-        let (then, wall_then) = std::mem::replace(&mut self.clocks, (Instant::now(), SystemTime::now()));
+        let (then, wall_then) =
+            std::mem::replace(&mut self.clocks, (Instant::now(), SystemTime::now()));
         let (now, wall) = self.clocks;
         let expected = wall_then + (now - then);
-        wall.duration_since(expected).unwrap_or_else(|behind| behind.duration()) > CLOCK_JUMP
+        wall.duration_since(expected)
+            .unwrap_or_else(|behind| behind.duration())
+            > CLOCK_JUMP
     }
 }
 
@@ -79,7 +91,10 @@ impl Watched {
             if std::mem::take(&mut self.is_stalled) && !self.activity.has_ended() {
                 return Some(Observation::Resumed);
             }
-        } else if self.activity.is_writing() && !self.is_stalled && self.unchanged_since.elapsed() >= STALL {
+        } else if self.activity.is_writing()
+            && !self.is_stalled
+            && self.unchanged_since.elapsed() >= STALL
+        {
             self.is_stalled = true;
             return Some(Observation::Stall);
         }
@@ -87,9 +102,15 @@ impl Watched {
     }
 
     fn is_tick_due(&mut self) -> bool {
-        let schedule = if self.activity.has_ended() { TICKS_AFTER_CLOSE } else { TICKS_AFTER_BYTES };
+        let schedule = if self.activity.has_ended() {
+            TICKS_AFTER_CLOSE
+        } else {
+            TICKS_AFTER_BYTES
+        };
         let silence = self.unchanged_since.elapsed().as_secs();
-        let is_due = schedule.get(self.ticks).is_some_and(|&after| silence >= after);
+        let is_due = schedule
+            .get(self.ticks)
+            .is_some_and(|&after| silence >= after);
         self.ticks += usize::from(is_due);
         is_due
     }

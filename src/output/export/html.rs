@@ -21,15 +21,31 @@ const HEAD: &str = r#"<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">"#;
 
-pub fn write(Loaded { source, session, report }: &Loaded, masking: Masking, out: &mut dyn Write) -> Result<()> {
+pub fn write(
+    Loaded {
+        source,
+        session,
+        report,
+    }: &Loaded,
+    masking: Masking,
+    out: &mut dyn Write,
+) -> Result<()> {
     let (status, style) = (report.status(), include_str!("../../../assets/export.css"));
     writeln!(
         out,
         "{HEAD}\n<title>{}: {status} · Tapline</title>\n<style>{style}</style>",
         escaped(&session.header.title())
     )?;
-    writeln!(out, r#"<h1><span class="{status}">{status}:</span> {}</h1>"#, escaped(&report.summary))?;
-    writeln!(out, "<pre>{}</pre>", escaped(&terminal::plain(session, report)))?;
+    writeln!(
+        out,
+        r#"<h1><span class="{status}">{status}:</span> {}</h1>"#,
+        escaped(&report.summary)
+    )?;
+    writeln!(
+        out,
+        "<pre>{}</pre>",
+        escaped(&terminal::plain(session, report))
+    )?;
     for finding in report.faults() {
         let links: String = finding
             .events
@@ -56,12 +72,18 @@ pub fn write(Loaded { source, session, report }: &Loaded, masking: Masking, out:
         .faults()
         .flat_map(|finding| finding.events.iter().take(10))
         .filter(|&&event| event as usize >= MOST_EVENTS);
-    for id in (0..session.events.len().min(MOST_EVENTS) as u32)
-        .chain(later_evidence.copied().collect::<std::collections::BTreeSet<_>>())
-    {
+    for id in (0..session.events.len().min(MOST_EVENTS) as u32).chain(
+        later_evidence
+            .copied()
+            .collect::<std::collections::BTreeSet<_>>(),
+    ) {
         let (event, mut row) = (session.event(id), Vec::new());
         events::write_text(&mut row, session, report, id, &mut payloads)?;
-        let class = report.at(id).map(|finding| finding.severity).max().map_or("", Severity::name);
+        let class = report
+            .at(id)
+            .map(|finding| finding.severity)
+            .max()
+            .map_or("", Severity::name);
         let bytes = payloads.read(event.place, MOST_BYTES)?;
         let pretty = match event.kind {
             Kind::Process => payloads
@@ -74,7 +96,13 @@ pub fn write(Loaded { source, session, report }: &Loaded, masking: Masking, out:
         };
         let body = pretty.map_or_else(
             || text::printable(&bytes),
-            |pretty| pretty.lines().map(text::printable).collect::<Vec<_>>().join("\n"),
+            |pretty| {
+                pretty
+                    .lines()
+                    .map(text::printable)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            },
         );
         let cut = if event.place.len as usize > bytes.len() {
             format!("\n… of {}", text::size(event.place.len.into()))
@@ -89,5 +117,9 @@ pub fn write(Loaded { source, session, report }: &Loaded, masking: Masking, out:
             id + 1
         )?;
     }
-    Ok(writeln!(out, "<footer>{}</footer>\n</html>", super::describe_masking(masking))?)
+    Ok(writeln!(
+        out,
+        "<footer>{}</footer>\n</html>",
+        super::describe_masking(masking)
+    )?)
 }

@@ -51,7 +51,12 @@ pub enum Masking {
 }
 
 /// Writes the export.
-pub fn write(source: Source, format: Format, redactor: Option<Redactor>, out: &mut dyn Write) -> Result<Masking> {
+pub fn write(
+    source: Source,
+    format: Format,
+    redactor: Option<Redactor>,
+    out: &mut dyn Write,
+) -> Result<Masking> {
     // A live capture grows, and no more of it may be copied than has been judged.
     let live_size = source.is_live().then(|| source.size());
     let original = Loaded::read(source)?;
@@ -70,9 +75,20 @@ pub fn write(source: Source, format: Format, redactor: Option<Redactor>, out: &m
 }
 
 /// Like [`write`], to a file that is replaced only if all goes well, and never if it is a recording.
-pub fn save(source: Source, format: Format, redactor: Option<Redactor>, file: &Path) -> Result<Masking> {
-    let is_the_source = file.canonicalize().is_ok_and(|file| source.path.canonicalize().is_ok_and(|own| own == file));
-    ensure!(!is_the_source, "{} is the capture that is being exported, and is never overwritten", file.display());
+pub fn save(
+    source: Source,
+    format: Format,
+    redactor: Option<Redactor>,
+    file: &Path,
+) -> Result<Masking> {
+    let is_the_source = file
+        .canonicalize()
+        .is_ok_and(|file| source.path.canonicalize().is_ok_and(|own| own == file));
+    ensure!(
+        !is_the_source,
+        "{} is the capture that is being exported, and is never overwritten",
+        file.display()
+    );
     overwrite::ensure_no_recording(file)?;
     let mut masking = Masking::Off;
     crate::base::files::replace(file, |out| {
@@ -83,7 +99,11 @@ pub fn save(source: Source, format: Format, redactor: Option<Redactor>, file: &P
     Ok(masking)
 }
 
-fn redact(original: Loaded, live_size: Option<u64>, redactor: Redactor) -> Result<(Loaded, Masking)> {
+fn redact(
+    original: Loaded,
+    live_size: Option<u64>,
+    redactor: Redactor,
+) -> Result<(Loaded, Masking)> {
     let mut file = BufWriter::new(tempfile::tempfile()?);
     let count = redacted::write(&original, live_size, redactor, &mut file)?;
     let source = Source::of_file(&original.source.path, file.into_inner()?);
@@ -92,11 +112,22 @@ fn redact(original: Loaded, live_size: Option<u64>, redactor: Redactor) -> Resul
     let copy = Loaded::read(source)?;
     // The copy of a live capture is judged as one that has ended.
     let has_changed = live_size.is_none() && rules_broken(&copy) != rules;
-    Ok((copy, if has_changed { Masking::ChangedFindings(count) } else { Masking::Done(count) }))
+    Ok((
+        copy,
+        if has_changed {
+            Masking::ChangedFindings(count)
+        } else {
+            Masking::Done(count)
+        },
+    ))
 }
 
 fn rules_broken(loaded: &Loaded) -> BTreeSet<&'static str> {
-    loaded.report.faults().map(|finding| finding.rule.id).collect()
+    loaded
+        .report
+        .faults()
+        .map(|finding| finding.rule.id)
+        .collect()
 }
 
 fn copy(source: &Source, out: &mut dyn Write) -> Result<()> {
@@ -128,19 +159,42 @@ pub fn facts(session: &Session) -> Vec<(&'static str, String)> {
     let facts = [
         ("Server", opening.server.describe()),
         ("Client", opening.client.describe()),
-        ("Host process", header.parent.as_ref().and_then(|parent| parent.name.clone())),
-        ("Version asked for", opening.attempts.last().map(|attempt| attempt.asked.clone())),
+        (
+            "Host process",
+            header
+                .parent
+                .as_ref()
+                .and_then(|parent| parent.name.clone()),
+        ),
+        (
+            "Version asked for",
+            opening.attempts.last().map(|attempt| attempt.asked.clone()),
+        ),
         ("Version agreed", opening.agreed().map(String::from)),
         ("Command", Some(text::command_line(&header.command))),
         ("URL", header.url.clone()),
         ("Options", Some(header.options.join(", "))),
         ("System", header.os.clone()),
-        ("Started", Some(header.started.format("%Y-%m-%d %H:%M:%S UTC").to_string())),
-        ("Recorded by", header.writer.as_ref().map(|version| format!("Tapline {version}"))),
+        (
+            "Started",
+            Some(header.started.format("%Y-%m-%d %H:%M:%S UTC").to_string()),
+        ),
+        (
+            "Recorded by",
+            header
+                .writer
+                .as_ref()
+                .map(|version| format!("Tapline {version}")),
+        ),
     ];
     facts
         .into_iter()
-        .filter_map(|(label, value)| Some((label, text::clip(value.filter(|value| !value.is_empty())?, 1000))))
+        .filter_map(|(label, value)| {
+            Some((
+                label,
+                text::clip(value.filter(|value| !value.is_empty())?, 1000),
+            ))
+        })
         .collect()
 }
 
@@ -154,7 +208,12 @@ fn write_with_array(
     let (before, after) = document.rsplit_once("\"…\"").unwrap_or((&document, ""));
     write!(out, "{}[", text::json_for_terminal(before))?;
     for (index, item) in items.enumerate() {
-        write!(out, "{}{}", if index > 0 { "," } else { "" }, text::json_for_terminal(&item?.to_string()))?;
+        write!(
+            out,
+            "{}{}",
+            if index > 0 { "," } else { "" },
+            text::json_for_terminal(&item?.to_string())
+        )?;
     }
     Ok(writeln!(out, "]{after}")?)
 }

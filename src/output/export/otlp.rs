@@ -20,18 +20,29 @@ const SERVER: u8 = 2;
 const CLIENT: u8 = 3;
 const FAILED: u8 = 2;
 const GET_PROMPT: &str = "prompts/get";
-const WITH_RESOURCE: [&str; 3] = ["resources/read", "resources/subscribe", "resources/unsubscribe"];
+const WITH_RESOURCE: [&str; 3] = [
+    "resources/read",
+    "resources/subscribe",
+    "resources/unsubscribe",
+];
 
 fn attributes<'a>(pairs: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Vec<Value> {
-    let present = pairs.into_iter().filter_map(|(key, value)| Some((key, value.filter(|value| !value.is_empty())?)));
-    present.map(|(key, value)| json!({"key": key, "value": {"stringValue": value}})).collect()
+    let present = pairs
+        .into_iter()
+        .filter_map(|(key, value)| Some((key, value.filter(|value| !value.is_empty())?)));
+    present
+        .map(|(key, value)| json!({"key": key, "value": {"stringValue": value}}))
+        .collect()
 }
 
 /// The trace and the span that a W3C `traceparent` names.
 fn parent_in(traceparent: &str) -> Option<(String, String)> {
-    let (_, ids) =
-        regex!(r"^[0-9a-f]{2}-([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]{2}").captures(traceparent)?.extract::<2>();
-    ids.iter().all(|id| id.contains(|digit| digit != '0')).then(|| (ids[0].to_owned(), ids[1].to_owned()))
+    let (_, ids) = regex!(r"^[0-9a-f]{2}-([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]{2}")
+        .captures(traceparent)?
+        .extract::<2>();
+    ids.iter()
+        .all(|id| id.contains(|digit| digit != '0'))
+        .then(|| (ids[0].to_owned(), ids[1].to_owned()))
 }
 
 /// Writes the traces.
@@ -39,7 +50,12 @@ pub fn write(loaded: &Loaded, out: &mut dyn Write) -> Result<()> {
     let session = &loaded.session;
     let mut messages = loaded.messages();
     let heads = messages.heads();
-    let mut spans = Spans { session, messages, heads, joined: HashMap::new() };
+    let mut spans = Spans {
+        session,
+        messages,
+        heads,
+        joined: HashMap::new(),
+    };
     let resource = attributes([
         ("service.name", Some(session.header.title())),
         ("service.version", session.opening.server.version.clone()),
@@ -71,7 +87,11 @@ struct Failure {
 
 impl Failure {
     fn of_kind(kind: impl ToString) -> Self {
-        Self { kind: kind.to_string(), code: None, message: None }
+        Self {
+            kind: kind.to_string(),
+            code: None,
+            message: None,
+        }
     }
 }
 
@@ -86,7 +106,11 @@ impl Spans<'_> {
         let start = session.request(id).t;
         let duration = session.latency(id).unwrap_or_else(|| session.waited(id));
         // A resource's address would make too many different names.
-        let name = if matches!(method, mcp::CALL_TOOL | GET_PROMPT) { session.title(id) } else { method.to_owned() };
+        let name = if matches!(method, mcp::CALL_TOOL | GET_PROMPT) {
+            session.title(id)
+        } else {
+            method.to_owned()
+        };
         let mut span = json!({
             "traceId": trace,
             "spanId": self.id_of(id.into()),
@@ -111,12 +135,18 @@ impl Spans<'_> {
 
     /// The same capture always gets the same ids.
     fn id_of(&self, number: u64) -> String {
-        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((self.session.header.started, number));
+        let hash = BuildHasherDefault::<DefaultHasher>::default()
+            .hash_one((self.session.header.started, number));
         format!("{hash:016x}")
     }
 
     fn nanoseconds(&self, t: u64) -> String {
-        self.session.wall(t).timestamp_nanos_opt().unwrap_or(0).max(0).to_string()
+        self.session
+            .wall(t)
+            .timestamp_nanos_opt()
+            .unwrap_or(0)
+            .max(0)
+            .to_string()
     }
 
     fn heads_of(&self, id: CallId) -> Option<&(RequestHead, Option<ResponseHead>)> {
@@ -125,7 +155,8 @@ impl Spans<'_> {
 
     /// The call's trace, and its parent span.
     fn place_in_trace(&mut self, id: CallId, request: Option<&Json>) -> (String, Option<String>) {
-        let in_meta = request.and_then(|json| parent_in(&Envelope::of(json.root()).meta("traceparent")?.as_str()?));
+        let in_meta = request
+            .and_then(|json| parent_in(&Envelope::of(json.root()).meta("traceparent")?.as_str()?));
         let in_header = || parent_in(self.heads_of(id)?.0.headers.get("traceparent")?);
         if let Some((trace, parent)) = in_meta.or_else(in_header) {
             self.joined.insert(id, trace.clone());
@@ -136,13 +167,20 @@ impl Spans<'_> {
             Some(trace) => trace.clone(),
             None => self.id_of(u64::MAX) + &self.id_of(u64::MAX - 1),
         };
-        let parent = if operation == id { None } else { Some(self.id_of(operation.into())) };
+        let parent = if operation == id {
+            None
+        } else {
+            Some(self.id_of(operation.into()))
+        };
         (trace, parent)
     }
 
     fn failure(&mut self, id: CallId) -> Option<Failure> {
         match self.session.status(id) {
-            Status::Error => Some(self.error_in_reply(id).unwrap_or_else(|| self.error_in_transport(id))),
+            Status::Error => Some(
+                self.error_in_reply(id)
+                    .unwrap_or_else(|| self.error_in_transport(id)),
+            ),
             Status::Lost => Some(Failure::of_kind("lost")),
             _ if self.session.is_overdue(id) => Some(Failure::of_kind("timeout")),
             _ => None,
@@ -155,8 +193,14 @@ impl Spans<'_> {
         if let Some(error) = envelope.failure() {
             let code = envelope.error_code();
             let kind = code.map_or("_OTHER".to_owned(), |code| code.to_string());
-            let message = error.text_at("message").map(|message| text::clip(&*message, 1000));
-            return Some(Failure { kind, code, message });
+            let message = error
+                .text_at("message")
+                .map(|message| text::clip(&*message, 1000));
+            return Some(Failure {
+                kind,
+                code,
+                message,
+            });
         }
         if envelope.result?.get("isError")?.is_true() {
             return Some(Failure::of_kind("tool_error"));
@@ -166,7 +210,9 @@ impl Spans<'_> {
 
     fn error_in_transport(&self, id: CallId) -> Failure {
         match self.heads_of(id) {
-            Some((_, Some(response))) if response.status >= 300 => Failure::of_kind(response.status),
+            Some((_, Some(response))) if response.status >= 300 => {
+                Failure::of_kind(response.status)
+            }
             _ => Failure::of_kind("transport_error"),
         }
     }
@@ -175,19 +221,40 @@ impl Spans<'_> {
     fn session_id(&self, id: CallId) -> Option<String> {
         let (request, response) = self.heads_of(id)?;
         let given = || response.as_ref()?.headers.get(mcp::SESSION_HEADER);
-        request.headers.get(mcp::SESSION_HEADER).or_else(given).map(String::from)
+        request
+            .headers
+            .get(mcp::SESSION_HEADER)
+            .or_else(given)
+            .map(String::from)
     }
 
-    fn attributes_of(&self, id: CallId, request: Option<&Json>, failure: Option<&Failure>) -> Vec<Value> {
+    fn attributes_of(
+        &self,
+        id: CallId,
+        request: Option<&Json>,
+        failure: Option<&Failure>,
+    ) -> Vec<Value> {
         let session = self.session;
         let call = session.call(id);
         let method = session.method(id);
         let subject = Some(session.names[call.subject].to_owned());
-        let transport = if session.header.is_http() { "tcp" } else { "pipe" };
+        let transport = if session.header.is_http() {
+            "tcp"
+        } else {
+            "pipe"
+        };
         let mut pairs = vec![
             ("mcp.method.name", Some(method.to_owned())),
-            ("jsonrpc.request.id", session.id(session.request(id)).map(|id| id.trim_matches('"').to_owned())),
-            ("mcp.protocol.version", call.revision.map(|revision| revision.name().to_owned())),
+            (
+                "jsonrpc.request.id",
+                session
+                    .id(session.request(id))
+                    .map(|id| id.trim_matches('"').to_owned()),
+            ),
+            (
+                "mcp.protocol.version",
+                call.revision.map(|revision| revision.name().to_owned()),
+            ),
             ("mcp.session.id", self.session_id(id)),
             ("network.transport", Some(transport.to_owned())),
         ];
@@ -201,7 +268,10 @@ impl Spans<'_> {
             pairs.push(("mcp.resource.uri", uri.map(String::from)));
         }
         if let Some(failure) = failure {
-            pairs.push(("rpc.response.status_code", failure.code.map(|code| code.to_string())));
+            pairs.push((
+                "rpc.response.status_code",
+                failure.code.map(|code| code.to_string()),
+            ));
             pairs.push(("error.type", Some(failure.kind.clone())));
         }
         attributes(pairs)

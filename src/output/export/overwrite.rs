@@ -21,9 +21,17 @@ pub fn ensure_no_recording(path: &Path) -> Result<()> {
     if !path.is_file() {
         return Ok(());
     }
-    let is_recording = is_recording(path)
-        .with_context(|| format!("cannot read {}, so it may be a capture, and is not overwritten", path.display()))?;
-    ensure!(!is_recording, "{} is a capture, and is never overwritten: choose another name", path.display());
+    let is_recording = is_recording(path).with_context(|| {
+        format!(
+            "cannot read {}, so it may be a capture, and is not overwritten",
+            path.display()
+        )
+    })?;
+    ensure!(
+        !is_recording,
+        "{} is a capture, and is never overwritten: choose another name",
+        path.display()
+    );
     Ok(())
 }
 
@@ -32,11 +40,17 @@ fn is_recording(path: &Path) -> Result<bool> {
     if platform::is_locked(&file) {
         return Ok(true);
     }
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file.take(START));
+    let text = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(file.take(START));
     let lines = BufReader::new(text).split(b'\n');
-    let written = lines.filter(|line| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty()));
+    let written =
+        lines.filter(|line| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty()));
     let lines: Vec<Vec<u8>> = written.take(FIRST_LINES).collect::<Result<_, _>>()?;
-    let header = lines.first().and_then(|line| serde_json::from_slice::<Header>(line).ok());
+    let header = lines
+        .first()
+        .and_then(|line| serde_json::from_slice::<Header>(line).ok());
     if let Some(header) = header {
         return Ok(!header.exported || header.tapline != FORMAT);
     }

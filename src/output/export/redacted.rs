@@ -14,7 +14,8 @@ use serde_json::{Map, Value};
 use crate::analysis::Loaded;
 use crate::analysis::session::misfits;
 use crate::capture::{
-    Body, Channel, EventLine, Header, MessageName, Observation, Reader, Record, Source, Stream, encode_data,
+    Body, Channel, EventLine, Header, MessageName, Observation, Reader, Record, Source, Stream,
+    encode_data,
 };
 use crate::redact::{Lines, Redactor, StreamRedactor, Writes};
 
@@ -29,7 +30,12 @@ type Lane = (Option<Stream>, u32);
 const STDOUT: Lane = (Some(Stream::Server), 0);
 
 /// Returns how many secrets were masked. `live_size` says how much to copy of a capture that is still growing.
-pub fn write(original: &Loaded, live_size: Option<u64>, mut redactor: Redactor, out: &mut impl Write) -> Result<usize> {
+pub fn write(
+    original: &Loaded,
+    live_size: Option<u64>,
+    mut redactor: Redactor,
+    out: &mut impl Write,
+) -> Result<usize> {
     let source = &original.source;
     let end = live_size.unwrap_or_else(|| source.size());
     let header = header_of_export(original);
@@ -38,9 +44,15 @@ pub fn write(original: &Loaded, live_size: Option<u64>, mut redactor: Redactor, 
     redactor.count = 0;
     let mut plan = Plan::make(source, end, &mut redactor)?;
 
-    writeln!(out, "{}", serde_json::to_string(&crate::capture::mask_header(&mut redactor, &header)?)?)?;
+    writeln!(
+        out,
+        "{}",
+        serde_json::to_string(&crate::capture::mask_header(&mut redactor, &header)?)?
+    )?;
     read(source, end, |part| match part {
-        Part::Record(record, offset, line) => write_record(record, offset, line, &mut plan, &mut redactor, out),
+        Part::Record(record, offset, line) => {
+            write_record(record, offset, line, &mut plan, &mut redactor, out)
+        }
         // Its writer is in the middle of a line.
         Part::Unreadable(span) if Some(span.end) == live_size => Ok(()),
         Part::Unreadable(span) => write_damage(source, span, out),
@@ -68,7 +80,11 @@ fn read(source: &Source, end: u64, mut visit: impl FnMut(Part) -> Result<()>) ->
         done = located.offset + line.len() as u64;
         visit(Part::Record(located.record, located.offset, line))?;
     }
-    if done < end { visit(Part::Unreadable(done..end)) } else { Ok(()) }
+    if done < end {
+        visit(Part::Unreadable(done..end))
+    } else {
+        Ok(())
+    }
 }
 
 /// What changes in the streams and in the hooks' notes.
@@ -94,13 +110,28 @@ impl Plan {
         let mut streams: HashMap<Lane, StreamRedactor> = HashMap::new();
         read(source, end, |part| {
             match part {
-                Part::Record(Record { channel, body: Body::Data(bytes), .. }, ..) => {
+                Part::Record(
+                    Record {
+                        channel,
+                        body: Body::Data(bytes),
+                        ..
+                    },
+                    ..,
+                ) => {
                     let stream = streams.entry(channel.stream_key()).or_default();
                     if stream.push(bytes) >= BATCH || !plan.waiting.is_empty() {
                         plan.add(channel.stream_key(), &stream.take_lines(redactor));
                     }
                 }
-                Part::Record(Record { channel, body: Body::Event(event), .. }, offset, line) => match *event {
+                Part::Record(
+                    Record {
+                        channel,
+                        body: Body::Event(event),
+                        ..
+                    },
+                    offset,
+                    line,
+                ) => match *event {
                     Observation::Write { written, .. } => plan.waiting.add(offset, &written),
                     Observation::Close | Observation::HttpFailure(_) => {
                         if let Some(stream) = streams.remove(&channel.stream_key()) {
@@ -108,7 +139,9 @@ impl Plan {
                         }
                     }
                     Observation::Encoded { .. } | Observation::Tick { .. } => {}
-                    _ => learn(redactor, |redactor| redactor.mask_record(&mut fields(line).unwrap_or_default())),
+                    _ => learn(redactor, |redactor| {
+                        redactor.mask_record(&mut fields(line).unwrap_or_default())
+                    }),
                 },
                 Part::Unreadable(span) => {
                     let mut damaged = vec![0; DAMAGE_SEARCHED.min(span.end - span.start) as usize];
@@ -126,7 +159,9 @@ impl Plan {
 
     fn add(&mut self, lane: Lane, lines: &Lines) {
         let patches = self.patches.entry(lane).or_default();
-        for (position, (old, new)) in (patches.compared..).zip(lines.original.iter().zip(&lines.masked)) {
+        for (position, (old, new)) in
+            (patches.compared..).zip(lines.original.iter().zip(&lines.masked))
+        {
             if old != new {
                 patches.bytes.push_back((position, *new));
             }
@@ -145,7 +180,10 @@ impl Plan {
         let start = patches.applied;
         patches.applied += bytes.len() as u64;
         let mut bytes = bytes.to_vec();
-        while let Some((position, byte)) = patches.bytes.pop_front_if(|(position, _)| *position < patches.applied) {
+        while let Some((position, byte)) = patches
+            .bytes
+            .pop_front_if(|(position, _)| *position < patches.applied)
+        {
             bytes[(position - start) as usize] = byte;
         }
         bytes
@@ -164,7 +202,11 @@ fn fields(line: &[u8]) -> Option<Map<String, Value>> {
 }
 
 fn header_of_export(original: &Loaded) -> Header {
-    let mut header = Header { exported: true, misfits: misfits_in(original), ..original.session.header.clone() };
+    let mut header = Header {
+        exported: true,
+        misfits: misfits_in(original),
+        ..original.session.header.clone()
+    };
     if !header.has_mode(crate::capture::Mode::Redact) {
         header.add_mode(crate::capture::Mode::Redact);
     }
@@ -172,9 +214,19 @@ fn header_of_export(original: &Loaded) -> Header {
 }
 
 /// The messages that broke a tool's schema. Once a value is masked, nobody else can tell.
-fn misfits_in(Loaded { session, report, .. }: &Loaded) -> BTreeSet<MessageName> {
-    let findings = report.findings.iter().filter(|finding| SCHEMA_RULES.contains(&finding.rule.id));
-    findings.flat_map(|finding| &finding.events).map(|&event| misfits::name_of(session, event)).collect()
+fn misfits_in(
+    Loaded {
+        session, report, ..
+    }: &Loaded,
+) -> BTreeSet<MessageName> {
+    let findings = report
+        .findings
+        .iter()
+        .filter(|finding| SCHEMA_RULES.contains(&finding.rule.id));
+    findings
+        .flat_map(|finding| &finding.events)
+        .map(|&event| misfits::name_of(session, event))
+        .collect()
 }
 
 fn write_record(
@@ -187,7 +239,15 @@ fn write_record(
 ) -> Result<()> {
     let event = match body {
         Body::Data(bytes) => {
-            return write_data(t, channel, bytes, &plan.patched(channel.stream_key(), bytes), line, redactor, out);
+            return write_data(
+                t,
+                channel,
+                bytes,
+                &plan.patched(channel.stream_key(), bytes),
+                line,
+                redactor,
+                out,
+            );
         }
         Body::Event(event) => *event,
     };
@@ -195,7 +255,14 @@ fn write_record(
     if matches!(event, Observation::Encoded { .. }) {
         return Ok(());
     }
-    let mut record = fields(line).unwrap_or_else(|| EventLine { t, channel, observation: &event }.fields());
+    let mut record = fields(line).unwrap_or_else(|| {
+        EventLine {
+            t,
+            channel,
+            observation: &event,
+        }
+        .fields()
+    });
     // An event that this Tapline does not know may hold bytes that it cannot search.
     record.shift_remove("base64");
     let is_write = matches!(event, Observation::Write { .. });
@@ -204,7 +271,10 @@ fn write_record(
     }
     redactor.mask_record(&mut record);
     if is_write {
-        record.insert("written".to_owned(), plan.written.remove(&offset).unwrap_or_default().into());
+        record.insert(
+            "written".to_owned(),
+            plan.written.remove(&offset).unwrap_or_default().into(),
+        );
     }
     Ok(writeln!(out, "{}", Value::from(record))?)
 }
@@ -250,7 +320,11 @@ fn write_damage(source: &Source, span: Range<u64>, out: &mut impl Write) -> Resu
         for part in buffer[..length].split_inclusive(|&byte| byte == b'\n') {
             is_blank &= part.trim_ascii().is_empty();
             if part.ends_with(b"\n") {
-                out.write_all(if is_blank { b"\n" } else { b"(a damaged line)\n" })?;
+                out.write_all(if is_blank {
+                    b"\n"
+                } else {
+                    b"(a damaged line)\n"
+                })?;
                 is_blank = true;
             }
         }

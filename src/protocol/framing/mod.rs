@@ -60,8 +60,14 @@ pub enum Frame<'a> {
 impl Frame<'_> {
     /// Copies of the messages in this frame.
     pub fn messages(&self) -> impl Iterator<Item = super::json::Json> {
-        let json = if let Self::Message(framed) = self { Some(framed.json) } else { None };
-        json.into_iter().flat_map(jsonrpc::members).filter_map(|member| super::json::Json::parse(member.raw()))
+        let json = if let Self::Message(framed) = self {
+            Some(framed.json)
+        } else {
+            None
+        };
+        json.into_iter()
+            .flat_map(jsonrpc::members)
+            .filter_map(|member| super::json::Json::parse(member.raw()))
     }
 }
 
@@ -75,7 +81,11 @@ pub struct Piece<'a> {
 
 impl<'a> Piece<'a> {
     pub fn new(at: u64, bytes: &'a [u8]) -> Self {
-        Self { at, len: bytes.len() as u64, bytes }
+        Self {
+            at,
+            len: bytes.len() as u64,
+            bytes,
+        }
     }
 }
 
@@ -152,7 +162,10 @@ impl Framer {
     /// With a limit that small inputs can reach.
     #[cfg(any(test, feature = "internals"))]
     pub fn with_limit(side: Side, limit: usize) -> Self {
-        Self { limit, ..Self::new(side) }
+        Self {
+            limit,
+            ..Self::new(side)
+        }
     }
 
     pub fn new(side: Side) -> Self {
@@ -179,7 +192,11 @@ impl Framer {
         while !bytes.is_empty() {
             let end = memchr::memchr(b'\n', bytes).map_or(bytes.len(), |newline| newline + 1);
             // Never past the limit in one step, so that where it strikes does not depend on the cutting.
-            let room = if self.overflow.is_some() { end } else { self.limit + 1 - self.buffer.len() };
+            let room = if self.overflow.is_some() {
+                end
+            } else {
+                self.limit + 1 - self.buffer.len()
+            };
             let part;
             (part, bytes) = bytes.split_at(end.min(room));
             if self.overflow.is_some() {
@@ -195,7 +212,10 @@ impl Framer {
     pub fn finish(&mut self, sink: &mut impl Sink) {
         self.end_overflow(Ending::Missing, sink);
         let len = self.held().bytes.len();
-        let is_cut = self.scanner.open_value().filter(|&start| classify::is_cut_message(&self.held().bytes[start..]));
+        let is_cut = self
+            .scanner
+            .open_value()
+            .filter(|&start| classify::is_cut_message(&self.held().bytes[start..]));
         if let Some(start) = is_cut {
             self.take_prefix(start, StrayKind::GluedBefore, sink);
             self.take_stray(len - start, StrayKind::Truncated, sink);
@@ -207,16 +227,25 @@ impl Framer {
 
     /// The usual case, with no copy: a whole line that is one message.
     fn take_clean_line(&mut self, line: &[u8], sink: &mut impl Sink) -> bool {
-        let ([b'{', .., b'}', b'\n'], true, Line::Fresh) = (line, self.buffer.is_empty(), self.line) else {
+        let ([b'{', .., b'}', b'\n'], true, Line::Fresh) =
+            (line, self.buffer.is_empty(), self.line)
+        else {
             return false;
         };
         let (bytes, newline) = line.split_at(line.len() - 1);
-        let Ok(text) = std::str::from_utf8(bytes) else { return false };
+        let Ok(text) = std::str::from_utf8(bytes) else {
+            return false;
+        };
         if !self.tape.parse(text).is_ok_and(jsonrpc::is_message) {
             return false;
         }
         let (piece, lone_surrogate) = (Piece::new(self.position, bytes), self.tape.lone_surrogate);
-        sink(Frame::Message(Framed { piece, json: self.tape.root(text), damage: Damage::NONE, lone_surrogate }));
+        sink(Frame::Message(Framed {
+            piece,
+            json: self.tape.root(text),
+            damage: Damage::NONE,
+            lone_surrogate,
+        }));
         sink(Frame::LineEnd(Ending::Lf, newline));
         self.position += line.len() as u64;
         self.torn = None;
@@ -226,7 +255,9 @@ impl Framer {
     fn scan(&mut self, sink: &mut impl Sink) {
         while let Some(stop) = self.scanner.advance(&self.buffer[self.done..]) {
             match stop {
-                Stop::Value(value) if self.is_message(value.clone()) => self.take_message(value, sink),
+                Stop::Value(value) if self.is_message(value.clone()) => {
+                    self.take_message(value, sink)
+                }
                 Stop::Value(_) => {}
                 Stop::Restart(at) => self.take_lines(at, sink),
                 Stop::Newline(line) if self.continues(line.clone()) => {}
@@ -246,7 +277,9 @@ impl Framer {
     fn is_message(&mut self, range: Range<usize>) -> bool {
         let held = &self.buffer[self.done..];
         let text = String::from_utf8_lossy(&held[range.clone()]);
-        let Ok(json) = self.tape.parse(&text) else { return false };
+        let Ok(json) = self.tape.parse(&text) else {
+            return false;
+        };
         if classify::ends_at_line_start(&held[..range.start]) {
             jsonrpc::is_message(json)
         } else {
@@ -261,7 +294,10 @@ impl Framer {
             return self.line != Line::AfterMessage && classify::is_header_block(held);
         };
         let plausible = start < line.start
-            || self.tape.read(&String::from_utf8_lossy(&held[start..])).is_err_and(|error| error.unfinished);
+            || self
+                .tape
+                .read(&String::from_utf8_lossy(&held[start..]))
+                .is_err_and(|error| error.unfinished);
         plausible && !self.scanner.in_string() && self.last_message(line).is_none()
     }
 
@@ -270,17 +306,25 @@ impl Framer {
         let found = scanner::last_object(&self.held().bytes[range.clone()])?;
         let found = range.start + found.start..range.start + found.end;
         let text = String::from_utf8_lossy(&self.buffer[self.done..][found.clone()]);
-        self.tape.parse(&text).is_ok_and(|json| classify::is_message_amid_text(json, self.side)).then_some(found)
+        self.tape
+            .parse(&text)
+            .is_ok_and(|json| classify::is_message_amid_text(json, self.side))
+            .then_some(found)
     }
 
     /// Gives out the first `end` held bytes, which end a line or the stream.
     fn end_line(&mut self, mut end: usize, ending: Ending, sink: &mut impl Sink) {
-        if encoding::utf16(&self.held().bytes[..end]).is_some() && self.take_utf16_message(end, ending, sink) {
+        if encoding::utf16(&self.held().bytes[..end]).is_some()
+            && self.take_utf16_message(end, ending, sink)
+        {
             return;
         }
-        let line_start = memchr::memrchr(b'\n', &self.held().bytes[..end.saturating_sub(1)]).map_or(0, |at| at + 1);
+        let line_start = memchr::memrchr(b'\n', &self.held().bytes[..end.saturating_sub(1)])
+            .map_or(0, |at| at + 1);
         let mut messages: Vec<Range<usize>> = Vec::new();
-        while let Some(found) = self.last_message(line_start..messages.last().map_or(end, |next| next.start)) {
+        while let Some(found) =
+            self.last_message(line_start..messages.last().map_or(end, |next| next.start))
+        {
             messages.push(found);
         }
         let mut taken = 0;
@@ -292,7 +336,9 @@ impl Framer {
 
         let rest = &self.buffer[self.done..][..end];
         match std::mem::replace(&mut self.line, Line::Fresh) {
-            Line::AfterMessage if classify::is_blank(rest) && !rest.starts_with(BYTE_ORDER_MARK) => {
+            Line::AfterMessage
+                if classify::is_blank(rest) && !rest.starts_with(BYTE_ORDER_MARK) =>
+            {
                 sink(Frame::LineEnd(ending, rest));
                 self.consume(end);
             }
@@ -312,7 +358,12 @@ impl Framer {
             return false;
         }
         let (piece, json) = (Piece::new(self.position, bytes), self.tape.root(&text));
-        sink(Frame::Message(Framed { piece, json, damage: Damage::UTF16, lone_surrogate: None }));
+        sink(Frame::Message(Framed {
+            piece,
+            json,
+            damage: Damage::UTF16,
+            lone_surrogate: None,
+        }));
         sink(Frame::LineEnd(ending, b""));
         self.line = Line::Fresh;
         self.consume(end);
@@ -322,7 +373,8 @@ impl Framer {
     fn take_message(&mut self, value: Range<usize>, sink: &mut impl Sink) {
         let mut damage = Damage::NONE;
         let before = &self.held().bytes[..value.start];
-        let header = classify::length_header(before).filter(|header| header.complete || header.length == value.len());
+        let header = classify::length_header(before)
+            .filter(|header| header.complete || header.length == value.len());
         let lead = if header.is_some() {
             self.take_stray(value.start, StrayKind::Headers, sink);
             damage.add(Damage::LENGTH_PREFIXED);
@@ -347,8 +399,14 @@ impl Framer {
             damage.add(Damage::SPLIT);
         }
         if self.tape.read(&text).is_ok() {
-            let (piece, lone_surrogate) = (Piece::new(self.position, bytes), self.tape.lone_surrogate);
-            sink(Frame::Message(Framed { piece, json: self.tape.root(&text), damage, lone_surrogate }));
+            let (piece, lone_surrogate) =
+                (Piece::new(self.position, bytes), self.tape.lone_surrogate);
+            sink(Frame::Message(Framed {
+                piece,
+                json: self.tape.root(&text),
+                damage,
+                lone_surrogate,
+            }));
         }
         self.line = Line::AfterMessage;
         if header.is_some() {
@@ -361,8 +419,14 @@ impl Framer {
 
     /// Gives out what stands before a message at `start`, except white space on its own line.
     /// Returns the length of that white space, and whether there was text on the line.
-    fn take_prefix(&mut self, start: usize, glued: StrayKind, sink: &mut impl Sink) -> (usize, bool) {
-        let lines = memchr::memrchr(b'\n', &self.held().bytes[..start]).map_or(0, |newline| newline + 1);
+    fn take_prefix(
+        &mut self,
+        start: usize,
+        glued: StrayKind,
+        sink: &mut impl Sink,
+    ) -> (usize, bool) {
+        let lines =
+            memchr::memrchr(b'\n', &self.held().bytes[..start]).map_or(0, |newline| newline + 1);
         if lines > 0 {
             self.take_lines(lines, sink);
         }
@@ -371,8 +435,15 @@ impl Framer {
             return (prefix.len(), false);
         }
         let broken = classify::broken_message(prefix, self.side, &mut self.tape);
-        self.torn = broken.map(|error| SyntaxError { unfinished: false, ..error });
-        self.take_stray(prefix.len(), self.torn.map_or(glued, StrayKind::Broken), sink);
+        self.torn = broken.map(|error| SyntaxError {
+            unfinished: false,
+            ..error
+        });
+        self.take_stray(
+            prefix.len(),
+            self.torn.map_or(glued, StrayKind::Broken),
+            sink,
+        );
         (0, true)
     }
 
@@ -402,7 +473,10 @@ impl Framer {
     }
 
     fn take_stray(&mut self, len: usize, kind: StrayKind, sink: &mut impl Sink) {
-        sink(Frame::Stray(Piece::new(self.position, &self.held().bytes[..len]), kind));
+        sink(Frame::Stray(
+            Piece::new(self.position, &self.held().bytes[..len]),
+            kind,
+        ));
         self.consume(len);
     }
 
@@ -420,7 +494,12 @@ impl Framer {
         }
         let head = held[..held.len().min(1 << 20)].to_vec();
         let is_json = classify::is_cut_message(&head);
-        self.overflow = Some(Overflow { head, tail: Vec::new(), len: 0, is_json });
+        self.overflow = Some(Overflow {
+            head,
+            tail: Vec::new(),
+            len: 0,
+            is_json,
+        });
         let buffer = std::mem::take(&mut self.buffer);
         let done = std::mem::take(&mut self.done);
         self.skip(&buffer[done..], sink);
@@ -428,27 +507,52 @@ impl Framer {
 
     fn skip(&mut self, part: &[u8], sink: &mut impl Sink) {
         const TAIL: usize = 512;
-        let Some(overflow) = &mut self.overflow else { return };
+        let Some(overflow) = &mut self.overflow else {
+            return;
+        };
         sink(Frame::Overflow(part, overflow.is_json));
         overflow.len += part.len() as u64;
-        overflow.tail.extend_from_slice(&part[part.len().saturating_sub(TAIL)..]);
-        overflow.tail.drain(..overflow.tail.len().saturating_sub(TAIL));
+        overflow
+            .tail
+            .extend_from_slice(&part[part.len().saturating_sub(TAIL)..]);
+        overflow
+            .tail
+            .drain(..overflow.tail.len().saturating_sub(TAIL));
         if part.ends_with(b"\n") {
             self.end_overflow(Ending::NotDue, sink);
         }
     }
 
     fn end_overflow(&mut self, ending: Ending, sink: &mut impl Sink) {
-        let Some(Overflow { head, tail, len, is_json }) = self.overflow.take() else { return };
-        let piece = Piece { at: self.position, len, bytes: &head };
+        let Some(Overflow {
+            head,
+            tail,
+            len,
+            is_json,
+        }) = self.overflow.take()
+        else {
+            return;
+        };
+        let piece = Piece {
+            at: self.position,
+            len,
+            bytes: &head,
+        };
         let stand_in = salvage(&head, &tail).stand_in();
         let closed = tail.trim_ascii_end().ends_with(b"}");
         match self.tape.parse(&stand_in) {
             Ok(json) if is_json && closed => {
-                sink(Frame::Message(Framed { piece, json, damage: Damage::UNREAD, lone_surrogate: None }));
+                sink(Frame::Message(Framed {
+                    piece,
+                    json,
+                    damage: Damage::UNREAD,
+                    lone_surrogate: None,
+                }));
                 sink(Frame::LineEnd(ending, b""));
             }
-            _ if is_json && ending == Ending::Missing => sink(Frame::Stray(piece, StrayKind::Truncated)),
+            _ if is_json && ending == Ending::Missing => {
+                sink(Frame::Stray(piece, StrayKind::Truncated))
+            }
             _ => sink(Frame::Stray(piece, StrayKind::Text)),
         }
         self.position += len;

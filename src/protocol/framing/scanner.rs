@@ -55,7 +55,9 @@ impl Scanner {
                     continue;
                 };
                 (self.at, self.line_has_text) = (end, false);
-                return Some(Stop::Newline(std::mem::replace(&mut self.line_start, end)..end));
+                return Some(Stop::Newline(
+                    std::mem::replace(&mut self.line_start, end)..end,
+                ));
             }
             self.at += 1;
             if self.in_string {
@@ -94,7 +96,15 @@ pub fn last_object(bytes: &[u8]) -> Option<Range<usize>> {
     let (mut depth, mut in_string) = (0usize, false);
     for (index, &byte) in bytes.iter().enumerate().rev() {
         match byte {
-            b'"' => in_string ^= bytes[..index].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0,
+            b'"' => {
+                in_string ^= bytes[..index]
+                    .iter()
+                    .rev()
+                    .take_while(|&&byte| byte == b'\\')
+                    .count()
+                    % 2
+                    == 0
+            }
             _ if in_string => {}
             b'}' => depth += 1,
             b'{' if depth == 1 => return Some(index..bytes.len()),

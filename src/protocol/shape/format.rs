@@ -13,7 +13,9 @@ impl Format {
         match self {
             Self::Base64 => is_base64(text),
             Self::Uri => scheme(text).is_some(),
-            Self::FileUri => text.get(.."file://".len()).is_some_and(|start| start.eq_ignore_ascii_case("file://")),
+            Self::FileUri => text
+                .get(.."file://".len())
+                .is_some_and(|start| start.eq_ignore_ascii_case("file://")),
         }
     }
 
@@ -33,13 +35,20 @@ fn is_base64(text: &str) -> bool {
     let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() | (*byte == b'+') | (*byte == b'/');
     // Counting has no branch, which keeps a large image cheap.
     let digits = body.bytes().filter(is_digit).count();
-    let spaces = if digits == body.len() { 0 } else { body.bytes().filter(u8::is_ascii_whitespace).count() };
-    digits + spaces == body.len() && matches!((digits % 4, padding), (0, 0) | (2, 0 | 2) | (3, 0 | 1))
+    let spaces = if digits == body.len() {
+        0
+    } else {
+        body.bytes().filter(u8::is_ascii_whitespace).count()
+    };
+    digits + spaces == body.len()
+        && matches!((digits % 4, padding), (0, 0) | (2, 0 | 2) | (3, 0 | 1))
 }
 
 fn scheme(uri: &str) -> Option<&str> {
     let (scheme, _) = uri.split_once(':')?;
     let is_valid = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-        && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
+        && scheme
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
     is_valid.then_some(scheme)
 }

@@ -14,7 +14,9 @@ use crate::protocol::json::{Node, Type};
 /// The references of a schema with more keys and values than this are not followed, since each is a search.
 const LARGEST_SEARCHED: usize = 50_000;
 
-const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
+const TYPES: [&str; 7] = [
+    "string", "number", "integer", "boolean", "object", "array", "null",
+];
 
 /// A value in a schema that its keyword does not allow.
 #[derive(Debug)]
@@ -38,7 +40,9 @@ enum Dialect {
 impl Dialect {
     /// `None` for one whose rules are unknown.
     fn of(schema: Node) -> Option<Self> {
-        let Some(name) = schema.text_at("$schema") else { return Some(Self::Unstated) };
+        let Some(name) = schema.text_at("$schema") else {
+            return Some(Self::Unstated);
+        };
         let (_, address) = name.trim_end_matches('#').split_once("://")?;
         match address.strip_prefix("json-schema.org/")? {
             "draft-04/schema" => Some(Self::Draft4),
@@ -63,7 +67,8 @@ impl Dialect {
             "uniqueItems" => Takes::Flag,
             "minimum" | "maximum" => Takes::Number,
             "multipleOf" => Takes::Positive,
-            "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" => Takes::Count,
+            "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties"
+            | "maxProperties" => Takes::Count,
             "exclusiveMinimum" | "exclusiveMaximum" => match self {
                 Self::Draft4 => Takes::Flag,
                 Self::Unstated => Takes::NumberOrFlag,
@@ -116,23 +121,34 @@ impl Takes {
         let has_items = value.items().next().is_some();
         let (fits, expected) = match self {
             Self::Types => (
-                is_type(value) || (has_items && value.items().all(is_type) && is_set_of_strings(value)),
+                is_type(value)
+                    || (has_items && value.items().all(is_type) && is_set_of_strings(value)),
                 "string, number, integer, boolean, object, array or null, or an array of different ones",
             ),
-            Self::Names => (is_set_of_strings(value), "an array of different property names"),
+            Self::Names => (
+                is_set_of_strings(value),
+                "an array of different property names",
+            ),
             Self::Array => (kind == Type::Array, "an array"),
             Self::Reference | Self::Text => (kind == Type::String, "a string"),
             Self::Flag => (kind == Type::Bool, "true or false"),
             Self::Number => (kind == Type::Number, "a number"),
             Self::NumberOrFlag => (matches!(kind, Type::Number | Type::Bool), "a number"),
-            Self::Positive => (value.as_f64().is_some_and(|number| number > 0.0), "a number above 0"),
+            Self::Positive => (
+                value.as_f64().is_some_and(|number| number > 0.0),
+                "a number above 0",
+            ),
             Self::Count => (
-                value.as_f64().is_some_and(|number| number >= 0.0 && number.floor() == number),
+                value
+                    .as_f64()
+                    .is_some_and(|number| number >= 0.0 && number.floor() == number),
                 "an integer of 0 or more",
             ),
             Self::Schema | Self::SchemaOrList => return None,
             Self::SchemaList => (has_items, "an array of one or more schemas"),
-            Self::SchemaMap | Self::Definitions => (kind == Type::Object, "an object whose values are schemas"),
+            Self::SchemaMap | Self::Definitions => {
+                (kind == Type::Object, "an object whose values are schemas")
+            }
         };
         (!fits).then_some(expected)
     }
@@ -140,7 +156,10 @@ impl Takes {
 
 fn is_set_of_strings(list: Node) -> bool {
     let mut seen = FxHashSet::default();
-    list.kind() == Type::Array && list.items().all(|item| item.as_str().is_some_and(|text| seen.insert(text)))
+    list.kind() == Type::Array
+        && list
+            .items()
+            .all(|item| item.as_str().is_some_and(|text| seen.insert(text)))
 }
 
 /// A flaw of `schema`, if it has any.
@@ -201,7 +220,9 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         for (keyword, value) in schema.members() {
-            let Some(takes) = self.dialect.value_of(&keyword.as_str().unwrap_or_default()) else { continue };
+            let Some(takes) = self.dialect.value_of(&keyword.as_str().unwrap_or_default()) else {
+                continue;
+            };
             if let Some(expected) = takes.objection(value) {
                 self.object_to(value, expected)?;
                 continue;
@@ -224,10 +245,14 @@ impl<'a> Walk<'a> {
     /// Only a JSON pointer into the schema itself is followed.
     fn follow(&mut self, reference: Node<'a>) -> Result<(), Flaw<'a>> {
         let text = reference.as_str().unwrap_or_default();
-        let Some(pointer) = text.strip_prefix("#/") else { return Ok(()) };
+        let Some(pointer) = text.strip_prefix("#/") else {
+            return Ok(());
+        };
         let decoded = percent_decode_str(pointer).decode_utf8_lossy();
         // Some writers do not encode a name that has a percent sign.
-        let target = [decoded, Cow::from(pointer)].iter().find_map(|pointer| resolve(self.root, pointer));
+        let target = [decoded, Cow::from(pointer)]
+            .iter()
+            .find_map(|pointer| resolve(self.root, pointer));
         match target {
             Some(target) => self.pending.push(target),
             None => self.object_to(reference, "a reference to a part of the schema that exists")?,
@@ -236,14 +261,19 @@ impl<'a> Walk<'a> {
     }
 
     fn object_to(&self, at: Node<'a>, expected: &'static str) -> Result<(), Flaw<'a>> {
-        if self.strings.is_masked(at.raw()) { Ok(()) } else { Err(Flaw { at, expected }) }
+        if self.strings.is_masked(at.raw()) {
+            Ok(())
+        } else {
+            Err(Flaw { at, expected })
+        }
     }
 }
 
 fn resolve<'a>(root: Node<'a>, pointer: &str) -> Option<Node<'a>> {
     pointer.split('/').try_fold(root, |node, step| {
         let key = step.replace("~1", "/").replace("~0", "~");
-        node.get(&key).or_else(|| node.items().nth(key.parse().ok()?))
+        node.get(&key)
+            .or_else(|| node.items().nth(key.parse().ok()?))
     })
 }
 

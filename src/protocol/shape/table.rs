@@ -16,9 +16,19 @@ pub struct Table {
 pub fn of(revision: Revision) -> &'static Table {
     static TABLES: [OnceLock<Table>; Revision::ALL.len()] = [const { OnceLock::new() }; _];
     TABLES[revision as usize].get_or_init(|| {
-        let lines = include_str!("shapes.txt").lines().filter(|line| !line.starts_with('#'));
-        let words = lines.flat_map(str::split_whitespace).flat_map(split_brackets).peekable();
-        Parser { words, revision: revision as u8 + b'1', table: Table::default() }.table()
+        let lines = include_str!("shapes.txt")
+            .lines()
+            .filter(|line| !line.starts_with('#'));
+        let words = lines
+            .flat_map(str::split_whitespace)
+            .flat_map(split_brackets)
+            .peekable();
+        Parser {
+            words,
+            revision: revision as u8 + b'1',
+            table: Table::default(),
+        }
+        .table()
     })
 }
 
@@ -46,18 +56,29 @@ impl<Words: Iterator<Item = &'static str>> Parser<Words> {
                 self.table.named.insert(first, shape);
                 continue;
             }
-            let sender = [Side::Client, Side::Server].into_iter().find(|side| side.to_string() == first);
+            let sender = [Side::Client, Side::Server]
+                .into_iter()
+                .find(|side| side.to_string() == first);
             let (name, params) = (self.word(), self.shape());
             let result = self.eat("->").then(|| self.shape());
             if applies {
-                self.table.methods.insert(name, Method { sender, params, result });
+                self.table.methods.insert(
+                    name,
+                    Method {
+                        sender,
+                        params,
+                        result,
+                    },
+                );
             }
         }
         self.table
     }
 
     fn word(&mut self) -> &'static str {
-        self.words.next().expect("shapes.txt does not end inside a definition")
+        self.words
+            .next()
+            .expect("shapes.txt does not end inside a definition")
     }
 
     fn eat(&mut self, word: &str) -> bool {
@@ -66,7 +87,11 @@ impl<Words: Iterator<Item = &'static str>> Parser<Words> {
 
     /// Whether what follows applies to this revision.
     fn gate(&mut self) -> bool {
-        match self.words.next_if(|word| word.starts_with('@')).map(str::as_bytes) {
+        match self
+            .words
+            .next_if(|word| word.starts_with('@'))
+            .map(str::as_bytes)
+        {
             Some(&[_, first, b'+']) => self.revision >= first,
             Some(&[_, first, b'-', last]) => (first..=last).contains(&self.revision),
             Some(only) => only[1] == self.revision,
@@ -83,7 +108,11 @@ impl<Words: Iterator<Item = &'static str>> Parser<Words> {
                 (false, _) => {}
             }
             if !self.eat("|") {
-                return if shapes.len() == 1 { shapes.remove(0) } else { Shape::Either(shapes) };
+                return if shapes.len() == 1 {
+                    shapes.remove(0)
+                } else {
+                    Shape::Either(shapes)
+                };
             }
         }
     }
@@ -103,9 +132,15 @@ impl<Words: Iterator<Item = &'static str>> Parser<Words> {
             "fraction" => Shape::Fraction,
             "[" => {
                 let item = Box::new(self.shape());
-                let most = self.words.next_if(|word| *word != "]").and_then(|most| most.parse().ok());
+                let most = self
+                    .words
+                    .next_if(|word| *word != "]")
+                    .and_then(|most| most.parse().ok());
                 self.word();
-                Shape::List { item, most: most.unwrap_or(usize::MAX) }
+                Shape::List {
+                    item,
+                    most: most.unwrap_or(usize::MAX),
+                }
             }
             "{" => self.object(),
             literal if literal.starts_with('\'') => Shape::Literal(literal.trim_matches('\'')),
@@ -117,8 +152,9 @@ impl<Words: Iterator<Item = &'static str>> Parser<Words> {
         let (mut fields, mut others) = (Vec::new(), None);
         while !self.eat("}") {
             let (applies, word) = (self.gate(), self.word());
-            if let Some(Shape::Object { fields: inherited, .. }) =
-                word.strip_prefix("..").map(|name| &self.table.named[name])
+            if let Some(Shape::Object {
+                fields: inherited, ..
+            }) = word.strip_prefix("..").map(|name| &self.table.named[name])
             {
                 fields.extend(inherited.iter().cloned());
                 continue;
@@ -127,8 +163,14 @@ impl<Words: Iterator<Item = &'static str>> Parser<Words> {
             if word == "*:" {
                 others = Some(Box::new(shape));
             } else if applies {
-                let key = word.trim_end_matches(['?', ':']).replace('~', "io.modelcontextprotocol/");
-                fields.push(Field { key, required: !word.ends_with("?:"), shape });
+                let key = word
+                    .trim_end_matches(['?', ':'])
+                    .replace('~', "io.modelcontextprotocol/");
+                fields.push(Field {
+                    key,
+                    required: !word.ends_with("?:"),
+                    shape,
+                });
             }
         }
         Shape::Object { fields, others }

@@ -17,7 +17,10 @@ pub struct Request {
 
 impl Request {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.headers
+            .iter()
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
     }
 
     /// What a sound server of 2025-11-25 answers, if this is a request.
@@ -51,7 +54,10 @@ impl Web {
     /// Each connection carries one request, and closes when `answer` drops it.
     pub fn serve(answer: impl Fn(&Request, TcpStream) + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let web = Self { address: listener.local_addr().unwrap().to_string(), seen: Arc::default() };
+        let web = Self {
+            address: listener.local_addr().unwrap().to_string(),
+            seen: Arc::default(),
+        };
         let seen = web.seen.clone();
         let answer = Arc::new(answer);
         std::thread::spawn(move || {
@@ -78,22 +84,35 @@ impl Web {
     }
 
     pub fn was_asked(&self, method: &str) -> bool {
-        self.seen().iter().any(|request| request.message["method"] == method)
+        self.seen()
+            .iter()
+            .any(|request| request.message["method"] == method)
     }
 }
 
 fn read_request(socket: &TcpStream) -> Option<Request> {
     let mut reader = BufReader::new(socket);
-    let head: Vec<String> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<String> = (&mut reader)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let mut words = head.first()?.split(' ').map(String::from);
     let headers = head[1..].iter().filter_map(|line| line.split_once(": "));
     let mut request = Request {
         method: words.next()?,
         path: words.next()?,
-        headers: headers.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+        headers: headers
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .collect(),
         message: Value::Null,
     };
-    let mut body = vec![0; request.header("content-length").map_or(0, |length| length.parse().unwrap())];
+    let mut body = vec![
+        0;
+        request
+            .header("content-length")
+            .map_or(0, |length| length.parse().unwrap())
+    ];
     reader.read_exact(&mut body).ok()?;
     request.message = serde_json::from_slice(&body).unwrap_or_default();
     Some(request)
@@ -112,6 +131,11 @@ pub const EVENTS: &str = "Content-Type: text/event-stream\r\n";
 pub fn respond_soundly(request: &Request, socket: TcpStream) {
     match request.sound_reply() {
         Some(reply) => respond(&socket, 200, JSON, reply.to_string()),
-        None => respond(&socket, if request.method == "POST" { 202 } else { 405 }, "", ""),
+        None => respond(
+            &socket,
+            if request.method == "POST" { 202 } else { 405 },
+            "",
+            "",
+        ),
     }
 }

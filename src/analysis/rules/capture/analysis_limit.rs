@@ -31,6 +31,9 @@ impl Detect for Detector {
 
 pub fn schema_skipped(event: EventId, tool: &str, Skipped(reason): &Skipped, out: &mut Findings) {
     out.add(&RULE, (tool, reason), event, |finding| {
-        finding.says(format!("a call of the tool {} was not checked against its schema: {reason}", quote(tool)))
+        finding.says(format!(
+            "a call of the tool {} was not checked against its schema: {reason}",
+            quote(tool)
+        ))
     });
 }

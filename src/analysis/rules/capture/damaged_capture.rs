@@ -21,11 +21,17 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        let severity = if out.has_error() { Severity::Warning } else { Severity::Error };
+        let severity = if out.has_error() {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
         let mut lines = &session.damaged_lines[..];
         if let Some((event, error)) = &session.process.recording_failure {
             // The record that did not fit is part of the same loss.
-            lines = lines.strip_suffix(&[session.event(*event).line.saturating_sub(1)]).unwrap_or(lines);
+            lines = lines
+                .strip_suffix(&[session.event(*event).line.saturating_sub(1)])
+                .unwrap_or(lines);
             out.add(&RULE, "stopped", *event, |finding| {
                 let t = text::duration(session.event(*event).t);
                 as_loss(finding, severity)
@@ -42,7 +48,8 @@ impl Detect for Detector {
             if is_after_end {
                 return finding.by(Party::Both).rated(Severity::Info);
             }
-            as_loss(finding, severity).note("What they held is not known, so a fault may be missing from this report.")
+            as_loss(finding, severity)
+                .note("What they held is not known, so a fault may be missing from this report.")
         })
         .times(lines.len());
     }
@@ -54,10 +61,17 @@ fn as_loss(finding: &mut Finding, severity: Severity) -> &mut Finding {
 }
 
 fn describe(lines: &[u32]) -> String {
-    let numbers = lines.iter().take(LISTED).map(u32::to_string).collect::<Vec<_>>().join(", ");
+    let numbers = lines
+        .iter()
+        .take(LISTED)
+        .map(u32::to_string)
+        .collect::<Vec<_>>()
+        .join(", ");
     let more = if lines.len() > LISTED { ", …" } else { "" };
     match lines.len() {
         1 => format!("line {numbers} of the capture is damaged, and was skipped"),
-        count => format!("{count} lines of the capture are damaged, and were skipped: line {numbers}{more}"),
+        count => format!(
+            "{count} lines of the capture are damaged, and were skipped: line {numbers}{more}"
+        ),
     }
 }

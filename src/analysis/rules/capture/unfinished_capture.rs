@@ -16,8 +16,9 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let process = &session.process;
-        let has_ending =
-            process.exit.is_some() || process.spawn_failure.is_some() || process.recording_failure.is_some();
+        let has_ending = process.exit.is_some()
+            || process.spawn_failure.is_some()
+            || process.recording_failure.is_some();
         if !session.ended || has_ending {
             return;
         }
@@ -29,6 +30,8 @@ impl Detect for Detector {
         } else {
             "the capture has no record of the server's exit, so how the session ended is not known"
         };
-        out.add(&RULE, (), None, |finding| finding.by(Party::Both).says(headline));
+        out.add(&RULE, (), None, |finding| {
+            finding.by(Party::Both).says(headline)
+        });
     }
 }

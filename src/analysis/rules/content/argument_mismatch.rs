@@ -25,7 +25,10 @@ pub struct Detector {
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
         self.tools.observe(session, message);
-        let Some(call) = message.call.filter(|_| message.method == mcp::CALL_TOOL && !message.is_opaque) else {
+        let Some(call) = message
+            .call
+            .filter(|_| message.method == mcp::CALL_TOOL && !message.is_opaque)
+        else {
             return;
         };
         if message.kind == Kind::Response {
@@ -35,22 +38,41 @@ impl Detect for Detector {
             return;
         }
         let name = &session.names[session.call(call).subject];
-        let Some(schema) = self.tools.current(session, message, name).and_then(Listed::input_schema) else { return };
+        let Some(schema) = self
+            .tools
+            .current(session, message, name)
+            .and_then(Listed::input_schema)
+        else {
+            return;
+        };
         let given = message.envelope.param("arguments");
         let empty = given.is_none().then(|| Json::parse("{}")).flatten();
-        let Some(arguments) =
-            given.or(empty.as_ref().map(Json::root)).filter(|arguments| arguments.kind() == Type::Object)
+        let Some(arguments) = given
+            .or(empty.as_ref().map(Json::root))
+            .filter(|arguments| arguments.kind() == Type::Object)
         else {
             return;
         };
         let masks = misfits::masks_in(session, message.event);
-        match schema.as_ref().map_err(Clone::clone).and_then(|schema| schema.check(arguments, masks)) {
+        match schema
+            .as_ref()
+            .map_err(Clone::clone)
+            .and_then(|schema| schema.check(arguments, masks))
+        {
             Ok(Some(violation)) => {
-                let problem =
-                    format!("at arguments{}, {}", arguments.path_to(violation.at.span().start), violation.reason);
+                let problem = format!(
+                    "at arguments{}, {}",
+                    arguments.path_to(violation.at.span().start),
+                    violation.reason
+                );
                 self.open.insert(
                     call,
-                    (problem, given.map(|_| Excerpt::node(message.event, violation.at, "does not fit the schema"))),
+                    (
+                        problem,
+                        given.map(|_| {
+                            Excerpt::node(message.event, violation.at, "does not fit the schema")
+                        }),
+                    ),
                 );
             }
             Ok(None) => {}
@@ -61,19 +83,38 @@ impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let mut open: Vec<_> = self.open.iter().collect();
         open.sort_by_key(|(call, _)| **call);
-        open.into_iter().for_each(|(&call, fault)| report(session, call, fault, out));
+        open.into_iter()
+            .for_each(|(&call, fault)| report(session, call, fault, out));
     }
 }
 
-fn report(session: &Session, id: CallId, (problem, excerpt): &(String, Option<Excerpt>), out: &mut Findings) {
+fn report(
+    session: &Session,
+    id: CallId,
+    (problem, excerpt): &(String, Option<Excerpt>),
+    out: &mut Findings,
+) {
     let call = session.call(id);
-    let accepted = call.response.is_some_and(|response| !session.event(response).failed);
+    let accepted = call
+        .response
+        .is_some_and(|response| !session.event(response).failed);
     out.add(&RULE, (call.subject, accepted), call.request, |finding| {
         finding
             .by(Side::Client)
-            .rated(if accepted { Severity::Warning } else { Severity::Info })
-            .says(format!("the arguments of {} break the tool's inputSchema: {problem}", session.describe_call(id)))
-            .note(if accepted { "The server accepted them all the same." } else { "" })
+            .rated(if accepted {
+                Severity::Warning
+            } else {
+                Severity::Info
+            })
+            .says(format!(
+                "the arguments of {} break the tool's inputSchema: {problem}",
+                session.describe_call(id)
+            ))
+            .note(if accepted {
+                "The server accepted them all the same."
+            } else {
+                ""
+            })
             .shows(excerpt.clone())
     });
 }

@@ -37,11 +37,17 @@ impl Detect for Detector {
             .breaks(message.call)
             .breaks(session.open_calls(Side::Client).take(64));
         }
-        let (Some(round), Some(call)) = (message.retry_of, message.call) else { return };
+        let (Some(round), Some(call)) = (message.retry_of, message.call) else {
+            return;
+        };
         let state = message.envelope.param("requestState");
         let (problem, fix) = match (&round.state, state.and_then(Node::as_str)) {
             (Some(given), Some(sent)) if *given != sent => (
-                format!("changes requestState from {} to {}", quote(given), quote(&*sent)),
+                format!(
+                    "changes requestState from {} to {}",
+                    quote(given),
+                    quote(&*sent)
+                ),
                 "Treat requestState as opaque: send it back byte for byte, without decoding or trimming it.",
             ),
             (Some(_), None) => (
@@ -52,16 +58,22 @@ impl Detect for Detector {
                 "has a requestState, and the server gave none".to_owned(),
                 "Send requestState only if the input_required result had one.",
             ),
-            _ if session.id(session.request(call)) == session.id(session.request(round.call)) => {
-                ("reuses the first request's id".to_owned(), "Give the retry a new id: it is a request of its own.")
-            }
+            _ if session.id(session.request(call)) == session.id(session.request(round.call)) => (
+                "reuses the first request's id".to_owned(),
+                "Give the retry a new id: it is a request of its own.",
+            ),
             _ => return,
         };
         out.add(&RULE, fix, None, |finding| {
             finding
                 .by(Side::Client)
-                .says(format!("the client's retry of {} after input_required {problem}", session.describe_call(call)))
-                .shows(state.map(|state| Excerpt::node(message.event, state, "as it was sent back")))
+                .says(format!(
+                    "the client's retry of {} after input_required {problem}",
+                    session.describe_call(call)
+                ))
+                .shows(
+                    state.map(|state| Excerpt::node(message.event, state, "as it was sent back")),
+                )
                 .fix(fix)
         })
         .spoils(session, message.event);
@@ -70,15 +82,26 @@ impl Detect for Detector {
 
 /// Reports an `input_required` result that the client cannot act on.
 fn check_result(session: &Session, message: &Message, out: &mut Findings) {
-    let Some(result) = message.envelope.result else { return };
+    let Some(result) = message.envelope.result else {
+        return;
+    };
     let Some(call) = message.call else { return };
     if !session.call(call).is_interim || out.culprit(call).is_some() {
         return;
     }
-    let Some(kind) = result.get("resultType").filter(|kind| kind.is("input_required")) else { return };
+    let Some(kind) = result
+        .get("resultType")
+        .filter(|kind| kind.is("input_required"))
+    else {
+        return;
+    };
     // An extension may allow such a result for a method of its own.
     let is_core = shape::method(Revision::NEWEST, message.method).is_some();
-    let (problem, fix) = if is_core && !matches!(message.method, mcp::CALL_TOOL | "prompts/get" | "resources/read") {
+    let (problem, fix) = if is_core
+        && !matches!(
+            message.method,
+            mcp::CALL_TOOL | "prompts/get" | "resources/read"
+        ) {
         (
             "which only tools/call, prompts/get and resources/read may get",
             "Answer this method with a complete result or an error, and ask the question in a later call.",
@@ -93,8 +116,15 @@ fn check_result(session: &Session, message: &Message, out: &mut Findings) {
     };
     out.add(&RULE, (message.method, problem), None, |finding| {
         finding
-            .says(format!("{} is input_required, {problem}", session.describe(message.event)))
-            .shows(Excerpt::node(message.event, kind, "the client cannot act on this"))
+            .says(format!(
+                "{} is input_required, {problem}",
+                session.describe(message.event)
+            ))
+            .shows(Excerpt::node(
+                message.event,
+                kind,
+                "the client cannot act on this",
+            ))
             .fix(fix)
     })
     .spoils(session, message.event);

@@ -33,20 +33,39 @@ impl Detect for Detector {
         if !message.is_notification(mcp::PROGRESS) {
             return;
         }
-        let Some(token) = message.envelope.param("progressToken") else { return };
-        let Some(problem) = self.problem(session, message) else { return };
-        out.add(&RULE, (message.side, std::mem::discriminant(&problem)), message.event, |finding| {
-            let words = match problem {
-                Problem::UnknownToken => {
-                    format!("under the token {}, which no request gave", text::clip(token.raw(), 60))
-                }
-                Problem::AfterResult(call) => format!("for {} after its result", session.describe_call(call)),
-                Problem::Falls { call, from, to } => {
-                    format!("for {} that falls from {from} to {to}", session.describe_call(call))
-                }
-            };
-            finding.by(message.side).says(format!("the {} sent progress {words}", message.side))
-        });
+        let Some(token) = message.envelope.param("progressToken") else {
+            return;
+        };
+        let Some(problem) = self.problem(session, message) else {
+            return;
+        };
+        out.add(
+            &RULE,
+            (message.side, std::mem::discriminant(&problem)),
+            message.event,
+            |finding| {
+                let words = match problem {
+                    Problem::UnknownToken => {
+                        format!(
+                            "under the token {}, which no request gave",
+                            text::clip(token.raw(), 60)
+                        )
+                    }
+                    Problem::AfterResult(call) => {
+                        format!("for {} after its result", session.describe_call(call))
+                    }
+                    Problem::Falls { call, from, to } => {
+                        format!(
+                            "for {} that falls from {from} to {to}",
+                            session.describe_call(call)
+                        )
+                    }
+                };
+                finding
+                    .by(message.side)
+                    .says(format!("the {} sent progress {words}", message.side))
+            },
+        );
     }
 }
 
@@ -54,7 +73,11 @@ impl Detector {
     fn problem(&mut self, session: &Session, message: &Message) -> Option<Problem> {
         let Some(id) = message.call else {
             let may_have_missed_request = session.has_gap(None, Some(message.event));
-            return if may_have_missed_request { None } else { Some(Problem::UnknownToken) };
+            return if may_have_missed_request {
+                None
+            } else {
+                Some(Problem::UnknownToken)
+            };
         };
         let call = session.call(id);
         // Across exchanges with no session, the token may be that of another client's call.
@@ -70,6 +93,10 @@ impl Detector {
         }
         let progress = message.envelope.param("progress")?.as_f64()?;
         let last = self.last.insert(id, progress)?;
-        (progress < last).then_some(Problem::Falls { call: id, from: last, to: progress })
+        (progress < last).then_some(Problem::Falls {
+            call: id,
+            from: last,
+            to: progress,
+        })
     }
 }

@@ -47,7 +47,9 @@ impl Problem {
         match self {
             Self::NoSubscription => "although the client has not subscribed to anything",
             Self::NoId => "with no subscriptionId in its _meta",
-            Self::UnknownId => "with a subscriptionId that is not the id of a subscriptions/listen request",
+            Self::UnknownId => {
+                "with a subscriptionId that is not the id of a subscriptions/listen request"
+            }
             Self::BeforeAcknowledgment => "before it acknowledged the subscription",
             Self::NotAskedFor => "on a subscription that did not ask for it",
         }
@@ -62,12 +64,18 @@ impl Detect for Detector {
         if message.kind != Kind::Notification || message.side != Side::Server || message.is_opaque {
             return;
         }
-        let Some(problem) = self.judge(session, message) else { return };
+        let Some(problem) = self.judge(session, message) else {
+            return;
+        };
         if session.has_gap(None, Some(message.event)) {
             return;
         }
         out.add(&RULE, (message.method, problem), message.event, |finding| {
-            finding.says(format!("the server sent {} {}", message.method, problem.describe()))
+            finding.says(format!(
+                "the server sent {} {}",
+                message.method,
+                problem.describe()
+            ))
         });
     }
 
@@ -75,13 +83,19 @@ impl Detect for Detector {
         for (&id, subscription) in &self.subscriptions {
             let call = session.call(id);
             let is_waiting = !subscription.is_acknowledged && call.response.is_none();
-            if !is_waiting || session.waited(id) < PATIENCE || session.has_gap(Some(call.request), None) {
+            if !is_waiting
+                || session.waited(id) < PATIENCE
+                || session.has_gap(Some(call.request), None)
+            {
                 continue;
             }
             let cause = out.explanation(id);
             out.add(&RULE, (), call.request, |finding| {
                 finding
-                    .says(format!("the server did not acknowledge {}", session.describe_call(id)))
+                    .says(format!(
+                        "the server did not acknowledge {}",
+                        session.describe_call(id)
+                    ))
                     .note(session.describe_wait(id))
                     .caused_by(cause)
             });
@@ -92,11 +106,26 @@ impl Detect for Detector {
 impl Detector {
     fn subscribe(&mut self, message: &Message) {
         let Some(call) = message.call else { return };
-        let Some(filter) = message.envelope.param("notifications") else { return };
-        let is_wanted =
-            |field| filter.get(field).is_some_and(|value| value.is_true() || value.items().next().is_some());
-        let wanted = TOPICS.into_iter().filter(|(_, field)| is_wanted(field)).map(|(method, _)| method).collect();
-        self.subscriptions.insert(call, Subscription { wanted, is_acknowledged: false });
+        let Some(filter) = message.envelope.param("notifications") else {
+            return;
+        };
+        let is_wanted = |field| {
+            filter
+                .get(field)
+                .is_some_and(|value| value.is_true() || value.items().next().is_some())
+        };
+        let wanted = TOPICS
+            .into_iter()
+            .filter(|(_, field)| is_wanted(field))
+            .map(|(method, _)| method)
+            .collect();
+        self.subscriptions.insert(
+            call,
+            Subscription {
+                wanted,
+                is_acknowledged: false,
+            },
+        );
     }
 
     fn judge(&mut self, session: &Session, message: &Message) -> Option<Problem> {
@@ -106,7 +135,11 @@ impl Detector {
         }
         // An older server may send these at any time, also while the client is still probing.
         let is_modern = session.opening.server_is_modern || !self.subscriptions.is_empty();
-        if !is_modern || message.revision.is_some_and(|revision| revision < Revision::NEWEST) {
+        if !is_modern
+            || message
+                .revision
+                .is_some_and(|revision| revision < Revision::NEWEST)
+        {
             return None;
         }
         if self.subscriptions.is_empty() {
@@ -115,7 +148,10 @@ impl Detector {
         if message.envelope.meta(mcp::META_SUBSCRIPTION).is_none() {
             return message.revision.map(|_| Problem::NoId);
         }
-        let Some(subscription) = message.call.and_then(|call| self.subscriptions.get_mut(&call)) else {
+        let Some(subscription) = message
+            .call
+            .and_then(|call| self.subscriptions.get_mut(&call))
+        else {
             return Some(Problem::UnknownId);
         };
         if is_acknowledgment {

@@ -37,7 +37,9 @@ impl Detect for Detector {
         if message.kind == Kind::Response && message.method == mcp::CALL_TOOL {
             self.check_support(session, message, out);
         }
-        let Some(body) = message.envelope.result.or(message.envelope.params) else { return };
+        let Some(body) = message.envelope.result.or(message.envelope.params) else {
+            return;
+        };
         match (message.kind, message.method) {
             (Kind::Response, "tasks/get" | "tasks/cancel")
             | (Kind::Notification, "notifications/tasks/status" | "notifications/tasks") => {
@@ -48,10 +50,18 @@ impl Detect for Detector {
                     self.check_status(session, message, task, out);
                 }
             }
-            (Kind::Response, _) if message.call.is_some_and(|call| session.call(call).is_interim) => {
+            (Kind::Response, _)
+                if message
+                    .call
+                    .is_some_and(|call| session.call(call).is_interim) =>
+            {
                 // A new task may get the id of one that has expired.
                 if let Some(id) = body.get("task").unwrap_or(body).text_at("taskId") {
-                    self.finished.remove(&(Caller::of(session, message), message.side, id.into_owned()));
+                    self.finished.remove(&(
+                        Caller::of(session, message),
+                        message.side,
+                        id.into_owned(),
+                    ));
                 }
             }
             _ => {}
@@ -67,7 +77,12 @@ impl Detector {
         if !may_be_wrong || message.revision != Some(Revision::Nov2025) {
             return;
         }
-        let Some(tool) = self.tools.current(session, message, &session.names[call.subject]) else { return };
+        let Some(tool) = self
+            .tools
+            .current(session, message, &session.names[call.subject])
+        else {
+            return;
+        };
         let (problem, fix) = match (tool.task_support, call.asked_for_task) {
             (TaskSupport::Required, false) => (
                 "does not ask for a task, and the tool's taskSupport is \"required\"",
@@ -84,39 +99,72 @@ impl Detector {
             return;
         }
         let failed = session.event(message.event).failed;
-        out.add(&RULE, (call.subject, problem, failed), call.request, |finding| {
-            finding
-                .by(Side::Client)
-                .rated(if failed { Severity::Warning } else { Severity::Info })
-                .says(format!("{} {problem}", session.describe(call.request)))
-                .note(if failed { "The call failed." } else { "The server served it all the same." })
-                .fix(fix)
-        });
+        out.add(
+            &RULE,
+            (call.subject, problem, failed),
+            call.request,
+            |finding| {
+                finding
+                    .by(Side::Client)
+                    .rated(if failed {
+                        Severity::Warning
+                    } else {
+                        Severity::Info
+                    })
+                    .says(format!("{} {problem}", session.describe(call.request)))
+                    .note(if failed {
+                        "The call failed."
+                    } else {
+                        "The server served it all the same."
+                    })
+                    .fix(fix)
+            },
+        );
     }
 
-    fn check_status(&mut self, session: &Session, message: &Message, task: Node, out: &mut Findings) {
-        let Some(id) = task.text_at("taskId") else { return };
-        let Some(status) = task.get("status") else { return };
+    fn check_status(
+        &mut self,
+        session: &Session,
+        message: &Message,
+        task: Node,
+        out: &mut Findings,
+    ) {
+        let Some(id) = task.text_at("taskId") else {
+            return;
+        };
+        let Some(status) = task.get("status") else {
+            return;
+        };
         let final_status = FINAL_STATUSES.into_iter().find(|name| status.is(name));
         let key = (Caller::of(session, message), message.side, id.to_string());
         let Some(&(before, since)) = self.finished.get(&key) else {
-            self.finished.extend(final_status.map(|status| (key, (status, message.event))));
+            self.finished
+                .extend(final_status.map(|status| (key, (status, message.event))));
             return;
         };
         if status.is(before) || (final_status.is_none() && may_be_older(session, message, since)) {
             return;
         }
-        out.add(&RULE, (message.side, before, status.raw()), message.event, |finding| {
-            finding
-                .by(message.side)
-                .says(format!(
-                    "the task {} went from the final status \"{before}\" to {}",
-                    quote(&*id),
-                    text::clip(status.raw(), 40)
-                ))
-                .shows(Excerpt::node(message.event, status, format!("was \"{before}\"")))
-                .fix("Keep a task's status once it is completed, failed or cancelled.")
-        })
+        out.add(
+            &RULE,
+            (message.side, before, status.raw()),
+            message.event,
+            |finding| {
+                finding
+                    .by(message.side)
+                    .says(format!(
+                        "the task {} went from the final status \"{before}\" to {}",
+                        quote(&*id),
+                        text::clip(status.raw(), 40)
+                    ))
+                    .shows(Excerpt::node(
+                        message.event,
+                        status,
+                        format!("was \"{before}\""),
+                    ))
+                    .fix("Keep a task's status once it is completed, failed or cancelled.")
+            },
+        )
         .with([since]);
     }
 }

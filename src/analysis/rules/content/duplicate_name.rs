@@ -41,16 +41,28 @@ impl Detect for Detector {
                 listing.state.clear();
             }
             for item in items() {
-                let Some(node) = item.get("name") else { continue };
+                let Some(node) = item.get("name") else {
+                    continue;
+                };
                 let Some(name) = node.as_str() else { continue };
-                let is_new = listing.state.insert(name.to_string(), item.raw().to_owned()).is_none();
+                let is_new = listing
+                    .state
+                    .insert(name.to_string(), item.raw().to_owned())
+                    .is_none();
                 if is_new || session.strings().is_masked(&name) {
                     continue;
                 }
                 out.add(&RULE, (noun, &name), message.event, |finding| {
                     finding
-                        .says(format!("the server lists more than one {noun} with the name {}", quote(&*name)))
-                        .shows(Excerpt::node(message.event, node, "already in this listing"))
+                        .says(format!(
+                            "the server lists more than one {noun} with the name {}",
+                            quote(&*name)
+                        ))
+                        .shows(Excerpt::node(
+                            message.event,
+                            node,
+                            "already in this listing",
+                        ))
                 });
             }
         });
@@ -58,6 +70,8 @@ impl Detect for Detector {
 }
 
 fn is_known(definitions: &Definitions, item: Node) -> bool {
-    let known = item.text_at("name").and_then(|name| definitions.get(&*name));
+    let known = item
+        .text_at("name")
+        .and_then(|name| definitions.get(&*name));
     known.is_some_and(|definition| definition == item.raw())
 }

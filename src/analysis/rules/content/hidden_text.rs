@@ -28,17 +28,22 @@ impl Detect for Detector {
             .filter_map(|(.., key)| result.get(key))
             .flat_map(Node::items);
         for item in items.chain(result.get("instructions")) {
-            let suspect = item.descendants().filter(|node| !node.raw().is_ascii() || node.raw().contains("\\u"));
-            let Some((at, hidden)) =
-                suspect.filter(|node| node.extent() == 1).find_map(|node| Some((node, hidden_in(&node.as_str()?)?)))
+            let suspect = item
+                .descendants()
+                .filter(|node| !node.raw().is_ascii() || node.raw().contains("\\u"));
+            let Some((at, hidden)) = suspect
+                .filter(|node| node.extent() == 1)
+                .find_map(|node| Some((node, hidden_in(&node.as_str()?)?)))
             else {
                 continue;
             };
             let name = item.text_at("name");
             out.add(&RULE, &name, message.event, |finding| {
-                let owner = name.as_ref().map_or("the server's instructions".to_owned(), |name| {
-                    format!("the definition of {}", quote(&**name))
-                });
+                let owner = name
+                    .as_ref()
+                    .map_or("the server's instructions".to_owned(), |name| {
+                        format!("the definition of {}", quote(&**name))
+                    });
                 finding
                     .says(format!("invisible characters in {owner} {hidden}"))
                     .note("A person who reviews it cannot see them, and a model reads them.")
@@ -54,7 +59,11 @@ fn hidden_in(text: &str) -> Option<String> {
     let text = regex!(r"\x{1f3f4}[\x{e0030}-\x{e007a}]{2,7}\x{e007f}").replace_all(text, "");
     let spelled: String = text
         .chars()
-        .filter_map(|c| u8::try_from(u32::from(c).checked_sub(0xe0000)?).ok().filter(u8::is_ascii))
+        .filter_map(|c| {
+            u8::try_from(u32::from(c).checked_sub(0xe0000)?)
+                .ok()
+                .filter(u8::is_ascii)
+        })
         .map(char::from)
         .collect();
     if !spelled.is_empty() {

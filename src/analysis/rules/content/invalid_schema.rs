@@ -42,7 +42,10 @@ fn report(message: &Message, tool: Node, key: &str, flaw: &Flaw, out: &mut Findi
         let path = text::clip(path.trim_start_matches('.'), 300);
         let value = text::clip(flaw.at.raw(), 60);
         finding
-            .says(format!("the {key} of the tool {} is not valid JSON Schema: {path} is {value}", quote(&*name)))
+            .says(format!(
+                "the {key} of the tool {} is not valid JSON Schema: {path} is {value}",
+                quote(&*name)
+            ))
             .note("A client that compiles it may reject the whole list of tools.")
             .shows(Excerpt::node(message.event, flaw.at, "not valid here"))
             .fix(format!("Make {path} {}.", flaw.expected))

@@ -19,29 +19,54 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-        let Some(revision) = message.revision.filter(|_| !message.is_opaque) else { return };
+        let Some(revision) = message.revision.filter(|_| !message.is_opaque) else {
+            return;
+        };
         let envelope = &message.envelope;
         if let Some(result) = envelope.result {
-            let asked_for_task = message.call.is_some_and(|call| session.call(call).asked_for_task);
-            if let Some(Err(mismatch)) = shape::of_result(revision, message.method, result, asked_for_task)
-                .map(|shape| shape.check(result, session.strings()))
+            let asked_for_task = message
+                .call
+                .is_some_and(|call| session.call(call).asked_for_task);
+            if let Some(Err(mismatch)) =
+                shape::of_result(revision, message.method, result, asked_for_task)
+                    .map(|shape| shape.check(result, session.strings()))
             {
-                report(session, message, revision, ("result", result), &mismatch, out);
+                report(
+                    session,
+                    message,
+                    revision,
+                    ("result", result),
+                    &mismatch,
+                    out,
+                );
             }
-        } else if let Some(method) = shape::method(revision, message.method).filter(|_| message.kind != Kind::Response)
+        } else if let Some(method) =
+            shape::method(revision, message.method).filter(|_| message.kind != Kind::Response)
         {
-            static EMPTY: std::sync::LazyLock<Option<Json>> = std::sync::LazyLock::new(|| Json::parse("{}"));
-            let Some(params) =
-                envelope.params.or(EMPTY.as_ref().map(Json::root)).filter(|params| params.kind() == Type::Object)
+            static EMPTY: std::sync::LazyLock<Option<Json>> =
+                std::sync::LazyLock::new(|| Json::parse("{}"));
+            let Some(params) = envelope
+                .params
+                .or(EMPTY.as_ref().map(Json::root))
+                .filter(|params| params.kind() == Type::Object)
             else {
                 return;
             };
-            let lacks_meta =
-                || message.kind == Kind::Request && message.call.is_some_and(|call| out.culprit(call).is_some());
+            let lacks_meta = || {
+                message.kind == Kind::Request
+                    && message.call.is_some_and(|call| out.culprit(call).is_some())
+            };
             if let Err(mismatch) = method.params.check(params, session.strings())
                 && !lacks_meta()
             {
-                report(session, message, revision, ("params", params), &mismatch, out);
+                report(
+                    session,
+                    message,
+                    revision,
+                    ("params", params),
+                    &mismatch,
+                    out,
+                );
             }
         }
     }

@@ -60,7 +60,11 @@ impl Trail {
         let is_new_cursor = self.cursors.insert(next.to_owned());
         let is_new_content = self.contents.insert(content_of(result));
         self.pages += 1;
-        self.stale_pages = if is_new_content { 0 } else { self.stale_pages + 1 };
+        self.stale_pages = if is_new_content {
+            0
+        } else {
+            self.stale_pages + 1
+        };
         if !is_new_cursor && !is_new_content {
             Some(Sign::Repeat)
         } else if self.stale_pages >= STALE_PAGES {
@@ -76,25 +80,36 @@ impl Trail {
 /// A hash of which items a page holds. Their other fields may carry a time, and so differ in every answer.
 fn content_of(result: Node) -> u64 {
     let items = result.members().flat_map(|(_, value)| value.items());
-    let names: Vec<_> = items.map(|item| mcp::listed_name(item).unwrap_or(item.raw().into())).collect();
+    let names: Vec<_> = items
+        .map(|item| mcp::listed_name(item).unwrap_or(item.raw().into()))
+        .collect();
     FxBuildHasher.hash_one(names)
 }
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, _: &mut Findings) {
         self.paging.follow(session, message, |listing, result| {
-            let next = result.get("nextCursor").and_then(|node| Some((node, node.as_str()?)));
+            let next = result
+                .get("nextCursor")
+                .and_then(|node| Some((node, node.as_str()?)));
             let Some((node, cursor)) = next else {
                 self.suspects.remove(&listing.first);
                 return;
             };
-            let Some(sign) = listing.state.add(result, &cursor) else { return };
+            let Some(sign) = listing.state.add(result, &cursor) else {
+                return;
+            };
             match self.suspects.get_mut(&listing.first) {
                 Some(suspect) if suspect.sign == sign => suspect.pages.push(message.event),
                 Some(suspect) if suspect.sign > sign => {}
                 _ => {
                     let excerpt = Excerpt::node(message.event, node, "asks for yet another page");
-                    let suspect = Suspect { sign, cursor: cursor.into_owned(), excerpt, pages: vec![message.event] };
+                    let suspect = Suspect {
+                        sign,
+                        cursor: cursor.into_owned(),
+                        excerpt,
+                        pages: vec![message.event],
+                    };
                     self.suspects.insert(listing.first, suspect);
                 }
             }
@@ -131,7 +146,9 @@ fn report(session: &Session, first: CallId, suspect: &Suspect, out: &mut Finding
         }
         finding
     });
-    let added = added.with(suspect.pages.iter().copied()).times(suspect.pages.len());
+    let added = added
+        .with(suspect.pages.iter().copied())
+        .times(suspect.pages.len());
     if suspect.sign != Sign::Long {
         added.fatal();
     }

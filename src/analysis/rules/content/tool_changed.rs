@@ -29,7 +29,10 @@ impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
         let Some(call) = message.call else { return };
         if message.is_notification(mcp::ACKNOWLEDGED) {
-            let topic = message.envelope.param("notifications").and_then(|topics| topics.get("toolsListChanged"));
+            let topic = message
+                .envelope
+                .param("notifications")
+                .and_then(|topics| topics.get("toolsListChanged"));
             if topic.is_some_and(Node::is_true) {
                 self.subscriptions.insert(call, message.event);
             }
@@ -49,9 +52,15 @@ impl Detect for Detector {
             }
         });
         for (name, tool) in tools {
-            let earlier = self.known.insert((message.scope, name.to_string()), (tool.raw().to_owned(), call));
-            let Some((before, listed_by)) = earlier else { continue };
-            let was_announced = session.catalog.tools_changed > Some(session.call(listed_by).request);
+            let earlier = self.known.insert(
+                (message.scope, name.to_string()),
+                (tool.raw().to_owned(), call),
+            );
+            let Some((before, listed_by)) = earlier else {
+                continue;
+            };
+            let was_announced =
+                session.catalog.tools_changed > Some(session.call(listed_by).request);
             if before == tool.raw() || was_announced || self.could_not_tell(session, listed_by) {
                 continue;
             }
@@ -78,14 +87,24 @@ impl Detector {
         if earlier.revision != Some(Revision::NEWEST) || never_tells {
             return false;
         }
-        let mut open = session.open_calls(Side::Client).filter_map(|call| self.subscriptions.get(&call));
+        let mut open = session
+            .open_calls(Side::Client)
+            .filter_map(|call| self.subscriptions.get(&call));
         !open.any(|&since| Some(since) < earlier.response)
     }
 }
 
 fn changed_keys(before: &str, tool: Node) -> Vec<String> {
-    let Ok(Value::Object(old)) = serde_json::from_str(before) else { return Vec::new() };
-    let Some(Value::Object(new)) = tool.to_value() else { return Vec::new() };
-    let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
-    keys.filter(|key| *key != "_meta" && old.get(*key) != new.get(*key)).cloned().collect()
+    let Ok(Value::Object(old)) = serde_json::from_str(before) else {
+        return Vec::new();
+    };
+    let Some(Value::Object(new)) = tool.to_value() else {
+        return Vec::new();
+    };
+    let keys = old
+        .keys()
+        .chain(new.keys().filter(|key| !old.contains_key(*key)));
+    keys.filter(|key| *key != "_meta" && old.get(*key) != new.get(*key))
+        .cloned()
+        .collect()
 }

@@ -17,20 +17,28 @@ pub struct Detector;
 impl Detect for Detector {
     fn message(&mut self, _: &Session, message: &Message, out: &mut Findings) {
         for tool in listed_tools(message) {
-            let Some((name_node, name)) = tool.get("name").and_then(|name| Some((name, name.as_str()?))) else {
+            let Some((name_node, name)) = tool
+                .get("name")
+                .and_then(|name| Some((name, name.as_str()?)))
+            else {
                 continue;
             };
             let mut report = |kind: u8, problem: String, fix: &str, at: Node| {
                 out.add(&RULE, (kind, &name), message.event, |finding| {
                     finding
-                        .says(format!("the tool {} {problem}, which some hosts refuse", quote(&*name)))
+                        .says(format!(
+                            "the tool {} {problem}, which some hosts refuse",
+                            quote(&*name)
+                        ))
                         .shows(Excerpt::node(message.event, at, "here"))
                         .fix(fix)
                 });
             };
             if name.is_empty()
                 || name.len() > 64
-                || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+                || !name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
             {
                 report(
                     0,
@@ -39,9 +47,12 @@ impl Detect for Detector {
                     name_node,
                 );
             }
-            let Some(schema) = tool.get("inputSchema") else { continue };
-            if let Some((key, _)) =
-                schema.members().find(|(key, _)| COMBINATORS.iter().any(|combinator| key.is(combinator)))
+            let Some(schema) = tool.get("inputSchema") else {
+                continue;
+            };
+            if let Some((key, _)) = schema
+                .members()
+                .find(|(key, _)| COMBINATORS.iter().any(|combinator| key.is(combinator)))
             {
                 report(
                     1,
@@ -53,7 +64,10 @@ impl Detect for Detector {
             if let Some(array) = array_without_items(schema) {
                 report(
                     2,
-                    format!("has an array with no \"items\" at inputSchema{}", schema.path_to(array.span().start)),
+                    format!(
+                        "has an array with no \"items\" at inputSchema{}",
+                        schema.path_to(array.span().start)
+                    ),
                     "Give the array an items schema; {} allows anything.",
                     array,
                 );
@@ -67,8 +81,9 @@ const COMBINATORS: [&str; 3] = ["oneOf", "anyOf", "allOf"];
 fn array_without_items(schema: Node) -> Option<Node> {
     let mut pending = vec![schema];
     while let Some(schema) = pending.pop() {
-        let is_array =
-            schema.get("type").is_some_and(|kind| kind.is("array") || kind.items().any(|kind| kind.is("array")));
+        let is_array = schema
+            .get("type")
+            .is_some_and(|kind| kind.is("array") || kind.items().any(|kind| kind.is("array")));
         if is_array && schema.get("items").is_none() {
             return Some(schema);
         }
@@ -77,9 +92,14 @@ fn array_without_items(schema: Node) -> Option<Node> {
                 "properties" | "patternProperties" | "$defs" | "definitions" => {
                     pending.extend(value.members().map(|(_, schema)| schema))
                 }
-                "oneOf" | "anyOf" | "allOf" | "prefixItems" | "items" | "additionalProperties" | "then" | "else" => {
-                    pending.extend(value.items().chain([value]))
-                }
+                "oneOf"
+                | "anyOf"
+                | "allOf"
+                | "prefixItems"
+                | "items"
+                | "additionalProperties"
+                | "then"
+                | "else" => pending.extend(value.items().chain([value])),
                 _ => {}
             }
         }

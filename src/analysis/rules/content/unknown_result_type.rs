@@ -22,12 +22,23 @@ impl Detect for Detector {
         }
         self.declarations.observe(message);
         let Some(call) = message.call else { return };
-        let Some(node) = message.envelope.result.and_then(|result| result.get("resultType")) else { return };
+        let Some(node) = message
+            .envelope
+            .result
+            .and_then(|result| result.get("resultType"))
+        else {
+            return;
+        };
         let Some(kind) = node.as_str() else { return };
-        if matches!(&*kind, "complete" | "input_required") || message.is_opaque || message.side != Side::Server {
+        if matches!(&*kind, "complete" | "input_required")
+            || message.is_opaque
+            || message.side != Side::Server
+        {
             return;
         }
-        let Some(capabilities) = self.declarations.of(call) else { return };
+        let Some(capabilities) = self.declarations.of(call) else {
+            return;
+        };
         if may_be_from_extension(&kind, capabilities) || session.strings().is_masked(&kind) {
             return;
         }
@@ -45,7 +56,10 @@ impl Detect for Detector {
 }
 
 fn may_be_from_extension(kind: &str, capabilities: Node) -> bool {
-    let mut extensions = capabilities.get("extensions").into_iter().flat_map(Node::members);
+    let mut extensions = capabilities
+        .get("extensions")
+        .into_iter()
+        .flat_map(Node::members);
     extensions.any(|(name, _)| match name.as_str().as_deref() {
         Some(mcp::TASKS) => kind == "task",
         Some(mcp::APPS) => false,

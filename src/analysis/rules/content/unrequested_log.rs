@@ -14,7 +14,16 @@ pub static RULE: Rule = Rule {
 };
 
 /// The least grave first.
-const LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+const LEVELS: [&str; 8] = [
+    "debug",
+    "info",
+    "notice",
+    "warning",
+    "error",
+    "critical",
+    "alert",
+    "emergency",
+];
 
 /// An index into `LEVELS`.
 type Level = usize;
@@ -47,7 +56,9 @@ impl Detect for Detector {
                     self.counts[level] -= 1;
                 }
             }
-            _ if message.side == Side::Server && message.is_notification("notifications/message") => {
+            _ if message.side == Side::Server
+                && message.is_notification("notifications/message") =>
+            {
                 self.judge(session, message);
             }
             _ => {}
@@ -60,8 +71,14 @@ impl Detect for Detector {
             return;
         }
         let problems = [
-            (&self.unasked, "the server sent a log message for a request that gave no logLevel, or for none"),
-            (&self.too_low, "the server sent a log message below the logLevel that the client asked for"),
+            (
+                &self.unasked,
+                "the server sent a log message for a request that gave no logLevel, or for none",
+            ),
+            (
+                &self.too_low,
+                "the server sent a log message below the logLevel that the client asked for",
+            ),
         ];
         for (events, headline) in problems {
             if !events.is_empty() {

@@ -24,17 +24,35 @@ pub enum Language {
 impl Language {
     /// The language that a command's program or file names give away.
     pub fn of_command(words: &[impl AsRef<str>]) -> Self {
-        let mut named = words.iter().map(|word| Self::of_word(word.as_ref())).filter(|&found| found != Self::Unknown);
-        named.clone().find(|&found| found != Self::Shell).or(named.next()).unwrap_or(Self::Unknown)
+        let mut named = words
+            .iter()
+            .map(|word| Self::of_word(word.as_ref()))
+            .filter(|&found| found != Self::Unknown);
+        named
+            .clone()
+            .find(|&found| found != Self::Shell)
+            .or(named.next())
+            .unwrap_or(Self::Unknown)
     }
 
     fn of_word(word: &str) -> Self {
-        let name = word.rsplit(['/', '\\']).next().unwrap_or(word).to_ascii_lowercase();
+        let name = word
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap_or(word)
+            .to_ascii_lowercase();
         let name = name.trim_end_matches(".exe").trim_end_matches(".cmd");
-        match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').rsplit('.').next().unwrap_or("") {
-            "py" | "python" | "pythonw" | "uv" | "uvx" | "pipx" | "poetry" | "fastmcp" => Self::Python,
-            "js" | "mjs" | "cjs" | "ts" | "mts" | "node" | "npx" | "npm" | "pnpm" | "yarn" | "bun" | "bunx"
-            | "deno" | "tsx" => Self::JavaScript,
+        match name
+            .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+            .rsplit('.')
+            .next()
+            .unwrap_or("")
+        {
+            "py" | "python" | "pythonw" | "uv" | "uvx" | "pipx" | "poetry" | "fastmcp" => {
+                Self::Python
+            }
+            "js" | "mjs" | "cjs" | "ts" | "mts" | "node" | "npx" | "npm" | "pnpm" | "yarn"
+            | "bun" | "bunx" | "deno" | "tsx" => Self::JavaScript,
             "go" => Self::Go,
             "cargo" | "rs" => Self::Rust,
             "java" | "jar" | "mvn" | "mvnw" | "gradle" | "gradlew" | "kt" => Self::Java,
@@ -47,16 +65,24 @@ impl Language {
     }
 
     pub fn of(session: &Session, side: Side) -> Self {
-        if side == Side::Server { Self::of_command(&session.header.command) } else { Self::Unknown }
+        if side == Side::Server {
+            Self::of_command(&session.header.command)
+        } else {
+            Self::Unknown
+        }
     }
 
     fn log_to_stderr(self) -> &'static str {
         match self {
-            Self::Python => "Write it to stderr: print(..., file=sys.stderr), or give the logging handler sys.stderr.",
+            Self::Python => {
+                "Write it to stderr: print(..., file=sys.stderr), or give the logging handler sys.stderr."
+            }
             Self::JavaScript => {
                 "Write it to stderr: console.error(...) in place of console.log or process.stdout.write."
             }
-            Self::Go => "Write it to stderr: fmt.Fprintln(os.Stderr, ...) or the log package in place of fmt.Print.",
+            Self::Go => {
+                "Write it to stderr: fmt.Fprintln(os.Stderr, ...) or the log package in place of fmt.Print."
+            }
             Self::Rust => {
                 "Write it to stderr: eprintln! in place of println!, and .with_writer(std::io::stderr) for tracing."
             }
@@ -92,8 +118,10 @@ impl Language {
 
 /// The package that a source file belongs to, if it is an installed one.
 fn package(file: &str) -> Option<&str> {
-    let found = regex!(r"^.*[/\\](?:node_modules|site-packages|dist-packages)[/\\]((?:@[^/\\]+[/\\])?[^/\\]+)")
-        .captures(file)?;
+    let found = regex!(
+        r"^.*[/\\](?:node_modules|site-packages|dist-packages)[/\\]((?:@[^/\\]+[/\\])?[^/\\]+)"
+    )
+    .captures(file)?;
     Some(found.get(1)?.as_str().trim_end_matches(".py"))
 }
 
@@ -114,7 +142,8 @@ pub fn own_place(origin: &[SourceFrame]) -> Option<(&str, u32)> {
 
 /// Whether two writes were made by the same line, on behalf of the same line of the user's.
 pub fn is_same_writer(first: &[SourceFrame], second: &[SourceFrame]) -> bool {
-    first.first().map(place_of) == second.first().map(place_of) && own_place(first) == own_place(second)
+    first.first().map(place_of) == second.first().map(place_of)
+        && own_place(first) == own_place(second)
 }
 
 fn place_of(frame: &SourceFrame) -> (&str, u32) {
@@ -132,17 +161,25 @@ impl Finding {
     ) -> &mut Self {
         self.by(side);
         if side == Side::Client {
-            return self.fix("Write nothing but messages to the server's input, each on a line of its own.");
+            return self.fix(
+                "Write nothing but messages to the server's input, each on a line of its own.",
+            );
         }
         if session.header.is_http() {
-            return self.fix("Send nothing but JSON-RPC messages in a response's body or an event's data.");
+            return self.fix(
+                "Send nothing but JSON-RPC messages in a response's body or an event's data.",
+            );
         }
         let Some(own) = own_frame(origin) else {
             let language = Language::of(session, side);
-            let finding_it = match (language, session.header.has_mode(crate::capture::Mode::Blame)) {
-                (Language::Python | Language::JavaScript | Language::Shell | Language::Unknown, false) => {
-                    "For Python and Node, tapline wrap --blame names the line that wrote it."
-                }
+            let finding_it = match (
+                language,
+                session.header.has_mode(crate::capture::Mode::Blame),
+            ) {
+                (
+                    Language::Python | Language::JavaScript | Language::Shell | Language::Unknown,
+                    false,
+                ) => "For Python and Node, tapline wrap --blame names the line that wrote it.",
                 (Language::Python | Language::JavaScript, true) => {
                     "--blame did not see this write: it came from a launcher, a subprocess or native code, or Python ran with -I, -E or -S."
                 }
@@ -150,26 +187,37 @@ impl Finding {
                     "--blame finds the line in Python and Node only, so here only the guess from the text is available."
                 }
             };
-            return self.fix(format!("{} {finding_it}", remedy.unwrap_or(language.log_to_stderr())));
+            return self.fix(format!(
+                "{} {finding_it}",
+                remedy.unwrap_or(language.log_to_stderr())
+            ));
         };
         let place = format!("{}:{}", own.file, own.line);
         let generic = Language::of_command(&[&own.file]).log_to_stderr();
         let dependency = package(&origin[0].file).filter(|_| !origin[0].own);
         match dependency {
-            Some(name) if own == &origin[0] => self.note(format!("The package {name} wrote it, at {place}.")),
+            Some(name) if own == &origin[0] => {
+                self.note(format!("The package {name} wrote it, at {place}."))
+            }
             Some(name) => self.note(format!("The package {name} wrote it, called from {place}.")),
             None => self.note(format!("It was written at {place}.")),
         };
         self.origin = origin.to_vec();
         match (remedy, dependency) {
             (Some(remedy), _) => self.fix(remedy),
-            (None, Some(name)) => self.fix(format!("Tell {name} to be quiet, or to write to stderr.")),
+            (None, Some(name)) => {
+                self.fix(format!("Tell {name} to be quiet, or to write to stderr."))
+            }
             (None, None) => self.fix(generic),
         }
     }
 
     /// Says what a stray line of its own costs.
-    pub(in crate::analysis::rules) fn note_noise(&mut self, session: &Session, side: Side) -> &mut Self {
+    pub(in crate::analysis::rules) fn note_noise(
+        &mut self,
+        session: &Session,
+        side: Side,
+    ) -> &mut Self {
         self.note(if session.is_repaired(side) {
             "It was repaired: --repair sent it to stderr, so the client never saw it."
         } else {

@@ -23,16 +23,29 @@ pub struct Excerpt {
 
 impl Excerpt {
     pub fn new(event: EventId, line: &[u8], span: Range<usize>, label: impl AsRef<str>) -> Self {
-        let (start, end) = (char_start(line, span.start), char_start(line, span.end.max(span.start)));
+        let (start, end) = (
+            char_start(line, span.start),
+            char_start(line, span.end.max(span.start)),
+        );
         let from = char_start(line, start.saturating_sub(BEFORE));
-        let mut text = format!("{}{}", if from > 0 { "…" } else { "" }, printable(&line[from..start]));
+        let mut text = format!(
+            "{}{}",
+            if from > 0 { "…" } else { "" },
+            printable(&line[from..start])
+        );
         let marked_at = text.len();
         text += &clip(&line[start..end], MARKED);
         let mark = marked_at..text.len();
         if end - start <= MARKED {
             text += &clip(line[end..].trim_ascii_end(), AFTER);
         }
-        Self { event, text, mark, label: clip(label.as_ref(), 200), span: start..end }
+        Self {
+            event,
+            text,
+            mark,
+            label: clip(label.as_ref(), 200),
+            span: start..end,
+        }
     }
 
     /// A whole line, marked without its newline unless that is all there is.

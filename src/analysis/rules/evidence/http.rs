@@ -14,7 +14,11 @@ pub const NO_CALL_DEPENDED: &str = "No call depended on this request.";
 
 /// The server's URL, for a sentence.
 pub fn target(session: &Session) -> &str {
-    session.header.url.as_deref().unwrap_or("the server's address")
+    session
+        .header
+        .url
+        .as_deref()
+        .unwrap_or("the server's address")
 }
 
 /// An exchange's request, with the call that it carried.
@@ -27,13 +31,21 @@ pub fn describe_exchange(session: &Session, exchange: &Exchange) -> String {
 
 /// Such as `HTTP 200 text/plain`.
 pub fn describe_response(exchange: &Exchange) -> String {
-    let words = format!("HTTP {} {}", exchange.status().unwrap_or(0), exchange.media_type());
+    let words = format!(
+        "HTTP {} {}",
+        exchange.status().unwrap_or(0),
+        exchange.media_type()
+    );
     text::clip(words.trim_end(), 100)
 }
 
 /// What an HTTP error's body says, as a sentence, or nothing.
 pub fn server_says(exchange: &Exchange) -> String {
-    let words = exchange.error.as_ref().map_or(&exchange.body, |(_, message)| message).trim();
+    let words = exchange
+        .error
+        .as_ref()
+        .map_or(&exchange.body, |(_, message)| message)
+        .trim();
     if words.is_empty() || words.starts_with('<') {
         String::new()
     } else {
@@ -44,7 +56,10 @@ pub fn server_says(exchange: &Exchange) -> String {
 /// What the server asks of a client that it turned away.
 pub fn challenge(exchange: &Exchange) -> String {
     let asked = exchange.response_header("www-authenticate");
-    asked.map_or_else(|| server_says(exchange), |asked| format!("WWW-Authenticate asks for: {asked}"))
+    asked.map_or_else(
+        || server_says(exchange),
+        |asked| format!("WWW-Authenticate asks for: {asked}"),
+    )
 }
 
 /// Refused exchanges of one kind, which are a fault only if the client never got past them.
@@ -61,7 +76,11 @@ pub struct Words {
 
 impl From<(String, String)> for Words {
     fn from((headline, note): (String, String)) -> Self {
-        Self { headline, note, fix: None }
+        Self {
+            headline,
+            note,
+            fix: None,
+        }
     }
 }
 
@@ -89,7 +108,10 @@ enum Outcome {
 
 impl Refusal {
     fn outcome(&self, session: &Session) -> Outcome {
-        let last_served = session.opening.last_served.and_then(|call| session.call(call).response);
+        let last_served = session
+            .opening
+            .last_served
+            .and_then(|call| session.call(call).response);
         let fell_back = self.invites_fallback && session.last_old_sse_post() > Some(self.event);
         if fell_back || session.followed_redirect(self.request) {
             Outcome::Handled
@@ -118,12 +140,14 @@ impl Refusals {
             return;
         }
         out.claim(exchange);
-        let is_streamable_post = exchange.is_post() && !exchange.is_old_sse_post && !exchange.has_session_id();
+        let is_streamable_post =
+            exchange.is_post() && !exchange.is_old_sse_post && !exchange.has_session_id();
         self.0.push(Refusal {
             request: exchange.event,
             event: exchange.last_event(),
             purpose: exchange.purpose(),
-            invites_fallback: is_streamable_post && matches!(exchange.status(), Some(400 | 404 | 405)),
+            invites_fallback: is_streamable_post
+                && matches!(exchange.status(), Some(400 | 404 | 405)),
             calls: exchange.calls.clone(),
             words: words().into(),
         });
@@ -137,14 +161,24 @@ impl Refusals {
                 Outcome::Handled => continue,
                 Outcome::Recovered => (Severity::Info, "A later request succeeded."),
                 Outcome::Harmless => (Severity::Info, NO_CALL_DEPENDED),
-                Outcome::NoStream => (Severity::Warning, "Calls were served, but this event stream did not open."),
+                Outcome::NoStream => (
+                    Severity::Warning,
+                    "Calls were served, but this event stream did not open.",
+                ),
                 Outcome::Failed => (Severity::Error, ""),
             };
             let cause = out.blocker();
             let words = &refusal.words;
             out.add(rule, outcome, refusal.event, |finding| {
-                finding.by(side).rated(severity).says(&words.headline).caused_by(cause);
-                finding.note(&words.note).note(consequence).fix(words.fix.as_deref().unwrap_or(rule.fix))
+                finding
+                    .by(side)
+                    .rated(severity)
+                    .says(&words.headline)
+                    .caused_by(cause);
+                finding
+                    .note(&words.note)
+                    .note(consequence)
+                    .fix(words.fix.as_deref().unwrap_or(rule.fix))
             })
             .breaks(refusal.calls.iter().copied());
         }

@@ -37,13 +37,25 @@ pub fn find(session: &Session, since: Option<EventId>) -> Option<LastWords> {
             .last_words
             .iter()
             .filter(|(event, _)| Some(*event) > since && session.event(*event).kind == kind);
-        lines.map(|(event, line)| (*event, line.trim_start_matches([' ', '\t', '|']).trim_end())).collect()
+        lines
+            .map(|(event, line)| (*event, line.trim_start_matches([' ', '\t', '|']).trim_end()))
+            .collect()
     };
-    let heaviest =
-        |lines: &[(EventId, &str)]| lines.iter().enumerate().map(|(index, (_, line))| (weight(line), index)).max();
+    let heaviest = |lines: &[(EventId, &str)]| {
+        lines
+            .iter()
+            .enumerate()
+            .map(|(index, (_, line))| (weight(line), index))
+            .max()
+    };
     let (stderr, stdout) = (on(Kind::Stderr), on(Kind::Stray));
-    let is_error = |lines: &[(EventId, &str)]| heaviest(lines).is_some_and(|(weight, _)| weight > 1);
-    let lines = if !is_error(&stderr) && is_error(&stdout) { stdout } else { stderr };
+    let is_error =
+        |lines: &[(EventId, &str)]| heaviest(lines).is_some_and(|(weight, _)| weight > 1);
+    let lines = if !is_error(&stderr) && is_error(&stdout) {
+        stdout
+    } else {
+        stderr
+    };
     // A program that complains and then prints its usage has given the reason first.
     let usage = lines
         .iter()
@@ -54,14 +66,30 @@ pub fn find(session: &Session, since: Option<EventId>) -> Option<LastWords> {
     let (event, line) = lines[index];
     // These put the reason on the line after the place.
     let goes_on = line.ends_with(':') || line.contains("validation error");
-    let cause = lines[index..].iter().take(4).position(|(_, line)| *line == "Caused by:").map(|at| index + at + 1);
-    let line = match cause.or(goes_on.then_some(index + 1)).and_then(|next| lines.get(next)) {
+    let cause = lines[index..]
+        .iter()
+        .take(4)
+        .position(|(_, line)| *line == "Caused by:")
+        .map(|at| index + at + 1);
+    let line = match cause
+        .or(goes_on.then_some(index + 1))
+        .and_then(|next| lines.get(next))
+    {
         Some((_, next)) => format!("{line} {next}"),
         None => line.to_owned(),
     };
-    let known =
-        usual_reason(session, &line).or_else(|| lines.iter().rev().find_map(|(_, line)| environment_reason(line)));
-    Some(LastWords { event, line, is_error: weight > 1, known })
+    let known = usual_reason(session, &line).or_else(|| {
+        lines
+            .iter()
+            .rev()
+            .find_map(|(_, line)| environment_reason(line))
+    });
+    Some(LastWords {
+        event,
+        line,
+        is_error: weight > 1,
+        known,
+    })
 }
 
 /// The last words of a server that died before any reply, if they say that it wanted `initialize` first.
@@ -70,21 +98,36 @@ pub fn wanted_handshake(session: &Session) -> Option<LastWords> {
         r"(?i)(before|expect\w*|want\w*|until) \W*(an? |the )?initiali[sz]|(server|session) (is )?not initiali[sz]ed|initiali[sz]e\W* first"
     );
     let has_died = session.process.server_left_first() && session.process.last_reply.is_none();
-    has_died.then(|| find(session, None))?.filter(|words| says_so.is_match(&words.line))
+    has_died
+        .then(|| find(session, None))?
+        .filter(|words| says_so.is_match(&words.line))
 }
 
 fn usual_reason(session: &Session, line: &str) -> Option<(String, String)> {
     let says = |reason: &str, fix: &str| Some((reason.to_owned(), fix.to_owned()));
-    let program = text::clip(session.header.command.first().map_or("the command", String::as_str), 200);
+    let program = text::clip(
+        session
+            .header
+            .command
+            .first()
+            .map_or("the command", String::as_str),
+        200,
+    );
     if let Some(found) = regex!(r#"No module named '?([\w.]+)"#).captures(line) {
         let fix = format!(
             "Install {} for the Python that the host starts ({program}), or give the host the full path of your virtual environment's python.",
             &found[1]
         );
-        return says("A module is missing: hosts do not activate your virtual environment.", &fix);
+        return says(
+            "A module is missing: hosts do not activate your virtual environment.",
+            &fix,
+        );
     }
     if let Some(found) = regex!(r#"Cannot find (?:module|package) '([^']+)'"#).captures(line) {
-        let fix = format!("Install or build {}, and give the host an absolute path to the server's script.", &found[1]);
+        let fix = format!(
+            "Install or build {}, and give the host an absolute path to the server's script.",
+            &found[1]
+        );
         return says("A module is missing.", &fix);
     }
     let is_file_error =
@@ -92,8 +135,9 @@ fn usual_reason(session: &Session, line: &str) -> Option<(String, String)> {
             .is_match(line);
     let cwd = session.header.cwd.as_deref().unwrap_or("");
     if is_file_error && (cwd == "/" || cwd.to_ascii_lowercase().ends_with("system32")) {
-        let reason =
-            format!("The host started it with {cwd} as its working directory, where relative paths lead astray.");
+        let reason = format!(
+            "The host started it with {cwd} as its working directory, where relative paths lead astray."
+        );
         return says(
             &reason,
             "Use absolute paths, or paths built from the script's own location: a server cannot count on its working directory.",
@@ -101,7 +145,10 @@ fn usual_reason(session: &Session, line: &str) -> Option<(String, String)> {
     }
     if is_file_error && regex!(r"(?i)can't open file|No such file|ENOENT").is_match(line) {
         return says(
-            &format!("A file is missing. Relative paths start from the host's working directory, {}.", quote(cwd)),
+            &format!(
+                "A file is missing. Relative paths start from the host's working directory, {}.",
+                quote(cwd)
+            ),
             "Check the path, and make it absolute.",
         );
     }
@@ -135,7 +182,9 @@ fn environment_reason(line: &str) -> Option<(String, String)> {
             "Add the variable to the server's env in the host's config.",
         ),
         (
-            regex!(r"(?i)command not found|: not found$|is not recognized as|^(/usr/bin/)?env: .*No such file"),
+            regex!(
+                r"(?i)command not found|: not found$|is not recognized as|^(/usr/bin/)?env: .*No such file"
+            ),
             "A program that it needs is not on the host's PATH.",
             "Use the program's full path, or set PATH in the server's env in the host's config.",
         ),
@@ -160,15 +209,24 @@ fn environment_reason(line: &str) -> Option<(String, String)> {
 
 impl Finding {
     /// Adds the doctor's discovery that the server works with the user's own environment.
-    pub(in crate::analysis::rules) fn note_environment(&mut self, cure: Option<&(EventId, Experiment)>) -> &mut Self {
-        let Some((_, experiment)) = cure else { return self };
+    pub(in crate::analysis::rules) fn note_environment(
+        &mut self,
+        cure: Option<&(EventId, Experiment)>,
+    ) -> &mut Self {
+        let Some((_, experiment)) = cure else {
+            return self;
+        };
         let needed = if experiment.with.is_empty() {
             "the variables that it needs".to_owned()
         } else {
             experiment.with.join(" and ")
         };
-        self.note("It starts with your full environment, and not with the short one that hosts give.")
-            .fix(format!("Add {needed} to the server's env in the host's config."))
+        self.note(
+            "It starts with your full environment, and not with the short one that hosts give.",
+        )
+        .fix(format!(
+            "Add {needed} to the server's env in the host's config."
+        ))
     }
 
     pub(in crate::analysis::rules) fn quote_last_words(
@@ -176,11 +234,24 @@ impl Finding {
         session: &Session,
         words: Option<&LastWords>,
     ) -> &mut Self {
-        let Some(words) = words else { return self.note("It left nothing on stderr that says why.") };
-        let stream = if session.event(words.event).from == Some(Stream::Stderr) { "stderr" } else { "stdout" };
-        let which = if words.is_error { "The decisive line" } else { "The last line" };
+        let Some(words) = words else {
+            return self.note("It left nothing on stderr that says why.");
+        };
+        let stream = if session.event(words.event).from == Some(Stream::Stderr) {
+            "stderr"
+        } else {
+            "stdout"
+        };
+        let which = if words.is_error {
+            "The decisive line"
+        } else {
+            "The last line"
+        };
         self.note(format!("{which} of {stream}: {}.", quote(&words.line)));
-        self.shows(Excerpt { span: 0..0, ..Excerpt::line(words.event, words.line.as_bytes(), "") });
+        self.shows(Excerpt {
+            span: 0..0,
+            ..Excerpt::line(words.event, words.line.as_bytes(), "")
+        });
         match &words.known {
             Some((reason, fix)) => self.note(reason).fix(fix),
             None => self,

@@ -13,7 +13,15 @@ pub struct Writer {
 }
 
 const fn writer(pattern: &'static str, name: &'static str, remedy: &'static str) -> Writer {
-    Writer { pattern, name, remedy: if remedy.is_empty() { None } else { Some(remedy) } }
+    Writer {
+        pattern,
+        name,
+        remedy: if remedy.is_empty() {
+            None
+        } else {
+            Some(remedy)
+        },
+    }
 }
 
 static WRITERS: &[Writer] = &[
@@ -92,14 +100,22 @@ static WRITERS: &[Writer] = &[
         "pip",
         "Install packages before the server starts, or run pip with -q and >&2.",
     ),
-    writer(r"\b(TRACE|DEBUG|INFO|WARN|WARNING|ERROR)\b|^\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:", "a logger", ""),
+    writer(
+        r"\b(TRACE|DEBUG|INFO|WARN|WARNING|ERROR)\b|^\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:",
+        "a logger",
+        "",
+    ),
 ];
 
 pub fn guess(line: &[u8]) -> Option<&'static Writer> {
-    static PATTERNS: LazyLock<RegexSet> =
-        LazyLock::new(|| RegexSet::new(WRITERS.iter().map(|writer| writer.pattern)).expect("valid patterns"));
+    static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
+        RegexSet::new(WRITERS.iter().map(|writer| writer.pattern)).expect("valid patterns")
+    });
     let line = String::from_utf8_lossy(&line[..line.len().min(400)]);
     let first = |line: &str| PATTERNS.matches(line.trim_end()).into_iter().next();
-    let plain = line.contains("\x1b[").then(|| first(&crate::base::text::uncoloured(&line))).flatten();
+    let plain = line
+        .contains("\x1b[")
+        .then(|| first(&crate::base::text::uncoloured(&line)))
+        .flatten();
     Some(&WRITERS[plain.or_else(|| first(&line))?])
 }

@@ -23,12 +23,17 @@ impl Detect for Detector {
             return;
         }
         for tool in listed_tools(message) {
-            let Err(Invalid { value, problem }) = mirrored_arguments(tool) else { continue };
+            let Err(Invalid { value, problem }) = mirrored_arguments(tool) else {
+                continue;
+            };
             let name = tool.text_at("name").unwrap_or_default();
             out.add(&RULE, &name, message.event, |finding| {
                 let written = text::clip(value.raw(), 60);
                 finding
-                    .says(format!("the tool {} has the x-mcp-header {written}, which {problem}", quote(&*name)))
+                    .says(format!(
+                        "the tool {} has the x-mcp-header {written}, which {problem}",
+                        quote(&*name)
+                    ))
                     .note("A client must leave this tool out of its list.")
                     .shows(Excerpt::node(message.event, value, "here"))
             });
@@ -53,11 +58,16 @@ pub struct Invalid<'a> {
 /// The arguments that a tool asks to have repeated in headers.
 pub fn mirrored_arguments(tool: Node<'_>) -> Result<Vec<Mirrored>, Invalid<'_>> {
     let mut mirrored: Vec<Mirrored> = Vec::new();
-    let Some(root) = tool.get("inputSchema") else { return Ok(mirrored) };
+    let Some(root) = tool.get("inputSchema") else {
+        return Ok(mirrored);
+    };
     // Each schema comes with its path, as long as only `properties` lead to it.
     let mut pending = vec![(root, Some(Vec::new()))];
     while let Some((schema, path)) = pending.pop() {
-        if path.as_ref().is_some_and(|path| path.len() > limits::SCHEMA_DEPTH) {
+        if path
+            .as_ref()
+            .is_some_and(|path| path.len() > limits::SCHEMA_DEPTH)
+        {
             continue;
         }
         if let Some(value) = schema.get(KEYWORD) {
@@ -66,9 +76,16 @@ pub fn mirrored_arguments(tool: Node<'_>) -> Result<Vec<Mirrored>, Invalid<'_>> 
         }
         for (key, property) in schema.get("properties").into_iter().flat_map(Node::members) {
             let key = key.as_str().unwrap_or_default().into_owned();
-            pending.push((property, path.as_ref().map(|path| [&path[..], &[key]].concat())));
+            pending.push((
+                property,
+                path.as_ref().map(|path| [&path[..], &[key]].concat()),
+            ));
         }
-        pending.extend(other_subschemas(schema).into_iter().map(|inner| (inner, None)));
+        pending.extend(
+            other_subschemas(schema)
+                .into_iter()
+                .map(|inner| (inner, None)),
+        );
     }
     Ok(mirrored)
 }
@@ -88,14 +105,23 @@ fn read_annotation(
     };
     let mut types = schema.texts_at("type");
     types.extend(schema.text_at("type").map(String::from));
-    if types.iter().any(|kind| matches!(&**kind, "number" | "object" | "array")) {
+    if types
+        .iter()
+        .any(|kind| matches!(&**kind, "number" | "object" | "array"))
+    {
         return Err("is on an argument that is not a string, an integer or a boolean");
     }
     let header = format!("Mcp-Param-{name}");
-    if earlier.iter().any(|other| other.header.eq_ignore_ascii_case(&header)) {
+    if earlier
+        .iter()
+        .any(|other| other.header.eq_ignore_ascii_case(&header))
+    {
         return Err("names the same header as another one");
     }
-    Ok(Mirrored { path: path.to_vec(), header })
+    Ok(Mirrored {
+        path: path.to_vec(),
+        header,
+    })
 }
 
 /// The schemas inside one, apart from those of its `properties`.
@@ -106,11 +132,18 @@ fn other_subschemas(schema: Node<'_>) -> Vec<Node<'_>> {
             "$defs" | "definitions" | "patternProperties" | "dependentSchemas" => {
                 inner.extend(value.members().map(|(_, schema)| schema));
             }
-            "allOf" | "anyOf" | "oneOf" | "prefixItems" | "items" if value.kind() == Type::Array => {
+            "allOf" | "anyOf" | "oneOf" | "prefixItems" | "items"
+                if value.kind() == Type::Array =>
+            {
                 inner.extend(value.items());
             }
-            "not" | "if" | "then" | "else" | "items" | "contains" | "propertyNames" => inner.push(value),
-            "additionalItems" | "additionalProperties" | "unevaluatedItems" | "unevaluatedProperties" => {
+            "not" | "if" | "then" | "else" | "items" | "contains" | "propertyNames" => {
+                inner.push(value)
+            }
+            "additionalItems"
+            | "additionalProperties"
+            | "unevaluatedItems"
+            | "unevaluatedProperties" => {
                 inner.push(value);
             }
             _ => {}

@@ -27,7 +27,9 @@ struct RefusedGet {
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-        let Some(status) = exchange.status() else { return };
+        let Some(status) = exchange.status() else {
+            return;
+        };
         if exchange.is_old_sse_post || out.is_claimed(exchange) {
             return;
         }
@@ -47,17 +49,32 @@ impl Detect for Detector {
 }
 
 impl Detector {
-    fn check_get(&mut self, session: &Session, exchange: &Exchange, status: u16, out: &mut Findings) {
+    fn check_get(
+        &mut self,
+        session: &Session,
+        exchange: &Exchange,
+        status: u16,
+        out: &mut Findings,
+    ) {
         // Before a handshake, a GET only asks whether the server has the old transport.
-        let follows_handshake = exchange.has_session_id() || session.opening.without_session.is_some();
+        let follows_handshake =
+            exchange.has_session_id() || session.opening.without_session.is_some();
         // 409 is how servers refuse a second stream, and 429 asks the client to wait.
-        let is_allowed = matches!(status, 405 | 409 | 429) || (status == 200 && exchange.is_event_stream());
+        let is_allowed =
+            matches!(status, 405 | 409 | 429) || (status == 200 && exchange.is_event_stream());
         if is_allowed || !follows_handshake {
             return;
         }
-        let headline =
-            format!("{} got {}, and must get an event stream or 405", exchange.title(), describe_response(exchange));
-        let get = RefusedGet { event: exchange.last_event(), status, headline };
+        let headline = format!(
+            "{} got {}, and must get an event stream or 405",
+            exchange.title(),
+            describe_response(exchange)
+        );
+        let get = RefusedGet {
+            event: exchange.last_event(),
+            status,
+            headline,
+        };
         if exchange.has_session_id() && matches!(status, 400 | 404) {
             self.doubtful.entry(exchange.scope).or_insert(get);
         } else {
@@ -110,16 +127,27 @@ fn check_reply(session: &Session, exchange: &Exchange, status: u16, out: &mut Fi
     let Some(reply) = exchange.reply else { return };
     let media_type = exchange.media_type();
     let (problem, consequence) = if status == 202 {
-        ("came in an HTTP 202".to_owned(), "Clients do not read the body of a 202, so they wait until they time out.")
+        (
+            "came in an HTTP 202".to_owned(),
+            "Clients do not read the body of a 202, so they wait until they time out.",
+        )
     } else if media_type.is_empty() {
-        ("has no Content-Type".to_owned(), "Clients refuse such a reply.")
+        (
+            "has no Content-Type".to_owned(),
+            "Clients refuse such a reply.",
+        )
     } else if !exchange.has_reply_type() {
-        (format!("has the Content-Type {}", quote(&media_type)), "Clients refuse such a reply.")
+        (
+            format!("has the Content-Type {}", quote(&media_type)),
+            "Clients refuse such a reply.",
+        )
     } else {
         return;
     };
     out.add(&RULE, &problem, exchange.last_event(), |finding| {
-        finding.says(format!("{} {problem}", session.describe(reply))).note(consequence)
+        finding
+            .says(format!("{} {problem}", session.describe(reply)))
+            .note(consequence)
     })
     .with([reply])
     .breaks_exchange(exchange);

@@ -20,7 +20,10 @@ impl Detect for Detector {
             exchange.status() == Some(403),
             || {
                 (
-                    format!("the server answered {} with 403 Forbidden", describe_exchange(session, exchange)),
+                    format!(
+                        "the server answered {} with 403 Forbidden",
+                        describe_exchange(session, exchange)
+                    ),
                     challenge(exchange),
                 )
             },

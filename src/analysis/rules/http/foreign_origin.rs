@@ -16,8 +16,10 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn exchange(&mut self, _: &Session, exchange: &Exchange, out: &mut Findings) {
-        if let Some((event, _, failure)) =
-            exchange.failure.as_ref().filter(|(.., failure)| failure.during == Phase::Admission)
+        if let Some((event, _, failure)) = exchange
+            .failure
+            .as_ref()
+            .filter(|(.., failure)| failure.during == Phase::Admission)
         {
             out.add(&RULE, &failure.error, *event, |finding| {
                 finding.by(Side::Client).says(format!(

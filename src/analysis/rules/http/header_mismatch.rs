@@ -45,11 +45,15 @@ struct Refused {
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, _: &mut Findings) {
-        let Some(exchange) = session.exchange(session.event(message.event).conn) else { return };
+        let Some(exchange) = session.exchange(session.event(message.event).conn) else {
+            return;
+        };
         if message.side == Side::Server {
             return self.learn(session, message);
         }
-        let is_checked = message.kind == Kind::Request && !message.is_opaque && message.method != mcp::INITIALIZE;
+        let is_checked = message.kind == Kind::Request
+            && !message.is_opaque
+            && message.method != mcp::INITIALIZE;
         if is_checked
             && !exchange.is_old_sse_post
             && let Some(problem) = self.problem(session, exchange, message)
@@ -62,7 +66,10 @@ impl Detect for Detector {
         let problem = match (self.open.remove(&exchange.event), &exchange.error) {
             (Some(problem), _) => problem,
             (None, Some((jsonrpc::HEADER_MISMATCH, _))) if exchange.purpose() == Purpose::Send => {
-                Problem { header: String::new(), words: "has a header that does not match its body".to_owned() }
+                Problem {
+                    header: String::new(),
+                    words: "has a header that does not match its body".to_owned(),
+                }
             }
             _ => return,
         };
@@ -79,9 +86,17 @@ impl Detect for Detector {
                 });
             }
             status => {
-                let note = if matches!(status, Some(200..300)) { "This server did not refuse it." } else { "" };
+                let note = if matches!(status, Some(200..300)) {
+                    "This server did not refuse it."
+                } else {
+                    ""
+                };
                 out.add(&RULE, problem.header, exchange.event, |finding| {
-                    finding.by(Side::Client).rated(Severity::Warning).says(headline).note(note)
+                    finding
+                        .by(Side::Client)
+                        .rated(Severity::Warning)
+                        .says(headline)
+                        .note(note)
                 });
             }
         }
@@ -92,13 +107,24 @@ impl Detect for Detector {
             let call = refused.calls.first().copied();
             let recovered = call.is_some_and(|call| self.was_served_later(session, call));
             let cause = call.and_then(|call| out.culprit(call));
-            out.add(&RULE, (&refused.header, recovered), refused.event, |finding| {
-                finding.by(Side::Client).says(&refused.headline).note(&refused.note).caused_by(cause);
-                if recovered {
-                    finding.rated(Severity::Info).note("The client tried again and was served.");
-                }
-                finding
-            })
+            out.add(
+                &RULE,
+                (&refused.header, recovered),
+                refused.event,
+                |finding| {
+                    finding
+                        .by(Side::Client)
+                        .says(&refused.headline)
+                        .note(&refused.note)
+                        .caused_by(cause);
+                    if recovered {
+                        finding
+                            .rated(Severity::Info)
+                            .note("The client tried again and was served.");
+                    }
+                    finding
+                },
+            )
             .breaks(refused.calls.iter().copied());
         }
     }
@@ -112,8 +138,14 @@ impl Detector {
         }
         for tool in listed_tools(message) {
             if let Some(name) = tool.text_at("name") {
-                let tools = self.mirrored.entry(Caller::of(session, message)).or_default();
-                tools.insert(name.into_owned(), mirrored_arguments(tool).unwrap_or_default());
+                let tools = self
+                    .mirrored
+                    .entry(Caller::of(session, message))
+                    .or_default();
+                tools.insert(
+                    name.into_owned(),
+                    mirrored_arguments(tool).unwrap_or_default(),
+                );
             }
         }
         if !self.refused.is_empty()
@@ -129,14 +161,32 @@ impl Detector {
         if session.method(call) == mcp::DISCOVER && session.opening.last_served > Some(call) {
             return true;
         }
-        self.served.get(&subject_of(session, call)).is_some_and(|&result| result > session.call(call).request)
+        self.served
+            .get(&subject_of(session, call))
+            .is_some_and(|&result| result > session.call(call).request)
     }
 
     /// The first thing that is wrong with a request's headers.
-    fn problem(&self, session: &Session, exchange: &Exchange, message: &Message) -> Option<Problem> {
-        let version = match message.envelope.meta(mcp::META_VERSION).and_then(Node::as_str) {
+    fn problem(
+        &self,
+        session: &Session,
+        exchange: &Exchange,
+        message: &Message,
+    ) -> Option<Problem> {
+        let version = match message
+            .envelope
+            .meta(mcp::META_VERSION)
+            .and_then(Node::as_str)
+        {
             Some(version) if mcp::is_modern(&version) => version,
-            _ => return compare(session, exchange, VERSION_HEADER, agreed_version(session, exchange, message)?),
+            _ => {
+                return compare(
+                    session,
+                    exchange,
+                    VERSION_HEADER,
+                    agreed_version(session, exchange, message)?,
+                );
+            }
         };
         if let Some(problem) = compare(session, exchange, VERSION_HEADER, &version) {
             return Some(problem);
@@ -144,7 +194,10 @@ impl Detector {
         if let Some(problem) = compare(session, exchange, "Mcp-Method", message.method) {
             return Some(problem);
         }
-        let subject = message.envelope.param(mcp::subject_key(message.method)?)?.as_str()?;
+        let subject = message
+            .envelope
+            .param(mcp::subject_key(message.method)?)?
+            .as_str()?;
         if let Some(problem) = compare(session, exchange, "Mcp-Name", &subject) {
             return Some(problem);
         }
@@ -153,7 +206,10 @@ impl Detector {
         }
         let arguments = message.envelope.param("arguments");
         let tools = self.mirrored.get(&Caller::of(session, message))?;
-        tools.get(&*subject)?.iter().find_map(|mirrored| compare_argument(session, exchange, mirrored, arguments))
+        tools
+            .get(&*subject)?
+            .iter()
+            .find_map(|mirrored| compare_argument(session, exchange, mirrored, arguments))
     }
 }
 
@@ -162,24 +218,45 @@ fn subject_of(session: &Session, call: CallId) -> (Name, Name) {
 }
 
 /// The version that a request must name because a handshake agreed on it, if one did.
-fn agreed_version(session: &Session, exchange: &Exchange, message: &Message) -> Option<&'static str> {
+fn agreed_version(
+    session: &Session,
+    exchange: &Exchange,
+    message: &Message,
+) -> Option<&'static str> {
     let agreed = match session.opening.agreement(message.scope) {
         Some(agreement) => agreement.revision?,
-        None if exchange.has_session_id() || exchange.request.headers.get("mcp-method").is_some() => return None,
+        None if exchange.has_session_id()
+            || exchange.request.headers.get("mcp-method").is_some() =>
+        {
+            return None;
+        }
         // With no session id, another version may be that of another client's handshake.
-        None if exchange.version_header().is_some_and(|version| !mcp::is_modern(version)) => return None,
+        None if exchange
+            .version_header()
+            .is_some_and(|version| !mcp::is_modern(version)) =>
+        {
+            return None;
+        }
         None => session.opening.without_session?,
     };
     (agreed >= Revision::Jun2025).then_some(agreed.name())
 }
 
-fn compare(session: &Session, exchange: &Exchange, header: &str, expected: &str) -> Option<Problem> {
+fn compare(
+    session: &Session,
+    exchange: &Exchange,
+    header: &str,
+    expected: &str,
+) -> Option<Problem> {
     let words = match exchange.request.headers.get(header) {
         None => format!("lacks the header {header}: {expected}"),
         Some(sent) if may_be_equal(session, &decoded(sent), expected) => return None,
         Some(sent) => format!("has {header}: {sent}, where it should be {expected}"),
     };
-    Some(Problem { header: header.to_owned(), words })
+    Some(Problem {
+        header: header.to_owned(),
+        words,
+    })
 }
 
 /// An argument's value may be private, so the words leave it out.
@@ -198,11 +275,18 @@ fn compare_argument(
         // No header can hold such a value, and the rule about arguments reports it.
         (_, Some(value)) if matches!(value.kind(), Type::Object | Type::Array) => return None,
         (Some(sent), Some(value)) if repeats(session, &decoded(sent), value) => return None,
-        (Some(_), Some(_)) => format!("has a header {header} that differs from the argument {name}"),
+        (Some(_), Some(_)) => {
+            format!("has a header {header} that differs from the argument {name}")
+        }
         (Some(_), None) => format!("has the header {header}, but no argument {name}"),
-        (None, Some(_)) => format!("lacks the header {header}, which must repeat the argument {name}"),
+        (None, Some(_)) => {
+            format!("lacks the header {header}, which must repeat the argument {name}")
+        }
     };
-    Some(Problem { header: header.clone(), words })
+    Some(Problem {
+        header: header.clone(),
+        words,
+    })
 }
 
 fn repeats(session: &Session, sent: &str, value: Node) -> bool {
@@ -211,7 +295,8 @@ fn repeats(session: &Session, sent: &str, value: Node) -> bool {
     {
         return true;
     }
-    let is_masked_number = session.strings() == Strings::Redacted && value.raw().bytes().all(|digit| digit == b'9');
+    let is_masked_number =
+        session.strings() == Strings::Redacted && value.raw().bytes().all(|digit| digit == b'9');
     is_masked_number || may_be_equal(session, sent, &value.as_str().unwrap_or(value.raw().into()))
 }
 
@@ -222,7 +307,9 @@ fn may_be_equal(session: &Session, sent: &str, expected: &str) -> bool {
 
 /// A header's value, which is in base64 where it is not plain ASCII.
 fn decoded(value: &str) -> String {
-    let encoded = value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?="));
+    let encoded = value
+        .strip_prefix("=?base64?")
+        .and_then(|rest| rest.strip_suffix("?="));
     encoded
         .and_then(|encoded| String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok())
         .unwrap_or_else(|| value.to_owned())

@@ -15,19 +15,25 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-        let is_page =
-            exchange.media_type() == "text/html" || regex!(r"(?i)^\W*<(!doctype|html)").is_match(&exchange.body);
+        let is_page = exchange.media_type() == "text/html"
+            || regex!(r"(?i)^\W*<(!doctype|html)").is_match(&exchange.body);
         if is_page
             && !exchange.calls.is_empty()
             && matches!(exchange.status(), Some(200..300))
-            && exchange.calls.iter().all(|&call| session.call(call).response.is_none())
+            && exchange
+                .calls
+                .iter()
+                .all(|&call| session.call(call).response.is_none())
         {
             out.add(&RULE, (), exchange.last_event(), |finding| {
                 let title = regex!(r"(?is)<title[^>]*>(.*?)</")
                     .captures(&exchange.body)
                     .map(|title| format!("Its title is {}.", quote(&title[1])));
                 finding
-                    .says(format!("the answer to {} is an HTML page, not JSON", describe_exchange(session, exchange)))
+                    .says(format!(
+                        "the answer to {} is an HTML page, not JSON",
+                        describe_exchange(session, exchange)
+                    ))
                     .note(title.unwrap_or_default())
             })
             .breaks_exchange(exchange);

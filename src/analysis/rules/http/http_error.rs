@@ -16,8 +16,14 @@ pub struct Detector(Refusals);
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-        let is_unexplained = has_failed(session, exchange) && !super::legacy_sse::is_refused_post(exchange);
-        self.0.watch(exchange, is_unexplained, || describe(session, exchange), out);
+        let is_unexplained =
+            has_failed(session, exchange) && !super::legacy_sse::is_refused_post(exchange);
+        self.0.watch(
+            exchange,
+            is_unexplained,
+            || describe(session, exchange),
+            out,
+        );
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
@@ -32,9 +38,12 @@ fn has_failed(session: &Session, exchange: &Exchange) -> bool {
     });
     let is_cut = exchange.upload == Upload::Cut;
     match exchange.status() {
-        Some(200..300) => is_unanswered && !exchange.carries_messages() && exchange.failure.is_none(),
+        Some(200..300) => {
+            is_unanswered && !exchange.carries_messages() && exchange.failure.is_none()
+        }
         Some(_) if exchange.calls.is_empty() => {
-            let has_message = matches!(exchange.upload, Upload::OneWay | Upload::Request) || exchange.error.is_some();
+            let has_message = matches!(exchange.upload, Upload::OneWay | Upload::Request)
+                || exchange.error.is_some();
             exchange.is_post() && (has_message || is_cut)
         }
         Some(_) => is_unanswered,
@@ -46,16 +55,27 @@ fn describe(session: &Session, exchange: &Exchange) -> Words {
     let request = describe_exchange(session, exchange);
     let headline = match exchange.status() {
         Some(413) => format!("{request} got HTTP 413: the request is too large for the server"),
-        Some(_) => format!("{request} got {} and no JSON-RPC response", describe_response(exchange)),
+        Some(_) => format!(
+            "{request} got {} and no JSON-RPC response",
+            describe_response(exchange)
+        ),
         None => format!("the server closed the connection while {request} was still being sent"),
     };
     let mut note = server_says(exchange);
     if exchange.upload == Upload::Cut && exchange.status().is_some() {
-        note = format!("The answer came before the whole request had been sent. {note}").trim_end().to_owned();
+        note = format!("The answer came before the whole request had been sent. {note}")
+            .trim_end()
+            .to_owned();
     }
     let fix = match exchange.status() {
-        Some(413) | None => Some("Send less, or raise the limit on request size in the server and in any gateway."),
+        Some(413) | None => {
+            Some("Send less, or raise the limit on request size in the server and in any gateway.")
+        }
         Some(_) => None,
     };
-    Words { headline, note, fix: fix.map(String::from) }
+    Words {
+        headline,
+        note,
+        fix: fix.map(String::from),
+    }
 }

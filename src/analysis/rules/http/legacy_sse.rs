@@ -11,7 +11,8 @@ pub static RULE: Rule = Rule {
     spec: "2026-07-28/basic/transports/streamable-http#backward-compatibility",
 };
 
-const UNPROVEN: &str = "It refused a POST as such a server does, though no stream was opened that would prove it.";
+const UNPROVEN: &str =
+    "It refused a POST as such a server does, though no stream was opened that would prove it.";
 
 #[derive(Default)]
 pub struct Detector {
@@ -22,18 +23,27 @@ pub struct Detector {
 
 impl Detect for Detector {
     fn exchange(&mut self, _: &Session, exchange: &Exchange, _: &mut Findings) {
-        self.endpoint =
-            self.endpoint.take().or(exchange.endpoint.clone().map(|endpoint| (exchange.last_event(), endpoint)));
+        self.endpoint = self.endpoint.take().or(exchange
+            .endpoint
+            .clone()
+            .map(|endpoint| (exchange.last_event(), endpoint)));
         if is_refused_post(exchange) {
-            self.refused.get_or_insert((exchange.last_event(), Vec::new())).1.extend(&exchange.calls);
+            self.refused
+                .get_or_insert((exchange.last_event(), Vec::new()))
+                .1
+                .extend(&exchange.calls);
         }
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        let open =
-            session.open_exchanges().find_map(|exchange| Some((exchange.last_event(), exchange.endpoint.clone()?)));
+        let open = session
+            .open_exchanges()
+            .find_map(|exchange| Some((exchange.last_event(), exchange.endpoint.clone()?)));
         let (event, evidence) = match (self.endpoint.clone().or(open), &self.refused) {
-            (Some((event, endpoint)), _) => (event, format!("It announced {} in an endpoint event.", quote(endpoint))),
+            (Some((event, endpoint)), _) => (
+                event,
+                format!("It announced {} in an endpoint event.", quote(endpoint)),
+            ),
             (None, Some((event, _))) => (*event, UNPROVEN.to_owned()),
             (None, None) => return,
         };
@@ -60,8 +70,12 @@ impl Detect for Detector {
 pub fn is_refused_post(exchange: &Exchange) -> bool {
     let allow = exchange.response_header("allow").unwrap_or("");
     let allows_only_get = allow.contains("GET") && !allow.contains("POST");
-    let is_sse_path =
-        exchange.request.path.split('?').next().is_some_and(|path| path.trim_end_matches('/').ends_with("/sse"));
+    let is_sse_path = exchange
+        .request
+        .path
+        .split('?')
+        .next()
+        .is_some_and(|path| path.trim_end_matches('/').ends_with("/sse"));
     exchange.is_post()
         && !exchange.is_old_sse_post
         && !exchange.calls.is_empty()

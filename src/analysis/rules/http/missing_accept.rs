@@ -27,7 +27,8 @@ fn check_post(session: &Session, exchange: &Exchange, out: &mut Findings) {
     let accept = exchange.accept();
     let names_both = accept.contains("application/json") && accept.contains("text/event-stream");
     let is_refused = exchange.status() == Some(406);
-    let is_served = !exchange.calls.is_empty() && exchange.status() == Some(200) && !exchange.is_old_sse_post;
+    let is_served =
+        !exchange.calls.is_empty() && exchange.status() == Some(200) && !exchange.is_old_sse_post;
     let is_tolerated = is_served && !names_both && !accept.contains("*/*");
     if !is_refused && !is_tolerated {
         return;
@@ -35,13 +36,21 @@ fn check_post(session: &Session, exchange: &Exchange, out: &mut Findings) {
     out.add(&RULE, is_refused, exchange.event, |finding| {
         finding
             .by(Side::Client)
-            .rated(if is_refused { Severity::Error } else { Severity::Warning })
+            .rated(if is_refused {
+                Severity::Error
+            } else {
+                Severity::Warning
+            })
             .says(format!(
                 "{} has {}, and must accept both application/json and text/event-stream",
                 describe_exchange(session, exchange),
                 describe_accept(&accept)
             ))
-            .note(if is_refused { "The server answered 406." } else { "This server did not mind." })
+            .note(if is_refused {
+                "The server answered 406."
+            } else {
+                "This server did not mind."
+            })
     })
     .breaks_exchange(exchange);
 }
@@ -57,7 +66,10 @@ fn check_get(session: &Session, exchange: &Exchange, out: &mut Findings) {
         finding
             .by(Side::Client)
             .rated(Severity::Warning)
-            .says(format!("{request} has {}, and must accept text/event-stream", describe_accept(&accept)))
+            .says(format!(
+                "{request} has {}, and must accept text/event-stream",
+                describe_accept(&accept)
+            ))
             .note("The server answered 406.")
             .fix("Send Accept: text/event-stream with every GET.")
     })
@@ -65,5 +77,9 @@ fn check_get(session: &Session, exchange: &Exchange, out: &mut Findings) {
 }
 
 fn describe_accept(accept: &str) -> String {
-    if accept.is_empty() { "no Accept header".to_owned() } else { format!("Accept: {accept}") }
+    if accept.is_empty() {
+        "no Accept header".to_owned()
+    } else {
+        format!("Accept: {accept}")
+    }
 }

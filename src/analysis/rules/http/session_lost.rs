@@ -22,19 +22,33 @@ impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
         self.server_gives_sessions |= exchange.response_header(mcp::SESSION_HEADER).is_some();
         let has_session = exchange.has_session_id();
-        let names_session = || server_says(exchange).to_ascii_lowercase().contains("session");
-        let is_modern = exchange.calls.iter().any(|&call| session.call(call).revision == Some(Revision::NEWEST));
+        let names_session = || {
+            server_says(exchange)
+                .to_ascii_lowercase()
+                .contains("session")
+        };
+        let is_modern = exchange
+            .calls
+            .iter()
+            .any(|&call| session.call(call).revision == Some(Revision::NEWEST));
         let is_lost = exchange.is_post()
             && !is_modern
             && match exchange.status() {
                 Some(404) => {
-                    has_session && exchange.error.as_ref().is_none_or(|(code, _)| *code != jsonrpc::METHOD_NOT_FOUND)
+                    has_session
+                        && exchange
+                            .error
+                            .as_ref()
+                            .is_none_or(|(code, _)| *code != jsonrpc::METHOD_NOT_FOUND)
                 }
                 Some(400) => {
                     names_session()
                         || (self.server_gives_sessions
                             && !has_session
-                            && exchange.calls.iter().all(|&call| session.method(call) != mcp::INITIALIZE))
+                            && exchange
+                                .calls
+                                .iter()
+                                .all(|&call| session.method(call) != mcp::INITIALIZE))
                 }
                 _ => false,
             };
@@ -48,7 +62,11 @@ impl Detect for Detector {
                     "it has no Mcp-Session-Id header"
                 };
                 (
-                    format!("{} got {}: {why}", describe_exchange(session, exchange), exchange.status().unwrap_or(0)),
+                    format!(
+                        "{} got {}: {why}",
+                        describe_exchange(session, exchange),
+                        exchange.status().unwrap_or(0)
+                    ),
                     server_says(exchange),
                 )
             },

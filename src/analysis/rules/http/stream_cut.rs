@@ -33,7 +33,9 @@ impl Detect for Detector {
         for call in &exchange.continued_calls {
             self.cuts.remove(call);
         }
-        let Some(how) = how_it_ended(exchange) else { return };
+        let Some(how) = how_it_ended(exchange) else {
+            return;
+        };
         for call in exchange.awaited_calls() {
             if session.call(call).response.is_none() && !mcp::is_long_lived(session.method(call)) {
                 let cut = Cut {
@@ -53,7 +55,11 @@ impl Detect for Detector {
                 continue;
             }
             out.add(&RULE, &cut.how, cut.event, |finding| {
-                finding.says(format!("the reply to {} never came: {} first", session.describe_call(id), cut.how))
+                finding.says(format!(
+                    "the reply to {} never came: {} first",
+                    session.describe_call(id),
+                    cut.how
+                ))
             })
             .with([session.call(id).request])
             .breaks([id]);
@@ -69,7 +75,10 @@ impl Cut {
         if call.response.is_some() || is_cancelled {
             return false;
         }
-        if session.open_exchanges().any(|open| open.continued_calls.contains(&id)) {
+        if session
+            .open_exchanges()
+            .any(|open| open.continued_calls.contains(&id))
+        {
             return false;
         }
         if session.is_overdue(id) {
@@ -89,7 +98,8 @@ fn how_it_ended(exchange: &Exchange) -> Option<String> {
         None if exchange.carries_messages() => {}
         _ => return None,
     }
-    let is_encoded_json = !exchange.is_event_stream() && exchange.response_header("content-encoding").is_some();
+    let is_encoded_json =
+        !exchange.is_event_stream() && exchange.response_header("content-encoding").is_some();
     let how = if exchange.body.contains("data:") {
         "the stream ended inside an event, before its blank line,"
     } else if is_encoded_json && exchange.body.is_empty() {

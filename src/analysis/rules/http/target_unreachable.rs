@@ -16,16 +16,26 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-        let Some((event, _, failure)) = &exchange.failure else { return };
+        let Some((event, _, failure)) = &exchange.failure else {
+            return;
+        };
         if failure.during != Phase::Connect {
             return;
         }
         let is_harmless = is_beside_the_session(session, exchange.purpose());
         out.add(&RULE, is_harmless, *event, |finding| {
             let request = describe_exchange(session, exchange);
-            let result = if session.header.is_of_own_client() { "could not be sent" } else { "got 502 from the proxy" };
+            let result = if session.header.is_of_own_client() {
+                "could not be sent"
+            } else {
+                "got 502 from the proxy"
+            };
             finding
-                .says(format!("nothing answers at {}: {}", target(session), failure.error))
+                .says(format!(
+                    "nothing answers at {}: {}",
+                    target(session),
+                    failure.error
+                ))
                 .note(format!("{request} {result}."));
             if is_harmless {
                 finding.rated(Severity::Info).note(NO_CALL_DEPENDED)

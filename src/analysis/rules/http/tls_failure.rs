@@ -17,13 +17,19 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-        let Some((event, _, failure)) = &exchange.failure else { return };
+        let Some((event, _, failure)) = &exchange.failure else {
+            return;
+        };
         if failure.during != Phase::Tls {
             return;
         }
         let is_harmless = is_beside_the_session(session, exchange.purpose());
         out.add(&RULE, is_harmless, *event, |finding| {
-            finding.says(format!("the TLS handshake with {} failed: {}", target(session), failure.error));
+            finding.says(format!(
+                "the TLS handshake with {} failed: {}",
+                target(session),
+                failure.error
+            ));
             if is_harmless {
                 finding.rated(Severity::Info).note(NO_CALL_DEPENDED)
             } else {

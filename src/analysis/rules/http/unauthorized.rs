@@ -25,7 +25,10 @@ impl Detect for Detector {
                     "it had no Authorization header"
                 };
                 (
-                    format!("the server answered {} with 401: {sent}", describe_exchange(session, exchange)),
+                    format!(
+                        "the server answered {} with 401: {sent}",
+                        describe_exchange(session, exchange)
+                    ),
                     challenge(exchange),
                 )
             },

@@ -18,7 +18,12 @@ impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
         if let Some(location) = exchange.location() {
             let is_from_client = exchange.purpose() != Purpose::Other;
-            return self.0.watch(exchange, is_from_client, || redirect(session, exchange, location), out);
+            return self.0.watch(
+                exchange,
+                is_from_client,
+                || redirect(session, exchange, location),
+                out,
+            );
         }
         let is_missing = match exchange.status() {
             Some(301..=308) => true,
@@ -32,7 +37,10 @@ impl Detect for Detector {
         let words = || {
             let path = quote(&exchange.request.path);
             let status = exchange.status().unwrap_or(0);
-            (format!("there is no MCP endpoint at {path}: the server answered {status}"), server_says(exchange))
+            (
+                format!("there is no MCP endpoint at {path}: the server answered {status}"),
+                server_says(exchange),
+            )
         };
         self.0.watch(exchange, is_wrong, words, out);
     }
@@ -46,14 +54,23 @@ impl Detect for Detector {
 fn redirect(session: &Session, exchange: &Exchange, location: &str) -> Words {
     let status = exchange.status().unwrap_or(0);
     let location = text::clip(location, 300);
-    let headline = format!("the server redirects {} to {location} with {status}", exchange.title());
+    let headline = format!(
+        "the server redirects {} to {location} with {status}",
+        exchange.title()
+    );
 
-    let is_downgrade = target(session).starts_with("https:") && location.to_ascii_lowercase().starts_with("http:");
+    let is_downgrade =
+        target(session).starts_with("https:") && location.to_ascii_lowercase().starts_with("http:");
     if is_downgrade {
-        let note = "That leads from https to plain http, where a client should not follow.".to_owned();
+        let note =
+            "That leads from https to plain http, where a client should not follow.".to_owned();
         let fix = "Use the new path in the URL, with https. Often only a slash at its end differs. Behind a gateway, \
             make the server trust X-Forwarded-Proto.";
-        return Words { headline, note, fix: Some(fix.to_owned()) };
+        return Words {
+            headline,
+            note,
+            fix: Some(fix.to_owned()),
+        };
     }
     let note = if session.header.is_of_own_client() {
         "The redirect was not followed."
@@ -61,5 +78,9 @@ fn redirect(session: &Session, exchange: &Exchange, location: &str) -> Words {
         "The client did not follow the redirect, or left the proxy to follow it."
     };
     let fix = format!("If {location} is the MCP endpoint, use it in the server's URL.");
-    Words { headline, note: note.to_owned(), fix: Some(fix) }
+    Words {
+        headline,
+        note: note.to_owned(),
+        fix: Some(fix),
+    }
 }

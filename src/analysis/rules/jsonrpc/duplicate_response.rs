@@ -16,7 +16,9 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         for (event, misfit) in session.misfits() {
-            let Misfit::Duplicate(call) = misfit else { continue };
+            let Misfit::Duplicate(call) = misfit else {
+                continue;
+            };
             let side = session.call(call).side.other();
             out.add(&RULE, side, event, |finding| {
                 finding

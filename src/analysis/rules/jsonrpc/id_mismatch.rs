@@ -16,13 +16,19 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         for (event, misfit) in session.misfits() {
-            let Misfit::WrongId(call, change) = misfit else { continue };
+            let Misfit::WrongId(call, change) = misfit else {
+                continue;
+            };
             let side = session.call(call).side.other();
             // A probe that is refused in any way has done its job.
             let is_harmless = session.method(call) == mcp::DISCOVER
                 && session.event(event).failed
                 && session.opening.last_served > Some(call);
-            if is_harmless && session.id(session.event(event)).is_none_or(|id| id == "null") {
+            if is_harmless
+                && session
+                    .id(session.event(event))
+                    .is_none_or(|id| id == "null")
+            {
                 continue;
             }
             out.add(&RULE, (side, change), None, |finding| {
@@ -32,11 +38,17 @@ impl Detect for Detector {
                     (IdChange::Retyped, Some(id)) if id.starts_with('"') => {
                         format!("the string {id} as its id, where a number was sent")
                     }
-                    (IdChange::Retyped, Some(id)) => format!("the number {id} as its id, where a string was sent"),
-                    (IdChange::Rounded, Some(id)) => format!("the id {id}, rounded as a floating-point number"),
+                    (IdChange::Retyped, Some(id)) => {
+                        format!("the number {id} as its id, where a string was sent")
+                    }
+                    (IdChange::Rounded, Some(id)) => {
+                        format!("the id {id}, rounded as a floating-point number")
+                    }
                     (IdChange::Replaced, Some(id)) => format!("the id {id}"),
                 };
-                finding.by(side).says(format!("{} carries {how}", session.describe(event)))
+                finding
+                    .by(side)
+                    .says(format!("{} carries {how}", session.describe(event)))
             })
             .spoils(session, event);
         }

@@ -15,12 +15,18 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-        let Some(call) = message.call.filter(|_| message.kind == Kind::Response && !message.is_opaque) else { return };
+        let Some(call) = message
+            .call
+            .filter(|_| message.kind == Kind::Response && !message.is_opaque)
+        else {
+            return;
+        };
         if session.call(call).abandoned.is_some() {
             out.add(&RULE, message.side, message.event, |finding| {
-                finding
-                    .by(message.side)
-                    .says(format!("{} came after the request was cancelled", session.describe(message.event)))
+                finding.by(message.side).says(format!(
+                    "{} came after the request was cancelled",
+                    session.describe(message.event)
+                ))
             });
         }
     }

@@ -16,7 +16,9 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         for (event, misfit) in session.misfits() {
-            let Misfit::ToNotification(notification) = misfit else { continue };
+            let Misfit::ToNotification(notification) = misfit else {
+                continue;
+            };
             let side = session.event(event).side().unwrap_or(Side::Server);
             out.add(&RULE, side, event, |finding| {
                 finding

@@ -15,15 +15,24 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        let last = session.opening.attempts.last().filter(|attempt| attempt.opener == Opener::Initialize);
-        let Some((attempt, (answer, code, said))) = last.and_then(|attempt| Some((attempt, attempt.refused()?))) else {
+        let last = session
+            .opening
+            .attempts
+            .last()
+            .filter(|attempt| attempt.opener == Opener::Initialize);
+        let Some((attempt, (answer, code, said))) =
+            last.and_then(|attempt| Some((attempt, attempt.refused()?)))
+        else {
             return;
         };
         let is_over = session.ended || session.process.client_left().is_some();
         if is_over && session.opening.last_served.is_none() && !out.has_error() {
             out.add(&RULE, (), answer.event, |finding| {
                 finding
-                    .says(format!("the server refused initialize with error {code}, {}", quote(said)))
+                    .says(format!(
+                        "the server refused initialize with error {code}, {}",
+                        quote(said)
+                    ))
                     .note("The session never began.")
             })
             .with([session.call(attempt.call).request])

@@ -16,13 +16,27 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let process = &session.process;
-        let Some(closed) = process.closed(Side::Client).filter(|_| !process.server_left_first()) else { return };
+        let Some(closed) = process
+            .closed(Side::Client)
+            .filter(|_| !process.server_left_first())
+        else {
+            return;
+        };
         // Finishing the requests that it already has is not ignoring the end.
-        let since = process.last_reply.map_or(closed.t, |reply| reply.t.max(closed.t));
+        let since = process
+            .last_reply
+            .map_or(closed.t, |reply| reply.t.max(closed.t));
         let is_working = process.exit.is_none()
-            && session.open_calls(Side::Client).any(|call| !mcp::is_long_lived(session.method(call)));
-        let stayed = process.exit.map_or(session.now, |(exit, _)| exit.t).saturating_sub(since);
-        let signal = process.signalled.filter(|(at, _)| at.t.saturating_sub(since) > SECOND);
+            && session
+                .open_calls(Side::Client)
+                .any(|call| !mcp::is_long_lived(session.method(call)));
+        let stayed = process
+            .exit
+            .map_or(session.now, |(exit, _)| exit.t)
+            .saturating_sub(since);
+        let signal = process
+            .signalled
+            .filter(|(at, _)| at.t.saturating_sub(since) > SECOND);
         // Tapline's own client signals a server that stays. One that left before that was only slow.
         let has_stayed = stayed >= 2 * SECOND && !is_working && !session.header.is_of_own_client();
         if has_stayed || signal.is_some() {
@@ -30,7 +44,10 @@ impl Detect for Detector {
             out.add(&RULE, (), closed.event, |finding| {
                 let until = signal
                     .map(|(_, signal)| {
-                        format!(", and had to be sent {}", signal_name(signal, session.header.os.as_deref()))
+                        format!(
+                            ", and had to be sent {}",
+                            signal_name(signal, session.header.os.as_deref())
+                        )
                     })
                     .unwrap_or_default();
                 finding

@@ -17,13 +17,17 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let process = &session.process;
-        let (Some(left), Some(last_reply)) = (process.server_left(), process.last_reply) else { return };
+        let (Some(left), Some(last_reply)) = (process.server_left(), process.last_reply) else {
+            return;
+        };
         let is_late = process.failed_after_input_closed();
         if !process.server_left_first() && !is_late {
             return;
         }
         // A server that lives on with its stdout closed is just as gone.
-        let exit = process.exit.filter(|(at, _)| at.t.saturating_sub(left.t) < 2 * SECOND || process.failed());
+        let exit = process
+            .exit
+            .filter(|(at, _)| at.t.saturating_sub(left.t) < 2 * SECOND || process.failed());
         if exit.is_none() && session.now.saturating_sub(left.t) < 2 * SECOND {
             return;
         }
@@ -52,13 +56,22 @@ impl Detect for Detector {
             || (process.failed() && words.as_ref().is_some_and(|words| words.is_error));
         if is_late && in_flight.is_none() {
             if let (true, Some(exit)) = (has_crashed, exit) {
-                note_crash_on_exit(session, moment.event, &session.describe_exit(exit), words.as_ref(), out);
+                note_crash_on_exit(
+                    session,
+                    moment.event,
+                    &session.describe_exit(exit),
+                    words.as_ref(),
+                    out,
+                );
             }
             return;
         }
-        let cause = in_flight.and_then(|call| out.culprit(call)).or(out.blocker());
+        let cause = in_flight
+            .and_then(|call| out.culprit(call))
+            .or(out.blocker());
         let cut = cause.filter(|&cause| {
-            has_crashed && out.rule(cause).id == crate::analysis::rules::stream::truncated_message::RULE.id
+            has_crashed
+                && out.rule(cause).id == crate::analysis::rules::stream::truncated_message::RULE.id
         });
         let index = out
             .add(&RULE, (), moment.event, |finding| {
@@ -104,7 +117,9 @@ fn note_crash_on_exit(
     out.add(&RULE, (), event, |finding| {
         finding
             .rated(Severity::Info)
-            .says(format!("the server {ending} while it shut down, with no call in flight"))
+            .says(format!(
+                "the server {ending} while it shut down, with no call in flight"
+            ))
             .at_stage(Stage::Shutdown)
             .quote_last_words(session, words)
     });
@@ -112,8 +127,11 @@ fn note_crash_on_exit(
 
 /// The client's stray line that the server died of parsing.
 fn choked_on(session: &Session, words: Option<&last_words::LastWords>) -> Option<EventId> {
-    let words =
-        words.filter(|words| regex!(r"(?i)json|pars(e|ing)|decod|unexpected (token|end)").is_match(&words.line))?;
-    let last = session.events[..words.event as usize].iter().rposition(|event| event.side() == Some(Side::Client))?;
+    let words = words.filter(|words| {
+        regex!(r"(?i)json|pars(e|ing)|decod|unexpected (token|end)").is_match(&words.line)
+    })?;
+    let last = session.events[..words.event as usize]
+        .iter()
+        .rposition(|event| event.side() == Some(Side::Client))?;
     (session.events[last].kind == Kind::Stray).then_some(last as EventId)
 }

@@ -18,8 +18,8 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let process = &session.process;
-        let Some(call) =
-            ignored_opening(session).filter(|&call| !process.wrote_stdout && session.is_overdue_at_start(call))
+        let Some(call) = ignored_opening(session)
+            .filter(|&call| !process.wrote_stdout && session.is_overdue_at_start(call))
         else {
             return;
         };

@@ -17,9 +17,9 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let process = &session.process;
-        let Some((moment, _)) =
-            process.exit.filter(|_| process.last_reply.is_none() && !process.failed() && process.server_left_first())
-        else {
+        let Some((moment, _)) = process.exit.filter(|_| {
+            process.last_reply.is_none() && !process.failed() && process.server_left_first()
+        }) else {
             return;
         };
         let cause = ignored_opening(session).map_or(out.blocker(), |call| out.explanation(call));

@@ -15,7 +15,9 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        let Some((event, error)) = &session.process.spawn_failure else { return };
+        let Some((event, error)) = &session.process.spawn_failure else {
+            return;
+        };
         out.add(&RULE, (), *event, |finding| {
     let program = session.header.command.first().map_or("the command", String::as_str);
     finding.says(format!("the command {} could not be started: {error}", quote(program))).at_stage(Stage::Start);

@@ -19,7 +19,10 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let process = &session.process;
-        let Some((moment, exit)) = process.exit.filter(|_| process.last_reply.is_none() && process.failed()) else {
+        let Some((moment, exit)) = process
+            .exit
+            .filter(|_| process.last_reply.is_none() && process.failed())
+        else {
             return;
         };
         let words = last_words::find(session, None);
@@ -28,7 +31,8 @@ impl Detect for Detector {
             words.is_error
                 && (words.known.is_some()
                     || process.client_left().is_some_and(|left| {
-                        words.event < left.event && left.t.saturating_sub(session.event(words.event).t) < SECOND
+                        words.event < left.event
+                            && left.t.saturating_sub(session.event(words.event).t) < SECOND
                     }))
         };
         // So does one that leaves a request unanswered, unless the client had long been waiting for it.
@@ -44,15 +48,25 @@ impl Detect for Detector {
                     && words.as_ref().is_some_and(|words| words.is_error))
         };
         let cause = ignored_opening(session).map_or(out.blocker(), |call| out.explanation(call));
-        let (noise, cause) = (cause.filter(is_noise), cause.filter(|cause| !is_noise(cause)));
+        let (noise, cause) = (
+            cause.filter(is_noise),
+            cause.filter(|cause| !is_noise(cause)),
+        );
         let index = out
             .add(&RULE, (), moment.event, |finding| {
                 finding
-                    .says(format!("the server {} before its first reply", session.describe_exit(exit)))
+                    .says(format!(
+                        "the server {} before its first reply",
+                        session.describe_exit(exit)
+                    ))
                     .at_stage(Stage::Start)
                     .caused_by(cause)
                     .quote_last_words(session, words.as_ref())
-                    .note_environment(session.process.successful_experiment(Change::FullEnvironment))
+                    .note_environment(
+                        session
+                            .process
+                            .successful_experiment(Change::FullEnvironment),
+                    )
             })
             .with(words.as_ref().map(|words| words.event))
             .blocks()

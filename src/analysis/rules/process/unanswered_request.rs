@@ -17,7 +17,11 @@ impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let last_attempt = session.opening.attempts.last().map(|attempt| attempt.call);
         // The server's own requests come first: one that hangs explains the call that it was made for.
-        let of = |side| (0..).zip(&session.calls).filter(move |(_, call)| call.side == side);
+        let of = |side| {
+            (0..)
+                .zip(&session.calls)
+                .filter(move |(_, call)| call.side == side)
+        };
         for (id, call) in of(Side::Server).chain(of(Side::Client)) {
             if !session.is_overdue(id)
                 || (session.method(id) == mcp::DISCOVER && last_attempt > Some(id))
@@ -34,7 +38,11 @@ impl Detect for Detector {
             {
                 continue;
             }
-            let kind = cause.is_none().then_some((session.request(id).method, call.subject, call.response.is_some()));
+            let kind = cause.is_none().then_some((
+                session.request(id).method,
+                call.subject,
+                call.response.is_some(),
+            ));
             out.add(&RULE, (side, cause, kind), call.request, |finding| {
                 let timed_out = call.abandoned.map(|(_, cancel)| cancel);
                 match call.response.filter(|_| cause.is_none()) {

@@ -15,14 +15,20 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        let (Some(call), Some((event, line))) = (ignored_opening(session), announcement(session)) else { return };
+        let (Some(call), Some((event, line))) = (ignored_opening(session), announcement(session))
+        else {
+            return;
+        };
         let has_waited = session.is_overdue_at_start(call) || session.waited(call) >= 10 * SECOND;
         let is_stray = session.event(event).kind == Kind::Stray;
         if !has_waited
             || session.process.server_left_first()
             || out.culprit(call).is_some()
             || (out.blocker().is_some()
-                && session.events.iter().all(|event| event.kind != Kind::Stray || event.side() == Some(Side::Client)))
+                && session
+                    .events
+                    .iter()
+                    .all(|event| event.kind != Kind::Stray || event.side() == Some(Side::Client)))
         {
             return;
         }

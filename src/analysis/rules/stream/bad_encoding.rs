@@ -16,7 +16,11 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-        let (damage, bytes, event) = (message.frame.damage, message.frame.piece.bytes, message.event);
+        let (damage, bytes, event) = (
+            message.frame.damage,
+            message.frame.piece.bytes,
+            message.event,
+        );
         let (problem, fix, span) = if damage.has(Damage::UTF16) {
             (
                 "is written in UTF-16, not UTF-8",
@@ -30,7 +34,11 @@ impl Detect for Detector {
                 0..3,
             )
         } else if damage.has(Damage::NOT_UTF8) {
-            (CODE_PAGE, code_page_fix(session, message.side), first_bad_bytes(bytes))
+            (
+                CODE_PAGE,
+                code_page_fix(session, message.side),
+                first_bad_bytes(bytes),
+            )
         } else if let Some(at) = message.frame.lone_surrogate {
             (
                 "holds a lone surrogate escape, half of a character such as an emoji",
@@ -56,7 +64,12 @@ impl Detect for Detector {
                 finding
                     .by(stray.side)
                     .says(format!("a message from the {} {CODE_PAGE}", stray.side))
-                    .shows(Excerpt::new(stray.event, stray.bytes, first_bad_bytes(stray.bytes), "here"))
+                    .shows(Excerpt::new(
+                        stray.event,
+                        stray.bytes,
+                        first_bad_bytes(stray.bytes),
+                        "here",
+                    ))
                     .fix(code_page_fix(session, stray.side))
             })
             .breaks(intended_call(session, stray));
@@ -67,9 +80,9 @@ impl Detect for Detector {
 const CODE_PAGE: &str = "holds bytes that are not UTF-8, probably text in a Windows code page";
 
 fn first_bad_bytes(bytes: &[u8]) -> std::ops::Range<usize> {
-    std::str::from_utf8(bytes)
-        .err()
-        .map_or(0..0, |error| error.valid_up_to()..error.valid_up_to() + error.error_len().unwrap_or(1))
+    std::str::from_utf8(bytes).err().map_or(0..0, |error| {
+        error.valid_up_to()..error.valid_up_to() + error.error_len().unwrap_or(1)
+    })
 }
 
 fn code_page_fix(session: &Session, side: Side) -> &'static str {

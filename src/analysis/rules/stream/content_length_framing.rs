@@ -27,7 +27,9 @@ impl Detect for Detector {
 
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
         if message.frame.damage.has(Damage::LENGTH_PREFIXED) {
-            out.add(&RULE, message.side, None, |finding| finding).uncounted().spoils(session, message.event);
+            out.add(&RULE, message.side, None, |finding| finding)
+                .uncounted()
+                .spoils(session, message.event);
         }
     }
 

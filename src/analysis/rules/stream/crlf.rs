@@ -16,11 +16,17 @@ pub struct Detector;
 impl Detect for Detector {
     fn line_end(&mut self, _: &Session, line: &LineEnd, out: &mut Findings) {
         if line.ending == crate::protocol::framing::Ending::CrLf {
-            out.add(&RULE, line.side, line.messages.first().copied(), |finding| {
-                finding
-                    .by(line.side)
-                    .says(format!("the {}'s lines end in CR LF, which the official SDKs accept", line.side))
-            });
+            out.add(
+                &RULE,
+                line.side,
+                line.messages.first().copied(),
+                |finding| {
+                    finding.by(line.side).says(format!(
+                        "the {}'s lines end in CR LF, which the official SDKs accept",
+                        line.side
+                    ))
+                },
+            );
         }
     }
 }

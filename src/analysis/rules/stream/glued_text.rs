@@ -33,8 +33,16 @@ impl Detect for Detector {
             self.before[stray.side as usize] = None;
             return;
         }
-        let origin = stray.origins.last().map(|(_, origin)| origin.clone()).unwrap_or_default();
-        let glue = Glue { event: stray.event, text: stray.bytes[..stray.bytes.len().min(400)].to_vec(), origin };
+        let origin = stray
+            .origins
+            .last()
+            .map(|(_, origin)| origin.clone())
+            .unwrap_or_default();
+        let glue = Glue {
+            event: stray.event,
+            text: stray.bytes[..stray.bytes.len().min(400)].to_vec(),
+            origin,
+        };
         match (stray.kind, &self.last_message[stray.side as usize]) {
             (StrayKind::GluedAfter, Some((message, end))) => {
                 let excerpt = Excerpt::new(
@@ -53,8 +61,12 @@ impl Detect for Detector {
         let (side, bytes) = (message.side as usize, message.frame.piece.bytes);
         if let Some(glue) = self.before[side].take() {
             let line = [&glue.text, &bytes[..bytes.len().min(80)]].concat();
-            let excerpt =
-                Excerpt::new(glue.event, &line, 0..glue.text.len(), "written with no newline, just before the message");
+            let excerpt = Excerpt::new(
+                glue.event,
+                &line,
+                0..glue.text.len(),
+                "written with no newline, just before the message",
+            );
             glue.report(session, message.side, message.event, "front", excerpt, out);
             self.reported[side] = true;
         }
@@ -66,7 +78,9 @@ impl Detect for Detector {
 
     fn line_end(&mut self, session: &Session, line: &LineEnd, out: &mut Findings) {
         let reported = std::mem::take(&mut self.reported[line.side as usize]);
-        let [first, second, ..] = *line.messages else { return };
+        let [first, second, ..] = *line.messages else {
+            return;
+        };
         if reported || line.ending == crate::protocol::framing::Ending::Missing {
             return;
         }
@@ -83,36 +97,70 @@ impl Detect for Detector {
                     advice::Language::of(session, line.side).write_message()
                 ))
         });
-        line.messages.iter().fold(added, |added, &message| added.spoils(session, message));
+        line.messages
+            .iter()
+            .fold(added, |added, &message| added.spoils(session, message));
     }
 }
 
 impl Glue {
-    fn report(&self, session: &Session, side: Side, message: EventId, end: &str, excerpt: Excerpt, out: &mut Findings) {
-        let wording: Vec<&u8> =
-            self.text.iter().filter(|byte| self.origin.is_empty() && !byte.is_ascii_digit()).collect();
-        out.add(&RULE, (side, advice::own_place(&self.origin), wording), self.event, |finding| {
-            let writer = stray_writer::guess(&self.text);
-            let fate = if session.is_repaired(side) { "would have been lost" } else { "is unreadable" };
-            finding
-                .says(format!("{} {fate}: {} is glued to its {end}", session.describe(message), quote(&self.text)))
-                .shows(Excerpt { span: 0..self.text.len(), ..excerpt })
-                .note(
-                    writer
-                        .filter(|_| self.origin.is_empty())
-                        .map(|writer| format!("That looks like {}.", writer.name))
-                        .unwrap_or_default(),
-                )
-                .advise_on_stray(session, side, &self.origin, writer.and_then(|writer| writer.remedy));
-            // A quote, a prefix of server-sent events or a spelled-out newline is no log, but bad framing.
-            if bytes_regex!(r#"^(b?['"]|data:|(\\r)?\\n['"]?)\s*$"#).is_match(&self.text) {
-                finding.fix(format!(
-                    "Write the message alone, with a real newline after it. {}",
-                    advice::Language::of(session, side).write_message()
-                ));
-            }
-            finding
-        })
+    fn report(
+        &self,
+        session: &Session,
+        side: Side,
+        message: EventId,
+        end: &str,
+        excerpt: Excerpt,
+        out: &mut Findings,
+    ) {
+        let wording: Vec<&u8> = self
+            .text
+            .iter()
+            .filter(|byte| self.origin.is_empty() && !byte.is_ascii_digit())
+            .collect();
+        out.add(
+            &RULE,
+            (side, advice::own_place(&self.origin), wording),
+            self.event,
+            |finding| {
+                let writer = stray_writer::guess(&self.text);
+                let fate = if session.is_repaired(side) {
+                    "would have been lost"
+                } else {
+                    "is unreadable"
+                };
+                finding
+                    .says(format!(
+                        "{} {fate}: {} is glued to its {end}",
+                        session.describe(message),
+                        quote(&self.text)
+                    ))
+                    .shows(Excerpt {
+                        span: 0..self.text.len(),
+                        ..excerpt
+                    })
+                    .note(
+                        writer
+                            .filter(|_| self.origin.is_empty())
+                            .map(|writer| format!("That looks like {}.", writer.name))
+                            .unwrap_or_default(),
+                    )
+                    .advise_on_stray(
+                        session,
+                        side,
+                        &self.origin,
+                        writer.and_then(|writer| writer.remedy),
+                    );
+                // A quote, a prefix of server-sent events or a spelled-out newline is no log, but bad framing.
+                if bytes_regex!(r#"^(b?['"]|data:|(\\r)?\\n['"]?)\s*$"#).is_match(&self.text) {
+                    finding.fix(format!(
+                        "Write the message alone, with a real newline after it. {}",
+                        advice::Language::of(session, side).write_message()
+                    ));
+                }
+                finding
+            },
+        )
         .spoils(session, message);
     }
 }

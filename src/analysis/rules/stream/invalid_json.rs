@@ -23,9 +23,17 @@ impl Detect for Detector {
     fn stray(&mut self, session: &Session, stray: &Stray, out: &mut Findings) {
         let side = stray.side;
         if stray.kind == StrayKind::Remainder && !self.last[side as usize].is_empty() {
-            out.add(&RULE, (side, self.last[side as usize]), stray.event, |finding| finding).uncounted();
+            out.add(
+                &RULE,
+                (side, self.last[side as usize]),
+                stray.event,
+                |finding| finding,
+            )
+            .uncounted();
         }
-        let StrayKind::Broken(error) = stray.kind else { return };
+        let StrayKind::Broken(error) = stray.kind else {
+            return;
+        };
         if std::str::from_utf8(stray.bytes).is_err() {
             return;
         }
@@ -35,18 +43,29 @@ impl Detect for Detector {
         self.last[side as usize] = reason;
         self.interrupted[side as usize] = (reason == INTERLEAVED).then_some(stray.event);
         out.add(&RULE, (side, reason), stray.event, |finding| {
-            let there =
-                Some(&stray.bytes[at..stray.bytes.len().min(at + 24)]).filter(|rest| !rest.trim_ascii().is_empty());
-            let there = there.map(|rest| format!(", {}", quote(rest))).unwrap_or_default();
-            let method = salvage(stray.bytes, stray.bytes).method.unwrap_or("message".to_owned());
+            let there = Some(&stray.bytes[at..stray.bytes.len().min(at + 24)])
+                .filter(|rest| !rest.trim_ascii().is_empty());
+            let there = there
+                .map(|rest| format!(", {}", quote(rest)))
+                .unwrap_or_default();
+            let method = salvage(stray.bytes, stray.bytes)
+                .method
+                .unwrap_or("message".to_owned());
             let what = call.map_or(format!("the {side}'s {method}"), |call| {
                 format!("the reply to {}", session.describe_call(call))
             });
             finding
                 .by(side)
                 .says(format!("{what} is not valid JSON: {reason}"))
-                .note(format!("It goes wrong at byte {at}{there}. Strict parsers drop the whole message."))
-                .shows(Excerpt::new(stray.event, stray.bytes, at..at + marked, "not JSON from here"))
+                .note(format!(
+                    "It goes wrong at byte {at}{there}. Strict parsers drop the whole message."
+                ))
+                .shows(Excerpt::new(
+                    stray.event,
+                    stray.bytes,
+                    at..at + marked,
+                    "not JSON from here",
+                ))
                 .fix(fix)
         })
         .breaks(call)
@@ -55,13 +74,20 @@ impl Detect for Detector {
 
     /// In a live capture, such a line is still held in case the rest of a pretty-printed message follows.
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        for line in session.unfinished.iter().filter(|line| line.bytes.contains(&b'\n')) {
+        for line in session
+            .unfinished
+            .iter()
+            .filter(|line| line.bytes.contains(&b'\n'))
+        {
             if meant_as_message(&line.bytes) && line.bytes.trim_ascii_start().starts_with(b"{") {
                 let (reason, fix, _) = diagnose(b"\n", 0, true);
                 out.add(&RULE, (line.side, reason), None, |finding| {
                     finding
                         .by(line.side)
-                        .says(format!("a message from the {} is not valid JSON: {reason}", line.side))
+                        .says(format!(
+                            "a message from the {} is not valid JSON: {reason}",
+                            line.side
+                        ))
                         .fix(fix)
                 })
                 .blocks();
@@ -70,10 +96,17 @@ impl Detect for Detector {
     }
 
     fn message(&mut self, _: &Session, message: &Message, out: &mut Findings) {
-        if self.interrupted[message.side as usize].take().is_some() && message.frame.damage.has(Damage::GLUED) {
-            out.add(&RULE, (message.side, INTERLEAVED), message.event, |finding| finding)
-                .uncounted()
-                .breaks(message.call);
+        if self.interrupted[message.side as usize].take().is_some()
+            && message.frame.damage.has(Damage::GLUED)
+        {
+            out.add(
+                &RULE,
+                (message.side, INTERLEAVED),
+                message.event,
+                |finding| finding,
+            )
+            .uncounted()
+            .breaks(message.call);
         }
     }
 }
@@ -83,7 +116,11 @@ const INTERLEAVED: &str = "another write landed in the middle of it";
 /// The reason, the fix, and how many bytes are at fault.
 fn diagnose(bytes: &[u8], at: usize, unfinished: bool) -> (&'static str, &'static str, usize) {
     let rest = &bytes[at..];
-    let word = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count().max(1);
+    let word = rest
+        .iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric())
+        .count()
+        .max(1);
     let (reason, fix) = match rest {
         _ if !bytes.ends_with(b"\n") && !bytes.ends_with(b"}")
             || bytes_regex!(r#"\{\s*"(jsonrpc|id|method|result)""#)
@@ -99,13 +136,18 @@ fn diagnose(bytes: &[u8], at: usize, unfinished: bool) -> (&'static str, &'stati
             "it holds NaN or Infinity, which JSON does not have",
             "Send null or a string in its place. In Python, json.dumps(..., allow_nan=False) catches it at the source.",
         ),
-        [b'\'', ..] | [b'b', b'\'', ..] | [b'T', b'r', ..] | [b'F', b'a', ..] | [b'N', b'o', ..] => (
+        [b'\'', ..]
+        | [b'b', b'\'', ..]
+        | [b'T', b'r', ..]
+        | [b'F', b'a', ..]
+        | [b'N', b'o', ..] => (
             "it is written as a Python repr, with single quotes, True or None",
             "Serialise it with json.dumps, not with print or str.",
         ),
-        [b':' | b'=', ..] if bytes.windows(2).any(|pair| pair == b"=>") => {
-            ("it is written as a Ruby hash", "Serialise it with JSON.generate.")
-        }
+        [b':' | b'=', ..] if bytes.windows(2).any(|pair| pair == b"=>") => (
+            "it is written as a Ruby hash",
+            "Serialise it with JSON.generate.",
+        ),
         _ if unfinished => (
             "its line ends before the message does",
             "Escape newlines inside strings, as a JSON library does, and let nothing else write while a message is going out.",

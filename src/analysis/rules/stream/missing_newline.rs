@@ -22,7 +22,11 @@ impl Detect for Detector {
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        for line in session.unfinished.iter().filter(|line| line.bytes.trim_ascii().is_empty()) {
+        for line in session
+            .unfinished
+            .iter()
+            .filter(|line| line.bytes.trim_ascii().is_empty())
+        {
             report(session, line.side, &line.messages, out);
         }
     }

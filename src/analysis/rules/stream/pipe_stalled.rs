@@ -23,7 +23,9 @@ impl Detect for Detector {
                 Stream::Server => (Side::Client, "the server's stdout"),
                 Stream::Stderr => (Side::Client, "the server's stderr"),
             };
-            let end = stall.resumed.or_else(|| next_sign_of_life(session, stall.stream, stall.began));
+            let end = stall
+                .resumed
+                .or_else(|| next_sign_of_life(session, stall.stream, stall.began));
             let is_pause = end.is_some_and(|end| is_harmless(session, stall.began, end));
             out.add(&RULE, (stall.stream, is_pause), stall.began.event, |finding| {
                 finding.by(reader);
@@ -43,16 +45,23 @@ impl Detect for Detector {
 
 /// The shim reads nothing from a stream while it is blocked, so a later event of that stream shows that it is free.
 fn next_sign_of_life(session: &Session, stream: Stream, began: Moment) -> Option<Moment> {
-    let mut later = (began.event..).zip(&session.events[began.event as usize..]).skip(1);
-    let (event, found) = later.find(|(_, event)| event.from == Some(stream) && event.t >= began.t)?;
+    let mut later = (began.event..)
+        .zip(&session.events[began.event as usize..])
+        .skip(1);
+    let (event, found) =
+        later.find(|(_, event)| event.from == Some(stream) && event.t >= began.t)?;
     Some(Moment { event, t: found.t })
 }
 
 /// Whether the stall ended before it cost anything.
 fn is_harmless(session: &Session, began: Moment, end: Moment) -> bool {
     let is_during = |event: EventId| began.event < event && event < end.event;
-    let timed_out = |call: &Call| matches!(call.abandoned, Some((Abandoned::TimedOut, at)) if is_during(at));
-    let was_signalled = session.process.signalled.is_some_and(|(at, _)| is_during(at.event));
+    let timed_out =
+        |call: &Call| matches!(call.abandoned, Some((Abandoned::TimedOut, at)) if is_during(at));
+    let was_signalled = session
+        .process
+        .signalled
+        .is_some_and(|(at, _)| is_during(at.event));
     let outlasted_patience = end.t.saturating_sub(began.t) >= PATIENCE;
     !outlasted_patience && !was_signalled && !session.calls.iter().any(timed_out)
 }

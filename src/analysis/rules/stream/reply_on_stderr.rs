@@ -20,11 +20,19 @@ pub struct Detector {
 
 impl Detect for Detector {
     fn stderr(&mut self, session: &Session, event: EventId, line: &[u8], _: &mut Findings) {
-        if session.open_calls(Side::Client).next().is_none() || memchr::memmem::find(line, b"\"jsonrpc\"").is_none() {
+        if session.open_calls(Side::Client).next().is_none()
+            || memchr::memmem::find(line, b"\"jsonrpc\"").is_none()
+        {
             return;
         }
-        let (Some(start), Some(end)) = (memchr::memchr(b'{', line), memchr::memrchr(b'}', line)) else { return };
-        let Some(json) = line.get(start..=end).and_then(|json| Json::parse(String::from_utf8_lossy(json))) else {
+        let (Some(start), Some(end)) = (memchr::memchr(b'{', line), memchr::memrchr(b'}', line))
+        else {
+            return;
+        };
+        let Some(json) = line
+            .get(start..=end)
+            .and_then(|json| Json::parse(String::from_utf8_lossy(json)))
+        else {
             return;
         };
         let envelope = jsonrpc::Envelope::of(json.root());
@@ -39,8 +47,13 @@ impl Detect for Detector {
         for &(event, id) in &self.seen {
             let call = session.call(id);
             let had_time = session.now.saturating_sub(session.event(event).t) >= 2 * SECOND
-                || session.process.exit.is_some_and(|(_, exit)| exit.code == Some(0));
-            let was_wanted = call.abandoned.is_none_or(|(why, _)| why != Abandoned::Cancelled);
+                || session
+                    .process
+                    .exit
+                    .is_some_and(|(_, exit)| exit.code == Some(0));
+            let was_wanted = call
+                .abandoned
+                .is_none_or(|(why, _)| why != Abandoned::Cancelled);
             if call.response.is_none() && had_time && was_wanted && out.culprit(id).is_none() {
                 out.add(&RULE, (), event, |finding| {
             finding.says(format!("the reply to {} was written to stderr, where the client does not look, and never to stdout", session.describe_call(id)))

@@ -28,7 +28,12 @@ impl Detect for Detector {
                     "{} is pretty-printed over {lines} lines, and a message must be one line",
                     session.describe(message.event)
                 ))
-                .shows(Excerpt::new(message.event, bytes, newline..newline + 1, "the reader takes this for the end"))
+                .shows(Excerpt::new(
+                    message.event,
+                    bytes,
+                    newline..newline + 1,
+                    "the reader takes this for the end",
+                ))
                 .fix(advice::Language::of(session, message.side).write_message())
         })
         .spoils(session, message.event);

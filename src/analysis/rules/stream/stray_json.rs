@@ -20,7 +20,10 @@ impl Detect for Detector {
         if stray.kind != StrayKind::Json || miscased_key(stray).is_some() {
             return;
         }
-        let (side, origin) = (stray.side, stray.origins.first().map_or(&[][..], |(_, origin)| origin));
+        let (side, origin) = (
+            stray.side,
+            stray.origins.first().map_or(&[][..], |(_, origin)| origin),
+        );
         out.add(&RULE, (side, advice::own_place(origin)), stray.event, |finding| {
             let json = Json::parse(String::from_utf8_lossy(stray.bytes));
             let has = |key| json.as_ref().and_then(|json| json.root().get(key));

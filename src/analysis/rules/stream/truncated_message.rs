@@ -18,7 +18,10 @@ impl Detect for Detector {
         if stray.kind != StrayKind::Truncated {
             return;
         }
-        let (call, len) = (intended_call(session, stray), session.event(stray.event).place.len);
+        let (call, len) = (
+            intended_call(session, stray),
+            session.event(stray.event).place.len,
+        );
         out.add(&RULE, stray.side, stray.event, |finding| {
     let what = call.map_or(format!("a message from the {}", stray.side), |call| format!("the reply to {}", session.describe_call(call)));
     let end = stray.bytes.len();

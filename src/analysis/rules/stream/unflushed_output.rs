@@ -16,7 +16,10 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-        let (Some(closed), Some(call)) = (session.process.closed(Side::Client), message.call) else { return };
+        let (Some(closed), Some(call)) = (session.process.closed(Side::Client), message.call)
+        else {
+            return;
+        };
         if message.side != Side::Server || message.kind != Kind::Response || message.is_opaque {
             return;
         }
@@ -24,12 +27,19 @@ impl Detect for Detector {
         let waited = closed.t.saturating_sub(request.t);
         let gave_up = session.call(call).abandoned.map(|(why, _)| why);
         // A server that has been heard from before does flush, at least sometimes.
-        let was_silent = session.process.first_reply.is_none_or(|first| first > closed);
+        let was_silent = session
+            .process
+            .first_reply
+            .is_none_or(|first| first > closed);
         let is_overdue = (gave_up == Some(Abandoned::TimedOut) && waited >= SECOND / 5)
             || (gave_up.is_none() && waited >= if was_silent { 5 * SECOND } else { PATIENCE });
-        let is_farewell =
-            !was_silent && (message.envelope.failure().is_some() || session.call(call).last_activity > request.t);
-        let is_only_slow = session.process.experiment(Change::ClosedInput).is_some_and(|(_, trial)| !trial.answered);
+        let is_farewell = !was_silent
+            && (message.envelope.failure().is_some()
+                || session.call(call).last_activity > request.t);
+        let is_only_slow = session
+            .process
+            .experiment(Change::ClosedInput)
+            .is_some_and(|(_, trial)| !trial.answered);
         if is_overdue
             && !is_only_slow
             && !is_farewell

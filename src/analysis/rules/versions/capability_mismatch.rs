@@ -46,7 +46,9 @@ impl Detect for Detector {
         }
         match message.kind {
             Kind::Request if message.side == Side::Server => {
-                if let Some(option) = option_needed(message.method, message.envelope.params, message.revision) {
+                if let Some(option) =
+                    option_needed(message.method, message.envelope.params, message.revision)
+                {
                     self.options.insert(call, option);
                 }
             }
@@ -62,26 +64,46 @@ impl Detect for Detector {
 }
 
 impl Detector {
-    fn check_call(&mut self, session: &Session, response: &Message, id: CallId, out: &mut Findings) {
+    fn check_call(
+        &mut self,
+        session: &Session,
+        response: &Message,
+        id: CallId,
+        out: &mut Findings,
+    ) {
         let option = self.options.remove(&id);
-        let Some(feature) = feature_needed(response.method, response.revision) else { return };
+        let Some(feature) = feature_needed(response.method, response.revision) else {
+            return;
+        };
         let call = session.call(id);
         let opening = &session.opening;
         let provider = match response.side {
             Side::Server => &opening.server,
-            Side::Client => opening.agreement(call.scope).map_or(&opening.client, |agreement| &agreement.client),
+            Side::Client => opening
+                .agreement(call.scope)
+                .map_or(&opening.client, |agreement| &agreement.client),
         };
-        let Some(capabilities) = provider.capabilities.as_ref().map(|json| json.root()) else { return };
+        let Some(capabilities) = provider.capabilities.as_ref().map(|json| json.root()) else {
+            return;
+        };
         let lacks = |path: &Path| !declares(capabilities, path);
 
         if let Some(path) = [Some(feature), option].into_iter().flatten().find(lacks) {
-            let mismatch = if call.is_refused { Mismatch::AskedInVain } else { Mismatch::WorksUndeclared };
+            let mismatch = if call.is_refused {
+                Mismatch::AskedInVain
+            } else {
+                Mismatch::WorksUndeclared
+            };
             report(session, response, id, path, mismatch, out);
         } else if call.asked_for_task
             && response.revision == Some(Revision::Nov2025)
             && let Some(path) = task_needed(response.method).filter(lacks)
         {
-            let mismatch = if call.is_interim { Mismatch::WorksUndeclared } else { Mismatch::AskedInVain };
+            let mismatch = if call.is_interim {
+                Mismatch::WorksUndeclared
+            } else {
+                Mismatch::AskedInVain
+            };
             report(session, response, id, path, mismatch, out);
         } else if lacks_method(response) {
             report(session, response, id, feature, Mismatch::Unimplemented, out);
@@ -89,14 +111,34 @@ impl Detector {
     }
 
     /// Holds the questions of an `input_required` result against what its own request declared.
-    fn check_questions(&self, session: &Session, response: &Message, call: CallId, out: &mut Findings) {
-        let Some(capabilities) = self.declarations.of(call) else { return };
-        let Some(questions) = response.envelope.result.and_then(|result| result.get("inputRequests")) else { return };
+    fn check_questions(
+        &self,
+        session: &Session,
+        response: &Message,
+        call: CallId,
+        out: &mut Findings,
+    ) {
+        let Some(capabilities) = self.declarations.of(call) else {
+            return;
+        };
+        let Some(questions) = response
+            .envelope
+            .result
+            .and_then(|result| result.get("inputRequests"))
+        else {
+            return;
+        };
         for (_, question) in questions.members() {
-            let Some(method) = question.text_at("method") else { continue };
+            let Some(method) = question.text_at("method") else {
+                continue;
+            };
             let feature = feature_needed(&method, response.revision);
             let option = option_needed(&method, question.get("params"), response.revision);
-            let Some(path) = [feature, option].into_iter().flatten().find(|path| !declares(capabilities, path)) else {
+            let Some(path) = [feature, option]
+                .into_iter()
+                .flatten()
+                .find(|path| !declares(capabilities, path))
+            else {
                 continue;
             };
             let cause = out.culprit(call);
@@ -118,17 +160,30 @@ impl Detector {
     }
 }
 
-fn report(session: &Session, response: &Message, call: CallId, path: Path, mismatch: Mismatch, out: &mut Findings) {
+fn report(
+    session: &Session,
+    response: &Message,
+    call: CallId,
+    path: Path,
+    mismatch: Mismatch,
+    out: &mut Findings,
+) {
     let provider = response.side;
     let failed = session.call(call).is_refused;
     out.add(&RULE, (path, mismatch, failed), response.event, |finding| {
         let name = path.join(".");
         let method = response.method;
         let (side, declares, fix) = match mismatch {
-            Mismatch::Unimplemented => (provider, "declares", format!("Implement {method}, or stop declaring {name}.")),
-            Mismatch::WorksUndeclared => {
-                (provider, "does not declare", format!("Declare {name}, or careful peers will never use it."))
-            }
+            Mismatch::Unimplemented => (
+                provider,
+                "declares",
+                format!("Implement {method}, or stop declaring {name}."),
+            ),
+            Mismatch::WorksUndeclared => (
+                provider,
+                "does not declare",
+                format!("Declare {name}, or careful peers will never use it."),
+            ),
             Mismatch::AskedInVain => (
                 provider.other(),
                 "does not declare",
@@ -142,7 +197,11 @@ fn report(session: &Session, response: &Message, call: CallId, path: Path, misma
         };
         finding
             .by(side)
-            .rated(if failed { Severity::Warning } else { Severity::Info })
+            .rated(if failed {
+                Severity::Warning
+            } else {
+                Severity::Info
+            })
             .says(format!(
                 "the {provider} {declares} the capability {name}, and {} {outcome}",
                 session.describe_call(call)
@@ -161,7 +220,11 @@ fn lacks_method(response: &Message) -> bool {
 }
 
 fn declares(capabilities: Node, path: Path) -> bool {
-    let has = |path| capabilities.at(path).is_some_and(|value| !matches!(value.raw(), "false" | "null"));
+    let has = |path| {
+        capabilities
+            .at(path)
+            .is_some_and(|value| !matches!(value.raw(), "false" | "null"))
+    };
     // Elicitation with no mode named stands for the form mode.
     has(path) || (path == FORM_MODE && !has(URL_MODE))
 }
@@ -193,11 +256,17 @@ fn option_needed(method: &str, params: Option<Node>, revision: Option<Revision>)
         return None;
     }
     let params = params?;
-    let offers_tools = params.get("tools").is_some_and(|tools| tools.items().next().is_some());
+    let offers_tools = params
+        .get("tools")
+        .is_some_and(|tools| tools.items().next().is_some());
     match method {
-        "elicitation/create" if params.get("mode").is_some_and(|mode| mode.is("url")) => Some(URL_MODE),
+        "elicitation/create" if params.get("mode").is_some_and(|mode| mode.is("url")) => {
+            Some(URL_MODE)
+        }
         "elicitation/create" => Some(FORM_MODE),
-        "sampling/createMessage" if offers_tools || params.get("toolChoice").is_some() => Some(&["sampling", "tools"]),
+        "sampling/createMessage" if offers_tools || params.get("toolChoice").is_some() => {
+            Some(&["sampling", "tools"])
+        }
         _ => None,
     }
 }

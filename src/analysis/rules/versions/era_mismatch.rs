@@ -18,7 +18,11 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        if let Some(attempt) = session.opening.attempts.first().filter(|attempt| attempt.opener == Opener::Request)
+        if let Some(attempt) = session
+            .opening
+            .attempts
+            .first()
+            .filter(|attempt| attempt.opener == Opener::Request)
             && let Some(words) = last_words::wanted_handshake(session)
         {
             out.add(&RULE, (), words.event, |finding| {
@@ -34,8 +38,12 @@ impl Detect for Detector {
             })
             .blocks();
         }
-        let Some((attempt, (answer, code, said))) =
-            session.opening.attempts.iter().rev().find_map(|attempt| Some((attempt, attempt.refused()?)))
+        let Some((attempt, (answer, code, said))) = session
+            .opening
+            .attempts
+            .iter()
+            .rev()
+            .find_map(|attempt| Some((attempt, attempt.refused()?)))
         else {
             return;
         };
@@ -62,11 +70,16 @@ impl Detect for Detector {
 
 /// Whether a refusal shows that the server is of the other era.
 fn is_across_eras(session: &Session, attempt: &Attempt) -> bool {
-    let Some((answer, code, said)) = attempt.refused() else { return false };
+    let Some((answer, code, said)) = attempt.refused() else {
+        return false;
+    };
     let is_modern = attempt.opener != Opener::Initialize;
     if !answer.versions.is_empty() {
         return attempt.opener != Opener::Probe
-            && answer.versions.iter().all(|version| mcp::is_modern(version) != is_modern);
+            && answer
+                .versions
+                .iter()
+                .all(|version| mcp::is_modern(version) != is_modern);
     }
     match attempt.opener {
         Opener::Probe => false,
@@ -79,13 +92,19 @@ fn is_across_eras(session: &Session, attempt: &Attempt) -> bool {
                 || regex!(r"_meta|server/discover|io\.modelcontextprotocol/").is_match(said)
         }
         Opener::Request => {
-            let refused_probe =
-                session.opening.attempts.iter().any(|other| other.opener == Opener::Probe && other.refused().is_some());
+            let refused_probe = session
+                .opening
+                .attempts
+                .iter()
+                .any(|other| other.opener == Opener::Probe && other.refused().is_some());
             let cannot_list = session.request(attempt.call).stage == Stage::Listing
                 && !matches!(code, jsonrpc::METHOD_NOT_FOUND | jsonrpc::INTERNAL_ERROR);
             !session.opening.server_is_modern
                 && code != jsonrpc::UNSUPPORTED_VERSION
-                && (refused_probe || cannot_list || asks_for_handshake(said) || asks_for_session(session, code, said))
+                && (refused_probe
+                    || cannot_list
+                    || asks_for_handshake(said)
+                    || asks_for_session(session, code, said))
         }
     }
 }

@@ -29,7 +29,12 @@ impl Detect for Detector {
         {
             return;
         }
-        let has = |key| message.envelope.meta(key).is_some_and(|value| value.kind() != Type::Null);
+        let has = |key| {
+            message
+                .envelope
+                .meta(key)
+                .is_some_and(|value| value.kind() != Type::Null)
+        };
         let present = [mcp::META_VERSION, mcp::META_CAPABILITIES].map(has);
         let is_modern = present.contains(&true)
             || has(mcp::META_CLIENT)
@@ -47,8 +52,13 @@ impl Detect for Detector {
                 .join(" and ");
             finding
                 .by(Side::Client)
-                .says(format!("{} lacks {missing} in its _meta", session.describe(message.event)))
-                .note("From 2026-07-28 on there is no handshake, so every request has to carry them.")
+                .says(format!(
+                    "{} lacks {missing} in its _meta",
+                    session.describe(message.event)
+                ))
+                .note(
+                    "From 2026-07-28 on there is no handshake, so every request has to carry them.",
+                )
                 .shows(Excerpt::node(
                     message.event,
                     message.envelope.param("_meta").unwrap_or(message.json),
@@ -61,9 +71,11 @@ impl Detect for Detector {
 
 /// Whether the HTTP headers of a request put it in the era that has no handshake.
 fn has_modern_headers(session: &Session, message: &Message) -> bool {
-    let Some(exchange) = session.exchange(session.event(message.event).conn) else { return false };
+    let Some(exchange) = session.exchange(session.event(message.event).conn) else {
+        return false;
+    };
     // After a handshake, the version header alone is more likely to be the mistake.
-    let may_follow_handshake =
-        session.opening.without_session.is_some() && exchange.request.headers.get("mcp-method").is_none();
+    let may_follow_handshake = session.opening.without_session.is_some()
+        && exchange.request.headers.get("mcp-method").is_none();
     exchange.version_header().is_some_and(mcp::is_modern) && !may_follow_handshake
 }

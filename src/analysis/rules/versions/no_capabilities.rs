@@ -32,9 +32,15 @@ impl Detect for Detector {
 }
 
 fn offers_nothing(server: &Peer) -> bool {
-    let Some(capabilities) = &server.capabilities else { return false };
-    let lists_something = mcp::LISTINGS.iter().any(|(_, capability, _)| server.declares(&[capability]) == Some(true));
+    let Some(capabilities) = &server.capabilities else {
+        return false;
+    };
+    let lists_something = mcp::LISTINGS
+        .iter()
+        .any(|(_, capability, _)| server.declares(&[capability]) == Some(true));
     // SDKs send these two as empty objects when there is nothing in them.
-    let others = ["experimental", "extensions"].into_iter().filter_map(|key| capabilities.root().get(key));
+    let others = ["experimental", "extensions"]
+        .into_iter()
+        .filter_map(|key| capabilities.root().get(key));
     !lists_something && others.flat_map(Node::members).next().is_none()
 }

@@ -20,19 +20,32 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let attempts = &session.opening.attempts;
-        let Some(probe) = attempts.iter().find(|attempt| attempt.opener == Opener::Probe) else { return };
+        let Some(probe) = attempts
+            .iter()
+            .find(|attempt| attempt.opener == Opener::Probe)
+        else {
+            return;
+        };
         if session.opening.recovered_from(probe) || out.explanation(probe.call).is_some() {
             return;
         }
         let process = &session.process;
         let request = session.call(probe.call).request;
-        let fallback =
-            attempts.iter().find(|attempt| attempt.opener == Opener::Initialize && attempt.call > probe.call);
-        let works_without = process.experiment(Change::NoProbe).map(|(_, experiment)| experiment.answered);
-        let proof =
-            if works_without == Some(true) { "Started afresh with no probe, it answered initialize." } else { "" };
+        let fallback = attempts
+            .iter()
+            .find(|attempt| attempt.opener == Opener::Initialize && attempt.call > probe.call);
+        let works_without = process
+            .experiment(Change::NoProbe)
+            .map(|(_, experiment)| experiment.answered);
+        let proof = if works_without == Some(true) {
+            "Started afresh with no probe, it answered initialize."
+        } else {
+            ""
+        };
 
-        if let Some((fallback, answer)) = fallback.filter(|fallback| fallback.refused().is_some()).zip(probe.accepted())
+        if let Some((fallback, answer)) = fallback
+            .filter(|fallback| fallback.refused().is_some())
+            .zip(probe.accepted())
         {
             if answer.event > session.call(fallback.call).request {
                 out.add(&RULE, (), request, |finding| {
@@ -42,11 +55,16 @@ impl Detect for Detector {
                 .fix("Make the server start faster, or have the client wait longer for the probe, or probe again when initialize is refused with error -32022.")
         }).with([answer.event]).breaks([probe.call, fallback.call]).blocks();
             }
-        } else if works_without == Some(false) || probe.accepted().is_some() || session.header.is_http() {
+        } else if works_without == Some(false)
+            || probe.accepted().is_some()
+            || session.header.is_http()
+        {
             // The probe is not what stands in the way.
         } else if let Some((_, exit)) = process.exit.filter(|_| process.server_left_first()) {
             let words = last_words::find(session, None);
-            if works_without.is_some() || points_at_probe(probe, request, words.as_ref(), exit.code != Some(0)) {
+            if works_without.is_some()
+                || points_at_probe(probe, request, words.as_ref(), exit.code != Some(0))
+            {
                 out.add(&RULE, (), request, |finding| {
                     finding
                         .says(format!(
@@ -76,7 +94,12 @@ impl Detect for Detector {
 }
 
 /// Whether a death was the probe's doing, and not something that would have happened at any start.
-fn points_at_probe(probe: &Attempt, request: EventId, words: Option<&last_words::LastWords>, failed: bool) -> bool {
+fn points_at_probe(
+    probe: &Attempt,
+    request: EventId,
+    words: Option<&last_words::LastWords>,
+    failed: bool,
+) -> bool {
     let about_protocol = regex!(
         r"(?i)initiali[sz]e(d| ?req|\b[^ ]| first|$)|(before|expect\w*|want\w*|until|not) \W*(an? |the )?initiali|discover|handshake|\bmethod\b|request|message|validation ?error|json-?rpc|protocol"
     );

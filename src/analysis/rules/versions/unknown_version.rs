@@ -16,7 +16,9 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         for attempt in &session.opening.attempts {
-            let (Some(agreed), Some(answer)) = (attempt.agreed(), &attempt.answer) else { continue };
+            let (Some(agreed), Some(answer)) = (attempt.agreed(), &attempt.answer) else {
+                continue;
+            };
             if Revision::parse(agreed).is_some() || out.culprit(attempt.call).is_some() {
                 continue;
             }

@@ -18,8 +18,11 @@ impl Detect for Detector {
         let mut refused: Option<&Attempt> = None;
         for attempt in &session.opening.attempts {
             let Some(answer) = attempt.accepted() else {
-                refused = refused.or(Some(attempt)
-                    .filter(|attempt| attempt.refused().is_some_and(|(answer, ..)| !answer.versions.is_empty())));
+                refused = refused.or(Some(attempt).filter(|attempt| {
+                    attempt
+                        .refused()
+                        .is_some_and(|(answer, ..)| !answer.versions.is_empty())
+                }));
                 continue;
             };
             let agreed = attempt.agreed().unwrap_or(&attempt.asked);
@@ -28,9 +31,14 @@ impl Detect for Detector {
                 .filter(|first| mcp::is_modern(&first.asked) == mcp::is_modern(agreed))
                 .unwrap_or(attempt)
                 .asked;
-            if agreed != asked && Revision::parse(agreed).is_some() && out.culprit(attempt.call).is_none() {
+            if agreed != asked
+                && Revision::parse(agreed).is_some()
+                && out.culprit(attempt.call).is_none()
+            {
                 out.add(&RULE, (asked, agreed), answer.event, |finding| {
-                    finding.says(format!("the client asked for version {asked}, and the sides settled on {agreed}"))
+                    finding.says(format!(
+                        "the client asked for version {asked}, and the sides settled on {agreed}"
+                    ))
                 });
             }
         }

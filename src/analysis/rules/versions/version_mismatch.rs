@@ -15,8 +15,12 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        let Some((attempt, answer)) =
-            session.opening.attempts.iter().rev().find_map(|attempt| Some((attempt, attempt.answer.as_ref()?)))
+        let Some((attempt, answer)) = session
+            .opening
+            .attempts
+            .iter()
+            .rev()
+            .find_map(|attempt| Some((attempt, attempt.answer.as_ref()?)))
         else {
             return;
         };
@@ -25,7 +29,10 @@ impl Detect for Detector {
         }
         let (asked, theirs) = (&attempt.asked, text::clip(answer.versions.join(", "), 200));
         let is_unpublished = !answer.versions.is_empty()
-            && answer.versions.iter().all(|version| Revision::parse(version).is_none() && !mcp::is_modern(version));
+            && answer
+                .versions
+                .iter()
+                .all(|version| Revision::parse(version).is_none() && !mcp::is_modern(version));
         let fix = match answer.versions.iter().max() {
             _ if is_unpublished => format!(
                 "{theirs} is not a version of MCP. Answer with the client's version if the server has it, and else with a published one such as 2025-11-25."
@@ -36,7 +43,9 @@ impl Detect for Detector {
             _ if attempt.opener == Opener::Initialize && answer.refusal.is_some() => format!(
                 "Upgrade the server's SDK to one that speaks {asked}, or have it answer initialize with a version that it has instead of refusing."
             ),
-            _ => format!("Upgrade the server to {asked}, or have the client use a version that the server has."),
+            _ => format!(
+                "Upgrade the server to {asked}, or have the client use a version that the server has."
+            ),
         };
         let headline = match attempt.refused() {
             Some((_, code, said)) => {
@@ -44,7 +53,10 @@ impl Detect for Detector {
                 // A probe that finds an older server has done its job: the client may start that server again.
                 let found_older = attempt.opener == Opener::Probe
                     && !answer.versions.is_empty()
-                    && !answer.versions.iter().any(|version| mcp::is_modern(version));
+                    && !answer
+                        .versions
+                        .iter()
+                        .any(|version| mcp::is_modern(version));
                 if !is_about_version || found_older {
                     return;
                 }
@@ -57,7 +69,10 @@ impl Detect for Detector {
             }
             None if attempt.opener == Opener::Initialize
                 && attempt.agreed().is_some_and(|agreed| agreed != asked)
-                && session.call(attempt.call).abandoned.is_none_or(|(_, gave_up)| gave_up > answer.event)
+                && session
+                    .call(attempt.call)
+                    .abandoned
+                    .is_none_or(|(_, gave_up)| gave_up > answer.event)
                 && client_left(session, answer) =>
             {
                 format!(
@@ -68,7 +83,11 @@ impl Detect for Detector {
         };
         out.add(&RULE, (), answer.event, |finding| {
             finding
-                .by(if is_unpublished { Party::Server } else { Party::Both })
+                .by(if is_unpublished {
+                    Party::Server
+                } else {
+                    Party::Both
+                })
                 .says(headline)
                 .note("No version was agreed, so the session never began.")
                 .fix(fix)
@@ -81,13 +100,14 @@ impl Detect for Detector {
 }
 
 fn client_left(session: &Session, answer: &Answer) -> bool {
-    let is_over = session
-        .process
-        .client_left()
-        .map_or(session.ended || session.now.saturating_sub(session.event(answer.event).t) >= 5 * SECOND, |left| {
-            left.event > answer.event
-        });
+    let is_over = session.process.client_left().map_or(
+        session.ended || session.now.saturating_sub(session.event(answer.event).t) >= 5 * SECOND,
+        |left| left.event > answer.event,
+    );
     let went_on = session.last_sent(Side::Client) > Some(answer.event)
-        || session.opening.agreement(0).is_some_and(|agreement| agreement.confirmed);
+        || session
+            .opening
+            .agreement(0)
+            .is_some_and(|agreement| agreement.confirmed);
     is_over && !went_on && !session.process.server_left_first()
 }

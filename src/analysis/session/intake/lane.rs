@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 
 use crate::analysis::session::origin::Writes;
-use crate::analysis::session::{Event, EventId, Exchange, Kind, LineEnd, Observer, Session, Stray, Unfinished, Upload};
+use crate::analysis::session::{
+    Event, EventId, Exchange, Kind, LineEnd, Observer, Session, Stray, Unfinished, Upload,
+};
 use crate::capture::{Channel, Place, Stream};
 use crate::protocol::framing::{Damage, Ending, Frame, Framed, Framer, Piece, StrayKind};
 use crate::protocol::json::SyntaxError;
@@ -43,14 +45,22 @@ struct Track {
 impl Lane {
     pub fn new(from: Stream, channel: Channel, session: &Session) -> Self {
         let exchange = channel.conn.and_then(|conn| session.exchange(conn));
-        let is_sse = from == Stream::Server && exchange.is_some_and(|exchange| exchange.is_event_stream());
+        let is_sse =
+            from == Stream::Server && exchange.is_some_and(|exchange| exchange.is_event_stream());
         let cutter = match from.side() {
-            None => Cutter::Stderr { head: Vec::new(), start: 0 },
+            None => Cutter::Stderr {
+                head: Vec::new(),
+                start: 0,
+            },
             Some(_) if exchange.is_some() => Cutter::Body(BodyFramer::new(is_sse)),
             Some(side) => Cutter::Lines(Box::new(Framer::new(side))),
         };
         let side = from.side().unwrap_or(Side::Server);
-        let scope = channel.session.or(exchange.map(|exchange| exchange.scope)).or(channel.conn).unwrap_or(0);
+        let scope = channel
+            .session
+            .or(exchange.map(|exchange| exchange.scope))
+            .or(channel.conn)
+            .unwrap_or(0);
         Self {
             cutter,
             track: Track {
@@ -85,7 +95,9 @@ impl Lane {
         (track.length, track.last_byte_at) = (position + bytes.len() as u64, record.t);
         let framed_up_to = match &mut self.cutter {
             Cutter::Lines(framer) => {
-                framer.push(bytes, &mut |frame: Frame| track.frame(frame, false, writes, session, observer));
+                framer.push(bytes, &mut |frame: Frame| {
+                    track.frame(frame, false, writes, session, observer)
+                });
                 framer.held().at
             }
             Cutter::Body(framer) => {
@@ -106,7 +118,15 @@ impl Lane {
                     head.extend_from_slice(&part[..part.len().min(STDERR_HEAD - head.len())]);
                     position += part.len() as u64;
                     if part.ends_with(b"\n") {
-                        track.stderr(Piece { at: *start, len: position - *start, bytes: head }, session, observer);
+                        track.stderr(
+                            Piece {
+                                at: *start,
+                                len: position - *start,
+                                bytes: head,
+                            },
+                            session,
+                            observer,
+                        );
                         head.clear();
                         *start = position;
                     }
@@ -138,27 +158,52 @@ impl Lane {
             Cutter::Lines(framer) => framer.finish(&mut sink),
             Cutter::Body(framer) => framer.finish(&mut sink),
             Cutter::Stderr { head, .. } if head.is_empty() => {}
-            Cutter::Stderr { head, start } => {
-                track.stderr(Piece { at: *start, len: track.length - *start, bytes: head }, session, observer)
-            }
+            Cutter::Stderr { head, start } => track.stderr(
+                Piece {
+                    at: *start,
+                    len: track.length - *start,
+                    bytes: head,
+                },
+                session,
+                observer,
+            ),
         }
     }
 
     pub fn unfinished(&self) -> Option<Unfinished> {
-        let (Cutter::Lines(framer), track) = (&self.cutter, &self.track) else { return None };
+        let (Cutter::Lines(framer), track) = (&self.cutter, &self.track) else {
+            return None;
+        };
         let held = framer.held().bytes;
         let bytes = held[..held.len().min(4096)].to_vec();
-        Some(Unfinished { side: track.side, since: track.last_byte_at, messages: track.line.clone(), bytes })
+        Some(Unfinished {
+            side: track.side,
+            since: track.last_byte_at,
+            messages: track.line.clone(),
+            bytes,
+        })
     }
 }
 
 impl Track {
     /// An event for `len` bytes from stream position `at`, at the time of the first.
     fn locate(&self, at: u64, len: u64, kind: Kind) -> Event {
-        let index = self.records.partition_point(|(start, _)| *start <= at).saturating_sub(1);
+        let index = self
+            .records
+            .partition_point(|(start, _)| *start <= at)
+            .saturating_sub(1);
         let (start, record) = self.records.get(index).copied().unwrap_or_default();
-        let place = Place { skip: (at - start) as u32, len: len.min(u32::MAX.into()) as u32, ..record.place };
-        Event { place, kind, is_sse: self.is_sse, ..record }
+        let place = Place {
+            skip: (at - start) as u32,
+            len: len.min(u32::MAX.into()) as u32,
+            ..record.place
+        };
+        Event {
+            place,
+            kind,
+            is_sse: self.is_sse,
+            ..record
+        }
     }
 
     fn begin_event(&mut self, conn: u32, id: Option<&str>, session: &mut Session) {
@@ -189,8 +234,20 @@ impl Track {
                 match newline {
                     // A line has ended, so its reader has failed to parse it whatever was to follow.
                     Some(at) if !session.header.is_http() && !self.is_sse => {
-                        let kind = StrayKind::Broken(SyntaxError { at, unfinished: true });
-                        self.stray(Piece { bytes: &piece.bytes[..=at], ..piece }, kind, writes, session, observer);
+                        let kind = StrayKind::Broken(SyntaxError {
+                            at,
+                            unfinished: true,
+                        });
+                        self.stray(
+                            Piece {
+                                bytes: &piece.bytes[..=at],
+                                ..piece
+                            },
+                            kind,
+                            writes,
+                            session,
+                            observer,
+                        );
                     }
                     _ => _ = session.push(self.locate(piece.at, piece.len, Kind::Stray)),
                 }
@@ -203,7 +260,14 @@ impl Track {
                     _ if self.line.len() > 1 => self.damage_line(Damage::GLUED, session),
                     _ => {}
                 }
-                observer.line_end(session, &LineEnd { side: self.side, ending, messages: &self.line });
+                observer.line_end(
+                    session,
+                    &LineEnd {
+                        side: self.side,
+                        ending,
+                        messages: &self.line,
+                    },
+                );
                 self.line.clear();
             }
             Frame::Overflow(..) => {}
@@ -225,11 +289,18 @@ impl Track {
         }
         self.line.push(session.events.len() as EventId);
         for json in jsonrpc::members(framed.json) {
-            let is_member = json.extent() < framed.json.extent() && json.document().len() == bytes.len();
-            let (at, len) =
-                if is_member { (at + json.span().start as u64, json.span().len() as u64) } else { (at, len) };
-            let event =
-                Event { t: self.last_byte_at, damage: framed.damage, ..self.locate(at, len, Kind::Notification) };
+            let is_member =
+                json.extent() < framed.json.extent() && json.document().len() == bytes.len();
+            let (at, len) = if is_member {
+                (at + json.span().start as u64, json.span().len() as u64)
+            } else {
+                (at, len)
+            };
+            let event = Event {
+                t: self.last_byte_at,
+                damage: framed.damage,
+                ..self.locate(at, len, Kind::Notification)
+            };
             session.take_message(event, self.side, self.scope, json, framed, observer);
         }
         if self.is_sse {
@@ -239,8 +310,12 @@ impl Track {
 
     /// Whether the server sent this frame already, before its stream was resumed.
     fn is_repeat(&self, framed: &Framed, session: &mut Session) -> bool {
-        let Some(id) = &self.event_id else { return false };
-        let Some((_, record)) = self.records.back() else { return false };
+        let Some(id) = &self.event_id else {
+            return false;
+        };
+        let Some((_, record)) = self.records.back() else {
+            return false;
+        };
         session.note_delivery(record.conn, id, framed.json.raw())
     }
 
@@ -255,12 +330,18 @@ impl Track {
         };
         let is_due = match self.side {
             Side::Client => {
-                exchange.upload = if is_unfinished { Upload::Cut } else { Upload::NoMessage };
+                exchange.upload = if is_unfinished {
+                    Upload::Cut
+                } else {
+                    Upload::NoMessage
+                };
                 exchange.is_mcp && exchange.is_post()
             }
             Side::Server => {
                 if exchange.body.is_empty() {
-                    exchange.body = String::from_utf8_lossy(&piece.bytes[..piece.bytes.len().min(1000)]).into_owned();
+                    exchange.body =
+                        String::from_utf8_lossy(&piece.bytes[..piece.bytes.len().min(1000)])
+                            .into_owned();
                 }
                 exchange.carries_messages()
             }
@@ -280,7 +361,10 @@ impl Track {
         if let Some(exchange) = session.exchanges.get_mut(&event.conn)
             && !self.note_body(piece, kind, exchange)
         {
-            session.push(Event { kind: Kind::Body, ..event });
+            session.push(Event {
+                kind: Kind::Body,
+                ..event
+            });
             return;
         }
         let event = session.push(event);
@@ -293,6 +377,15 @@ impl Track {
             session.process.hear(event, piece.bytes);
             origins = writes.claim(piece.bytes);
         }
-        observer.stray(session, &Stray { event, side, kind, bytes: piece.bytes, origins: &origins });
+        observer.stray(
+            session,
+            &Stray {
+                event,
+                side,
+                kind,
+                bytes: piece.bytes,
+                origins: &origins,
+            },
+        );
     }
 }

@@ -1,7 +1,8 @@
 //! Enters one message into the session.
 
 use crate::analysis::session::{
-    Call, CallId, Event, EventId, Exchange, Kind, Message, Moment, Observer, Round, Session, Stage, Upload,
+    Call, CallId, Event, EventId, Exchange, Kind, Message, Moment, Observer, Round, Session, Stage,
+    Upload,
 };
 use crate::protocol::Side;
 use crate::protocol::framing::{Damage, Framed};
@@ -24,22 +25,35 @@ impl Session {
         observer: &mut impl Observer,
     ) {
         let envelope = Envelope::of(json);
-        let method = envelope.method_name().filter(|_| !envelope.is_response()).unwrap_or_default();
+        let method = envelope
+            .method_name()
+            .filter(|_| !envelope.is_response())
+            .unwrap_or_default();
         event.kind = match envelope.id {
             _ if envelope.is_response() => Kind::Response,
             Some(_) => Kind::Request,
             None => Kind::Notification,
         };
         event.method = self.names.intern(&method);
-        let marked = (side == Side::Client && event.kind != Kind::Response).then(|| Stage::of(&method)).flatten();
+        let marked = (side == Side::Client && event.kind != Kind::Response)
+            .then(|| Stage::of(&method))
+            .flatten();
         event.stage = marked.unwrap_or(self.furthest_stage);
         event.failed = envelope.failure().is_some()
-            || envelope.result.and_then(|result| result.get("isError")).is_some_and(Node::is_true);
-        if let Some(id) = envelope.id.map(Node::raw).filter(|id| id.len() <= LONGEST_ID) {
+            || envelope
+                .result
+                .and_then(|result| result.get("isError"))
+                .is_some_and(Node::is_true);
+        if let Some(id) = envelope
+            .id
+            .map(Node::raw)
+            .filter(|id| id.len() <= LONGEST_ID)
+        {
             (event.id_start, event.id_len) = (self.ids.len() as u32, id.len() as u16);
             self.ids.push_str(id);
         }
-        let is_echo = side == Side::Server && event.kind != Kind::Response && self.is_echo(&event, &method);
+        let is_echo =
+            side == Side::Server && event.kind != Kind::Response && self.is_echo(&event, &method);
         let number = self.push(event);
         if let Some(exchange) = self.exchanges.get_mut(&event.conn) {
             note_in_exchange(exchange, number, side, event.kind, &envelope);
@@ -101,7 +115,9 @@ impl Session {
         if let Some(agreement) = self.opening.agreement(scope) {
             return agreement.revision;
         }
-        let own_call = self.exchange(conn).and_then(|exchange| exchange.awaited_calls().next());
+        let own_call = self
+            .exchange(conn)
+            .and_then(|exchange| exchange.awaited_calls().next());
         match (own_call, self.calls.last()) {
             (Some(call), _) => self.call(call).revision,
             (None, Some(last)) if last.scope == scope => last.revision,
@@ -112,7 +128,8 @@ impl Session {
     fn is_echo(&self, event: &Event, method: &str) -> bool {
         let is_copy = |sent: &Event| {
             sent.side() == Some(Side::Client)
-                && (sent.method, sent.kind, sent.place.len) == (event.method, event.kind, event.place.len)
+                && (sent.method, sent.kind, sent.place.len)
+                    == (event.method, event.kind, event.place.len)
                 && self.id(sent) == self.id(event)
         };
         // Both sides may send the same ping under the same id.
@@ -131,15 +148,17 @@ impl Session {
     ) -> Option<Round> {
         let (number, event) = (self.calls.len() as CallId, *self.event(request));
         let mut revision = match side {
-            Side::Client => self.opening.request(number, request, scope, method, envelope),
+            Side::Client => self
+                .opening
+                .request(number, request, scope, method, envelope),
             Side::Server => self.standing_revision(scope, event.conn),
         };
         if side == Side::Client
             && let Some(exchange) = self.exchanges.get_mut(&event.conn)
         {
             exchange.calls.push(number);
-            let names_own_version =
-                matches!(method, mcp::INITIALIZE | mcp::DISCOVER) || envelope.meta(mcp::META_VERSION).is_some();
+            let names_own_version = matches!(method, mcp::INITIALIZE | mcp::DISCOVER)
+                || envelope.meta(mcp::META_VERSION).is_some();
             if revision.is_none() && (exchange.version_header().is_some() || !names_own_version) {
                 revision = self.revision_of_exchange(event.conn);
             }
@@ -152,7 +171,9 @@ impl Session {
             side,
             request,
             response: None,
-            subject: subject.map(|subject| self.names.intern(&subject)).unwrap_or_default(),
+            subject: subject
+                .map(|subject| self.names.intern(&subject))
+                .unwrap_or_default(),
             operation: number,
             scope,
             last_activity: event.t,
@@ -177,7 +198,10 @@ impl Session {
     ) -> (Option<CallId>, bool) {
         let event = *self.event(number);
         if side == Side::Server {
-            self.process.last_reply = Some(Moment { event: number, t: event.t });
+            self.process.last_reply = Some(Moment {
+                event: number,
+                t: event.t,
+            });
             self.process.first_reply = self.process.first_reply.or(self.process.last_reply);
         }
         let is_refusal = self
@@ -188,7 +212,9 @@ impl Session {
             return (None, false);
         }
         let (call, is_sound) = self.pair_response(number, scope, side.other(), envelope);
-        let Some(call) = call else { return (None, false) };
+        let Some(call) = call else {
+            return (None, false);
+        };
         let request = *self.request(call);
         let response = &mut self.events[number as usize];
         (response.method, response.stage) = (request.method, request.stage);
@@ -198,7 +224,10 @@ impl Session {
             if let Some(revision) = self.opening.response(call, number, scope, method, envelope) {
                 self.calls[call as usize].revision = revision;
                 if let Some(revision) = revision
-                    && self.exchanges.get(&event.conn).is_some_and(gives_no_session)
+                    && self
+                        .exchanges
+                        .get(&event.conn)
+                        .is_some_and(gives_no_session)
                 {
                     self.opening.agree_without_session(revision);
                 }
@@ -231,7 +260,13 @@ impl Session {
     }
 }
 
-fn note_in_exchange(exchange: &mut Exchange, event: EventId, side: Side, kind: Kind, envelope: &Envelope) {
+fn note_in_exchange(
+    exchange: &mut Exchange,
+    event: EventId,
+    side: Side,
+    kind: Kind,
+    envelope: &Envelope,
+) {
     exchange.is_mcp = true;
     match (side, kind) {
         (Side::Client, Kind::Request) => exchange.upload = Upload::Request,
@@ -248,7 +283,8 @@ fn note_in_exchange(exchange: &mut Exchange, event: EventId, side: Side, kind: K
 
 /// Whether nothing will tie later requests to a handshake that was answered in this exchange.
 fn gives_no_session(exchange: &Exchange) -> bool {
-    let has_id = exchange.has_session_id() || exchange.response_header(mcp::SESSION_HEADER).is_some();
+    let has_id =
+        exchange.has_session_id() || exchange.response_header(mcp::SESSION_HEADER).is_some();
     let is_streamable = exchange.is_post() || exchange.resumes.is_some();
     is_streamable && !has_id
 }

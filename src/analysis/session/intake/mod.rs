@@ -24,22 +24,46 @@ pub struct Intake {
 }
 
 impl Intake {
-    pub fn record(&mut self, located: Located, session: &mut Session, observer: &mut impl Observer) {
-        let Located { record, offset, line } = located;
+    pub fn record(
+        &mut self,
+        located: Located,
+        session: &mut Session,
+        observer: &mut impl Observer,
+    ) {
+        let Located {
+            record,
+            offset,
+            line,
+        } = located;
         let Channel { from, conn, .. } = record.channel;
         session.now = session.now.max(record.t);
-        let place = Place { offset, ..Place::default() };
-        let event = Event { t: record.t, place, line, from, conn: conn.unwrap_or(0), ..Event::default() };
+        let place = Place {
+            offset,
+            ..Place::default()
+        };
+        let event = Event {
+            t: record.t,
+            place,
+            line,
+            from,
+            conn: conn.unwrap_or(0),
+            ..Event::default()
+        };
         match (record.body, from) {
             (Body::Data([]), _) | (Body::Data(_), None) => {}
-            (Body::Data(_), Some(Stream::Client)) if conn.is_some_and(|conn| self.cut_uploads.contains(&conn)) => {}
+            (Body::Data(_), Some(Stream::Client))
+                if conn.is_some_and(|conn| self.cut_uploads.contains(&conn)) => {}
             (Body::Data(bytes), Some(from)) => {
                 session.process.wrote_stdout |= from == Stream::Server;
-                let lane =
-                    self.lanes.entry((from, event.conn)).or_insert_with(|| Lane::new(from, record.channel, session));
+                let lane = self
+                    .lanes
+                    .entry((from, event.conn))
+                    .or_insert_with(|| Lane::new(from, record.channel, session));
                 lane.push(event, bytes, &mut self.writes, session, observer);
             }
-            (Body::Event(observation), _) => self.observe(event, record.channel, *observation, session, observer),
+            (Body::Event(observation), _) => {
+                self.observe(event, record.channel, *observation, session, observer)
+            }
         }
     }
 
@@ -55,7 +79,9 @@ impl Intake {
             Observation::Tick { wall } => session.ticks.push((event.t, wall)),
             Observation::Write { written, origin } => self.writes.add(&written, &origin),
             Observation::GaveUp => session.give_up(event),
-            Observation::HttpRequest(request) => session.begin_exchange(event, channel.session, request),
+            Observation::HttpRequest(request) => {
+                session.begin_exchange(event, channel.session, request)
+            }
             Observation::HttpResponse(_) => session.observe_http(event, observation),
             Observation::HttpFailure(_) => {
                 self.cut_upload(event.conn, session, observer);
@@ -81,7 +107,9 @@ impl Intake {
                 );
                 match (is_http, event.from) {
                     (false, _) => session.observe_process(event, observation),
-                    (true, Some(Stream::Server)) => Self::end_exchange(event.conn, session, observer),
+                    (true, Some(Stream::Server)) => {
+                        Self::end_exchange(event.conn, session, observer)
+                    }
                     (true, _) => {}
                 }
             }
@@ -112,10 +140,14 @@ impl Intake {
         session: &mut Session,
         observer: &mut impl Observer,
     ) {
-        let mut ended: Vec<_> = self.lanes.extract_if(|&(from, conn), _| which(from, conn)).collect();
+        let mut ended: Vec<_> = self
+            .lanes
+            .extract_if(|&(from, conn), _| which(from, conn))
+            .collect();
         ended.sort_by_key(|(key, lane)| (lane.last_byte_at(), *key));
         for (_, lane) in ended {
-            let is_excused = interrupted && session.now.saturating_sub(lane.last_byte_at()) < SETTLED;
+            let is_excused =
+                interrupted && session.now.saturating_sub(lane.last_byte_at()) < SETTLED;
             lane.finish(is_excused, &mut self.writes, session, observer);
         }
     }
@@ -132,6 +164,8 @@ impl Intake {
         let lanes = [Side::Client, Side::Server]
             .into_iter()
             .filter_map(|side| self.lanes.get(&(Stream::from(side), 0))?.unfinished());
-        lanes.filter(|line| now.saturating_sub(line.since) >= SETTLED).collect()
+        lanes
+            .filter(|line| now.saturating_sub(line.since) >= SETTLED)
+            .collect()
     }
 }

@@ -34,7 +34,10 @@ pub fn lock(file: &File) {
 }
 
 pub fn is_locked(file: &File) -> bool {
-    matches!(file.try_lock_shared().map(|()| file.unlock()), Err(TryLockError::WouldBlock))
+    matches!(
+        file.try_lock_shared().map(|()| file.unlock()),
+        Err(TryLockError::WouldBlock)
+    )
 }
 
 /// Like [`lock`], but returns false at once if another holds the lock.
@@ -49,7 +52,9 @@ pub fn try_lock_shared(file: &File) -> bool {
 
 /// Whether `path` still leads to this open file.
 pub fn is_at(file: &File, path: &Path) -> bool {
-    let (Ok(open), Ok(named)) = (file.metadata(), path.metadata()) else { return false };
+    let (Ok(open), Ok(named)) = (file.metadata(), path.metadata()) else {
+        return false;
+    };
     open.dev() == named.dev() && open.ino() == named.ino()
 }
 
@@ -75,14 +80,26 @@ pub fn swap(first: &Path, second: &Path) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     let is_done = unsafe {
         let here = libc::AT_FDCWD;
-        libc::syscall(libc::SYS_renameat2, here, first.as_ptr(), here, second.as_ptr(), libc::RENAME_EXCHANGE) == 0
+        libc::syscall(
+            libc::SYS_renameat2,
+            here,
+            first.as_ptr(),
+            here,
+            second.as_ptr(),
+            libc::RENAME_EXCHANGE,
+        ) == 0
     };
     // SAFETY: as above.
     #[cfg(target_os = "macos")]
-    let is_done = unsafe { libc::renamex_np(first.as_ptr(), second.as_ptr(), libc::RENAME_SWAP) == 0 };
+    let is_done =
+        unsafe { libc::renamex_np(first.as_ptr(), second.as_ptr(), libc::RENAME_SWAP) == 0 };
     #[cfg(not(any(target_os = "linux", target_os = "macos")))]
     let is_done = false;
-    if is_done { Ok(()) } else { Err(io::Error::last_os_error()) }
+    if is_done {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
 }
 
 fn c_path(path: &Path) -> io::Result<CString> {

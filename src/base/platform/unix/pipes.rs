@@ -30,11 +30,20 @@ pub fn into_file(pipe: impl Into<OwnedFd>) -> File {
 
 /// Whether an open file no longer has a name.
 pub fn is_deleted(file: &File) -> bool {
-    file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.nlink() == 0)
+    file.metadata()
+        .is_ok_and(|metadata| metadata.is_file() && metadata.nlink() == 0)
 }
 
-fn poll<const N: usize>(descriptors: [i32; N], events: i16, timeout: Option<Duration>) -> [bool; N] {
-    let mut watched = descriptors.map(|fd| libc::pollfd { fd, events, revents: 0 });
+fn poll<const N: usize>(
+    descriptors: [i32; N],
+    events: i16,
+    timeout: Option<Duration>,
+) -> [bool; N] {
+    let mut watched = descriptors.map(|fd| libc::pollfd {
+        fd,
+        events,
+        revents: 0,
+    });
     let timeout = timeout.map_or(-1, |timeout| timeout.as_millis() as i32);
     // SAFETY: the pointer and the length describe one array.
     while unsafe { libc::poll(watched.as_mut_ptr(), N as libc::nfds_t, timeout) } < 0
@@ -49,7 +58,11 @@ pub fn read(mut file: &File, buffer: &mut [u8], stop: &AtomicBool) -> Option<usi
     while !stop.load(Relaxed) {
         match file.read(buffer) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                let mut watched = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+                let mut watched = libc::pollfd {
+                    fd: file.as_raw_fd(),
+                    events: libc::POLLIN,
+                    revents: 0,
+                };
                 // SAFETY: the pointer is to one structure.
                 unsafe { libc::poll(&mut watched, 1, -1) };
             }
@@ -62,7 +75,11 @@ pub fn read(mut file: &File, buffer: &mut [u8], stop: &AtomicBool) -> Option<usi
 
 /// Whether any process still holds the other end of what we write to.
 pub fn has_reader(file: &File) -> bool {
-    let mut watched = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLOUT, revents: 0 };
+    let mut watched = libc::pollfd {
+        fd: file.as_raw_fd(),
+        events: libc::POLLOUT,
+        revents: 0,
+    };
     // SAFETY: the pointer is to one structure.
     unsafe { libc::poll(&mut watched, 1, 0) };
     watched.revents & (libc::POLLERR | libc::POLLHUP) == 0
@@ -71,7 +88,9 @@ pub fn has_reader(file: &File) -> bool {
 pub fn write_all(mut file: &File, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match file.write(bytes) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => _ = poll([file.as_raw_fd()], libc::POLLOUT, None),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                _ = poll([file.as_raw_fd()], libc::POLLOUT, None)
+            }
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             written => bytes = &bytes[written?..],
         }

@@ -13,7 +13,11 @@ use crate::base::platform::{Exit, Group, Parent};
 pub const HOST_VARIABLES: &[&str] = &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
 
 /// A command that runs `program`. The system finds it by the command's own `PATH`.
-pub fn command(program: &OsStr, _cwd: Option<&Path>, _variable: impl Fn(&str) -> Option<OsString>) -> Command {
+pub fn command(
+    program: &OsStr,
+    _cwd: Option<&Path>,
+    _variable: impl Fn(&str) -> Option<OsString>,
+) -> Command {
     Command::new(program)
 }
 
@@ -31,7 +35,9 @@ pub fn spawn(command: &mut Command, group: Group) -> io::Result<(Child, ChildHan
     unsafe {
         command.pre_exec(move || {
             #[cfg(target_os = "linux")]
-            if libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0 && libc::getppid() as u32 != _parent {
+            if libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0
+                && libc::getppid() as u32 != _parent
+            {
                 libc::_exit(1);
             }
             if let Some(mask) = &mask {
@@ -42,7 +48,10 @@ pub fn spawn(command: &mut Command, group: Group) -> io::Result<(Child, ChildHan
     };
     let child = command.spawn()?;
     let pid = child.id() as libc::pid_t;
-    Ok((child, ChildHandle(if group == Group::Own { -pid } else { pid })))
+    Ok((
+        child,
+        ChildHandle(if group == Group::Own { -pid } else { pid }),
+    ))
 }
 
 impl ChildHandle {
@@ -63,12 +72,18 @@ impl ChildHandle {
 }
 
 pub fn exit_of(status: ExitStatus) -> Exit {
-    Exit { code: status.code().map(i64::from), signal: status.signal() }
+    Exit {
+        code: status.code().map(i64::from),
+        signal: status.signal(),
+    }
 }
 
 pub fn parent() -> Option<Parent> {
     let pid = std::os::unix::process::parent_id();
-    Some(Parent { pid, name: process_name(pid) })
+    Some(Parent {
+        pid,
+        name: process_name(pid),
+    })
 }
 
 #[cfg(target_os = "macos")]
@@ -81,7 +96,12 @@ fn process_name(pid: u32) -> Option<String> {
 
 #[cfg(not(target_os = "macos"))]
 fn process_name(pid: u32) -> Option<String> {
-    Some(std::fs::read_to_string(format!("/proc/{pid}/comm")).ok()?.trim_end().to_owned())
+    Some(
+        std::fs::read_to_string(format!("/proc/{pid}/comm"))
+            .ok()?
+            .trim_end()
+            .to_owned(),
+    )
 }
 
 pub fn has_display() -> bool {

@@ -8,8 +8,14 @@ use crate::base::platform::{Exit, Received};
 
 /// The signal that asks a process to end.
 pub const TERMINATE: i32 = libc::SIGTERM;
-pub(super) const RELAYED: [i32; 6] =
-    [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT, libc::SIGUSR1, libc::SIGUSR2];
+pub(super) const RELAYED: [i32; 6] = [
+    libc::SIGTERM,
+    libc::SIGINT,
+    libc::SIGHUP,
+    libc::SIGQUIT,
+    libc::SIGUSR1,
+    libc::SIGUSR2,
+];
 /// Nothing else uses it, and it is ignored by default.
 const WAKE: i32 = libc::SIGURG;
 
@@ -30,7 +36,15 @@ pub(super) fn signal_set(signals: &[i32]) -> libc::sigset_t {
 
 pub(super) fn forbid_core_dump() {
     // SAFETY: the pointer is valid.
-    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
+    unsafe {
+        libc::setrlimit(
+            libc::RLIMIT_CORE,
+            &libc::rlimit {
+                rlim_cur: 0,
+                rlim_max: 0,
+            },
+        )
+    };
 }
 
 /// Signals that wait to be taken. They are blocked, not handled, so a child inherits what the host chose for them.
@@ -44,7 +58,11 @@ impl Signals {
         unsafe {
             libc::pthread_sigmask(libc::SIG_BLOCK, &signal_set(&RELAYED), &mut before);
             // With this blocked, a file-size limit is a write error and not our end.
-            libc::pthread_sigmask(libc::SIG_BLOCK, &signal_set(&[libc::SIGXFSZ]), std::ptr::null_mut());
+            libc::pthread_sigmask(
+                libc::SIG_BLOCK,
+                &signal_set(&[libc::SIGXFSZ]),
+                std::ptr::null_mut(),
+            );
             // If the host ignores this one, a child's status would be thrown away.
             libc::signal(libc::SIGCHLD, libc::SIG_DFL);
         }
@@ -62,7 +80,10 @@ impl Signals {
             info
         };
         let is_key = matches!(info.si_signo, libc::SIGINT | libc::SIGQUIT);
-        Received { signal: info.si_signo, is_typed: is_key && info.si_code == libc::SI_KERNEL }
+        Received {
+            signal: info.si_signo,
+            is_typed: is_key && info.si_code == libc::SI_KERNEL,
+        }
     }
 
     /// Blocks until a signal comes.
@@ -71,7 +92,10 @@ impl Signals {
         let mut signal = 0;
         // SAFETY: both pointers are valid.
         while unsafe { libc::sigwait(&self.0, &mut signal) } != 0 {}
-        Received { signal, is_typed: false }
+        Received {
+            signal,
+            is_typed: false,
+        }
     }
 }
 
@@ -99,7 +123,11 @@ pub unsafe fn exit_and_go_on() {
         if libc::fork() > 0 {
             libc::_exit(0);
         }
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &signal_set(&RELAYED), std::ptr::null_mut());
+        libc::pthread_sigmask(
+            libc::SIG_UNBLOCK,
+            &signal_set(&RELAYED),
+            std::ptr::null_mut(),
+        );
     }
 }
 
@@ -111,9 +139,16 @@ pub fn exit_as(exit: Exit) -> ! {
         // SAFETY: all pointers are valid.
         unsafe {
             libc::signal(signal, libc::SIG_DFL);
-            libc::pthread_sigmask(libc::SIG_UNBLOCK, &signal_set(&[signal]), std::ptr::null_mut());
+            libc::pthread_sigmask(
+                libc::SIG_UNBLOCK,
+                &signal_set(&[signal]),
+                std::ptr::null_mut(),
+            );
             libc::raise(signal);
         }
     }
-    std::process::exit(exit.code.map_or(128 + exit.signal.unwrap_or(0), |code| code as i32))
+    std::process::exit(
+        exit.code
+            .map_or(128 + exit.signal.unwrap_or(0), |code| code as i32),
+    )
 }

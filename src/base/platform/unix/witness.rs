@@ -19,7 +19,11 @@ impl GroupWitness {
     /// Puts a witness into this process's group.
     pub fn start() -> Self {
         let mut command = Command::new("/bin/cat");
-        command.env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .env_clear()
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         // SAFETY: between fork and exec this makes only async-signal-safe calls.
         unsafe {
             command.pre_exec(|| {
@@ -31,12 +35,16 @@ impl GroupWitness {
                 Ok(())
             })
         };
-        Self { cat: command.spawn().ok() }
+        Self {
+            cat: command.spawn().ok(),
+        }
     }
 
     /// Whether the group got the signal that this process has just received.
     pub fn saw(&mut self, signal: i32) -> bool {
-        let Some(cat) = &mut self.cat else { return false };
+        let Some(cat) = &mut self.cat else {
+            return false;
+        };
         if echoes(cat) {
             return false;
         }
@@ -48,6 +56,8 @@ impl GroupWitness {
 
 /// A process with a fatal signal on its way never gets to answer, so this needs no waiting.
 fn echoes(cat: &mut Child) -> bool {
-    let (Some(input), Some(output)) = (&mut cat.stdin, &mut cat.stdout) else { return false };
+    let (Some(input), Some(output)) = (&mut cat.stdin, &mut cat.stdout) else {
+        return false;
+    };
     input.write_all(b"?").is_ok() && output.read_exact(&mut [0]).is_ok()
 }

@@ -10,14 +10,18 @@ use std::path::{Path, PathBuf};
 pub use inbox::Inbox;
 use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
 use windows_sys::Win32::Storage::FileSystem::{
-    BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle, LOCKFILE_EXCLUSIVE_LOCK, LOCKFILE_FAIL_IMMEDIATELY,
-    LockFileEx, UnlockFileEx,
+    BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle, LOCKFILE_EXCLUSIVE_LOCK,
+    LOCKFILE_FAIL_IMMEDIATELY, LockFileEx, UnlockFileEx,
 };
 use windows_sys::Win32::System::IO::OVERLAPPED;
 
 pub fn default_home() -> Option<PathBuf> {
     let local = std::env::var_os("LOCALAPPDATA").map(PathBuf::from);
-    Some(local.or_else(|| Some(std::env::home_dir()?.join("AppData").join("Local")))?.join("tapline"))
+    Some(
+        local
+            .or_else(|| Some(std::env::home_dir()?.join("AppData").join("Local")))?
+            .join("tapline"),
+    )
 }
 
 /// The user's profile is private already.
@@ -42,13 +46,30 @@ fn far_byte() -> OVERLAPPED {
 
 pub fn lock(file: &File) {
     // SAFETY: the handle is open and synchronous, so the call is over before the structure is dropped.
-    unsafe { LockFileEx(file.as_raw_handle(), LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, &mut far_byte()) };
+    unsafe {
+        LockFileEx(
+            file.as_raw_handle(),
+            LOCKFILE_EXCLUSIVE_LOCK,
+            0,
+            1,
+            0,
+            &mut far_byte(),
+        )
+    };
 }
 
 pub fn is_locked(file: &File) -> bool {
     // SAFETY: as in `lock`.
     unsafe {
-        if LockFileEx(file.as_raw_handle(), LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &mut far_byte()) == 0 {
+        if LockFileEx(
+            file.as_raw_handle(),
+            LOCKFILE_FAIL_IMMEDIATELY,
+            0,
+            1,
+            0,
+            &mut far_byte(),
+        ) == 0
+        {
             return io::Error::last_os_error().raw_os_error() == Some(ERROR_LOCK_VIOLATION as i32);
         }
         UnlockFileEx(file.as_raw_handle(), 0, 1, 0, &mut far_byte());
@@ -69,7 +90,8 @@ pub fn try_lock_shared(file: &File) -> bool {
 fn try_lock_with(file: &File, flags: u32) -> bool {
     let flags = flags | LOCKFILE_FAIL_IMMEDIATELY;
     // SAFETY: as in `lock`.
-    let is_taken = unsafe { LockFileEx(file.as_raw_handle(), flags, 0, 1, 0, &mut far_byte()) } != 0;
+    let is_taken =
+        unsafe { LockFileEx(file.as_raw_handle(), flags, 0, 1, 0, &mut far_byte()) } != 0;
     is_taken || io::Error::last_os_error().raw_os_error() != Some(ERROR_LOCK_VIOLATION as i32)
 }
 
@@ -85,7 +107,13 @@ fn information(file: &File) -> io::Result<BY_HANDLE_FILE_INFORMATION> {
 /// Whether `path` still leads to this open file.
 pub fn is_at(file: &File, path: &Path) -> bool {
     let identity = |file: &File| {
-        information(file).ok().map(|found| (found.dwVolumeSerialNumber, found.nFileIndexHigh, found.nFileIndexLow))
+        information(file).ok().map(|found| {
+            (
+                found.dwVolumeSerialNumber,
+                found.nFileIndexHigh,
+                found.nFileIndexLow,
+            )
+        })
     };
     File::open(path).is_ok_and(|named| identity(&named) == identity(file))
 }

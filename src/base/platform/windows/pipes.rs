@@ -7,7 +7,9 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::CloseHandle;
-use windows_sys::Win32::Storage::FileSystem::{BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle};
+use windows_sys::Win32::Storage::FileSystem::{
+    BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle,
+};
 use windows_sys::Win32::System::Console::{STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle};
 
 /// This process's stdin, stdout and stderr. Dropping either of the first two closes it for the other end.
@@ -17,9 +19,10 @@ pub fn take_stdio() -> io::Result<[File; 3]> {
         io::stdout().as_handle().try_clone_to_owned()?,
         io::stderr().as_handle().try_clone_to_owned()?,
     ];
-    for (which, handle) in
-        [(STD_INPUT_HANDLE, io::stdin().as_raw_handle()), (STD_OUTPUT_HANDLE, io::stdout().as_raw_handle())]
-    {
+    for (which, handle) in [
+        (STD_INPUT_HANDLE, io::stdin().as_raw_handle()),
+        (STD_OUTPUT_HANDLE, io::stdout().as_raw_handle()),
+    ] {
         if handle != io::stderr().as_raw_handle() {
             // SAFETY: the handle is unset before it is closed, so nothing finds it again and no child inherits it.
             unsafe {

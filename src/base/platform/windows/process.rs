@@ -12,8 +12,8 @@ use windows_sys::Win32::System::Diagnostics::ToolHelp::{
 };
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation, SetInformationJobObject,
-    TerminateJobObject,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
+    SetInformationJobObject, TerminateJobObject,
 };
 
 use super::TERMINATE;
@@ -37,10 +37,19 @@ pub const HOST_VARIABLES: &[&str] = &[
 ];
 
 /// A command that runs `program`, which is found with its extension, since `npx` is `npx.cmd` here.
-pub fn command(program: &OsStr, cwd: Option<&Path>, variable: impl Fn(&str) -> Option<OsString>) -> Command {
+pub fn command(
+    program: &OsStr,
+    cwd: Option<&Path>,
+    variable: impl Fn(&str) -> Option<OsString>,
+) -> Command {
     let cwd = std::path::absolute(cwd.unwrap_or(Path::new("."))).unwrap_or_default();
     let path = variable("PATH").or_else(|| std::env::var_os("PATH"));
-    let found = program::find(program, path.as_deref(), variable("PATHEXT").as_deref(), &cwd);
+    let found = program::find(
+        program,
+        path.as_deref(),
+        variable("PATHEXT").as_deref(),
+        &cwd,
+    );
     Command::new(found.unwrap_or_else(|| program.into()))
 }
 
@@ -86,16 +95,22 @@ impl ChildHandle {
 }
 
 pub fn exit_of(status: ExitStatus) -> Exit {
-    Exit { code: status.code().map(i64::from), signal: None }
+    Exit {
+        code: status.code().map(i64::from),
+        signal: None,
+    }
 }
 
 pub fn parent() -> Option<Parent> {
     let mut processes = Vec::new();
-    let mut entry = PROCESSENTRY32W { dwSize: size_of::<PROCESSENTRY32W>() as u32, ..Default::default() };
+    let mut entry = PROCESSENTRY32W {
+        dwSize: size_of::<PROCESSENTRY32W>() as u32,
+        ..Default::default()
+    };
     // SAFETY: the snapshot is open while it is read, and `entry` says its own size.
     unsafe {
-        let snapshot =
-            Some(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0)).filter(|&handle| handle != INVALID_HANDLE_VALUE)?;
+        let snapshot = Some(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0))
+            .filter(|&handle| handle != INVALID_HANDLE_VALUE)?;
         let mut more = Process32FirstW(snapshot, &mut entry);
         while more != 0 {
             processes.push(entry);
@@ -103,10 +118,19 @@ pub fn parent() -> Option<Parent> {
         }
         CloseHandle(snapshot);
     }
-    let find = |pid: u32| processes.iter().find(|process| process.th32ProcessID == pid);
+    let find = |pid: u32| {
+        processes
+            .iter()
+            .find(|process| process.th32ProcessID == pid)
+    };
     let pid = find(std::process::id())?.th32ParentProcessID;
-    let name =
-        find(pid).and_then(|parent| parent.szExeFile.split(|&unit| unit == 0).next().map(String::from_utf16_lossy));
+    let name = find(pid).and_then(|parent| {
+        parent
+            .szExeFile
+            .split(|&unit| unit == 0)
+            .next()
+            .map(String::from_utf16_lossy)
+    });
     Some(Parent { pid, name })
 }
 

@@ -18,7 +18,11 @@ static INTERRUPTS: OnceLock<Sender<i32>> = OnceLock::new();
 pub struct Signals(Receiver<i32>);
 
 unsafe extern "system" fn on_interrupt(_kind: u32) -> i32 {
-    i32::from(INTERRUPTS.get().is_some_and(|interrupts| interrupts.send(INTERRUPT).is_ok()))
+    i32::from(
+        INTERRUPTS
+            .get()
+            .is_some_and(|interrupts| interrupts.send(INTERRUPT).is_ok()),
+    )
 }
 
 impl Signals {
@@ -33,7 +37,10 @@ impl Signals {
 
     /// Blocks until an interrupt comes.
     pub fn wait(&self) -> Received {
-        Received { signal: self.0.recv().unwrap_or(INTERRUPT), is_typed: true }
+        Received {
+            signal: self.0.recv().unwrap_or(INTERRUPT),
+            is_typed: true,
+        }
     }
 }
 
@@ -64,5 +71,8 @@ pub unsafe fn exit_and_go_on() {}
 
 /// Ends this process the way that another ended.
 pub fn exit_as(exit: Exit) -> ! {
-    std::process::exit(exit.code.map_or(128 + exit.signal.unwrap_or(0), |code| code as i32))
+    std::process::exit(
+        exit.code
+            .map_or(128 + exit.signal.unwrap_or(0), |code| code as i32),
+    )
 }

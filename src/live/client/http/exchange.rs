@@ -41,7 +41,11 @@ pub struct Post {
 impl Post {
     /// `envelope` is that of `body`.
     pub fn new(envelope: &Envelope, body: Vec<u8>, session: u32, headers: HeaderMap) -> Self {
-        let id = if envelope.is_response() { None } else { envelope.id };
+        let id = if envelope.is_response() {
+            None
+        } else {
+            envelope.id
+        };
         Self {
             id: id.map(|id| jsonrpc::canonical_id(id).into_owned()),
             is_modern: envelope.meta(mcp::META_VERSION).is_some(),
@@ -66,7 +70,9 @@ impl Server {
     pub(super) async fn post(self: Arc<Self>, post: Post, accepted: oneshot::Sender<()>) {
         let endpoint = self.learned().endpoints.get(&post.session).cloned();
         let is_legacy = endpoint.is_some();
-        let response = self.send(&post, endpoint.unwrap_or_else(|| self.upstream.url.clone())).await;
+        let response = self
+            .send(&post, endpoint.unwrap_or_else(|| self.upstream.url.clone()))
+            .await;
         _ = accepted.send(());
         let is_settled = if !response.status().is_success() {
             self.take_refusal(&post, response, is_legacy).await
@@ -82,7 +88,9 @@ impl Server {
     }
 
     async fn send(&self, post: &Post, url: Uri) -> Response<AnyBody> {
-        self.request(Method::POST, url, post.headers.clone(), post.body.clone()).await.1
+        self.request(Method::POST, url, post.headers.clone(), post.body.clone())
+            .await
+            .1
     }
 
     /// Follows redirects. Returns the last response, and the URL that gave it.
@@ -93,9 +101,14 @@ impl Server {
         mut headers: HeaderMap,
         body: Vec<u8>,
     ) -> (Uri, Response<AnyBody>) {
-        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json, text/event-stream"));
+        headers.entry(ACCEPT).or_insert(HeaderValue::from_static(
+            "application/json, text/event-stream",
+        ));
         headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
-        headers.insert(USER_AGENT, HeaderValue::from_static(concat!("tapline/", env!("CARGO_PKG_VERSION"))));
+        headers.insert(
+            USER_AGENT,
+            HeaderValue::from_static(concat!("tapline/", env!("CARGO_PKG_VERSION"))),
+        );
         let mut has_left_origin = false;
         let mut hops = 0;
         loop {
@@ -108,8 +121,13 @@ impl Server {
             if !has_left_origin {
                 request.headers.extend(self.user_headers.clone());
             }
-            let response =
-                self.upstream.send(request, Full::from(body.clone()).map_err(Into::into).boxed_unsync()).await;
+            let response = self
+                .upstream
+                .send(
+                    request,
+                    Full::from(body.clone()).map_err(Into::into).boxed_unsync(),
+                )
+                .await;
             match redirect::next_hop(&url, &method, response.status(), response.headers()) {
                 Some(next) if hops < redirect::MOST_HOPS => url = next,
                 _ => return (url, response),
@@ -123,9 +141,12 @@ impl Server {
     /// Returns whether the request was answered.
     async fn take_answer(&self, post: &Post, response: Response<AnyBody>) -> bool {
         if post.is_initialize {
-            self.learned().begin_session(post.session, response.headers());
+            self.learned()
+                .begin_session(post.session, response.headers());
         }
-        let mut ended = self.deliver_all(response, post.session, post.id.as_deref()).await;
+        let mut ended = self
+            .deliver_all(response, post.session, post.id.as_deref())
+            .await;
         // With a handshake, a server may close a stream after an event with an id, and leave us to ask for the rest.
         while !ended.has_answer
             && post.id.is_some()
@@ -135,10 +156,14 @@ impl Server {
             tokio::time::sleep(ended.retry.unwrap_or(DEFAULT_RETRY).max(SHORTEST_RETRY)).await;
             let mut headers = stream_headers(self.learned().session_headers(post.session));
             _ = add_header(&mut headers, "last-event-id", &last_event_id);
-            let (_, response) = self.request(Method::GET, self.upstream.url.clone(), headers, Vec::new()).await;
+            let (_, response) = self
+                .request(Method::GET, self.upstream.url.clone(), headers, Vec::new())
+                .await;
             let is_resumed = response.status().is_success() && is_event_stream(response.headers());
             let earlier_retry = ended.retry;
-            ended = self.deliver_all(response, post.session, post.id.as_deref()).await;
+            ended = self
+                .deliver_all(response, post.session, post.id.as_deref())
+                .await;
             if is_resumed {
                 ended.last_event_id.get_or_insert(last_event_id);
                 ended.retry = ended.retry.or(earlier_retry);
@@ -148,7 +173,12 @@ impl Server {
     }
 
     /// Returns whether the request was answered, or will be on the old transport's stream.
-    async fn take_refusal(self: &Arc<Self>, post: &Post, response: Response<AnyBody>, is_legacy: bool) -> bool {
+    async fn take_refusal(
+        self: &Arc<Self>,
+        post: &Post,
+        response: Response<AnyBody>,
+        is_legacy: bool,
+    ) -> bool {
         let status = response.status();
         let messages = Body::of(response).all_messages().await;
         if post.is_initialize
@@ -163,8 +193,11 @@ impl Server {
         }
         let Some(id) = &post.id else { return false };
         // A refusal belongs to its exchange, whatever id the server gave it.
-        let error = messages.iter().find_map(|message| message.root().get("error"));
-        let Some(refusal) = error.and_then(|error| Json::parse(format!(r#"{{"id":{id},"error":{}}}"#, error.raw())))
+        let error = messages
+            .iter()
+            .find_map(|message| message.root().get("error"));
+        let Some(refusal) = error
+            .and_then(|error| Json::parse(format!(r#"{{"id":{id},"error":{}}}"#, error.raw())))
         else {
             return false;
         };
@@ -173,18 +206,28 @@ impl Server {
     }
 
     /// Delivers the messages of a response as they come. `id` is that of the request whose answer is due in it.
-    pub(super) async fn deliver_all(&self, response: Response<AnyBody>, session: u32, id: Option<&str>) -> Ended {
+    pub(super) async fn deliver_all(
+        &self,
+        response: Response<AnyBody>,
+        session: u32,
+        id: Option<&str>,
+    ) -> Ended {
         let mut body = Body::of(response);
         let mut has_answer = false;
         while let Some(messages) = body.next_messages().await {
             for message in messages {
                 let envelope = Envelope::of(message.root());
-                has_answer |= envelope.is_response() && envelope.id.map(jsonrpc::canonical_id).as_deref() == id;
+                has_answer |= envelope.is_response()
+                    && envelope.id.map(jsonrpc::canonical_id).as_deref() == id;
                 self.deliver(message, session, &body.head.headers);
             }
         }
         let last_event_id = body.framer.last_event_id.filter(|id| !id.is_empty());
-        Ended { has_answer, last_event_id, retry: body.framer.retry }
+        Ended {
+            has_answer,
+            last_event_id,
+            retry: body.framer.retry,
+        }
     }
 
     pub(super) fn deliver(&self, message: Json, session: u32, headers: &HeaderMap) {
@@ -200,8 +243,13 @@ pub fn stream_headers(mut headers: HeaderMap) -> HeaderMap {
 }
 
 fn is_event_stream(headers: &HeaderMap) -> bool {
-    let media_type = headers.get(CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
-    media_type.trim_ascii().to_ascii_lowercase().starts_with(EVENT_STREAM.as_bytes())
+    let media_type = headers
+        .get(CONTENT_TYPE)
+        .map_or(&[][..], HeaderValue::as_bytes);
+    media_type
+        .trim_ascii()
+        .to_ascii_lowercase()
+        .starts_with(EVENT_STREAM.as_bytes())
 }
 
 /// A response's body, read as messages.
@@ -235,9 +283,13 @@ impl Body {
         let mut messages = Vec::new();
         let mut sink = |frame: Frame| messages.extend(frame.messages());
         match (frame, &mut self.decoder) {
-            (Some(Ok(frame)), None) => self.framer.push(frame.data_ref().map_or(&[], |data| data), &mut sink),
+            (Some(Ok(frame)), None) => self
+                .framer
+                .push(frame.data_ref().map_or(&[], |data| data), &mut sink),
             (Some(Ok(frame)), Some(decoder)) => {
-                _ = decoder.write_all(frame.data_ref().map_or(&[], |data| data)).and_then(|()| decoder.flush());
+                _ = decoder
+                    .write_all(frame.data_ref().map_or(&[], |data| data))
+                    .and_then(|()| decoder.flush());
             }
             _ => {
                 self.wire = None;

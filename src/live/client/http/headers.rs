@@ -44,7 +44,11 @@ impl Learned {
     /// The headers for a POST of this message.
     pub fn headers_for(&self, envelope: &Envelope, session: u32) -> HeaderMap {
         let method = envelope.method_name().unwrap_or_default();
-        let mut headers = if method == mcp::INITIALIZE { HeaderMap::new() } else { self.session_headers(session) };
+        let mut headers = if method == mcp::INITIALIZE {
+            HeaderMap::new()
+        } else {
+            self.session_headers(session)
+        };
         _ = add_header(&mut headers, "content-type", "application/json");
         if let Some(version) = envelope.meta(mcp::META_VERSION).and_then(Node::as_str) {
             headers.remove(VERSION_HEADER);
@@ -59,10 +63,18 @@ impl Learned {
     /// The parts of a message that the era with no handshake repeats in headers.
     fn repeated_from_body(&self, envelope: &Envelope, method: &str) -> Vec<(String, String)> {
         let mut repeated = vec![("mcp-method".to_owned(), method.to_owned())];
-        let key = if method.starts_with("tasks/") { Some("taskId") } else { mcp::subject_key(method) };
-        let Some(subject) = key.and_then(|key| envelope.param(key)?.as_str()) else { return repeated };
+        let key = if method.starts_with("tasks/") {
+            Some("taskId")
+        } else {
+            mcp::subject_key(method)
+        };
+        let Some(subject) = key.and_then(|key| envelope.param(key)?.as_str()) else {
+            return repeated;
+        };
         repeated.push(("mcp-name".to_owned(), subject.to_string()));
-        let (mcp::CALL_TOOL, Some(arguments)) = (method, envelope.param("arguments")) else { return repeated };
+        let (mcp::CALL_TOOL, Some(arguments)) = (method, envelope.param("arguments")) else {
+            return repeated;
+        };
         for Mirrored { path, header } in self.mirrored.get(&*subject).into_iter().flatten() {
             let value = path.iter().try_fold(arguments, |node, key| node.get(key));
             if let Some(value) = value.filter(|value| value.raw() != "null") {
@@ -75,12 +87,17 @@ impl Learned {
 
     /// Learns from a message of the server's, and from the headers of the response that carried it.
     pub fn note(&mut self, message: Node, session: u32, response: &HeaderMap) {
-        let Some(result) = message.get("result") else { return };
+        let Some(result) = message.get("result") else {
+            return;
+        };
         if let Some(version) = result.text_at("protocolVersion") {
             let mut headers = HeaderMap::new();
             _ = add_header(&mut headers, VERSION_HEADER, &version);
             let known = self.session_headers(session);
-            if let Some(id) = response.get(mcp::SESSION_HEADER).or(known.get(mcp::SESSION_HEADER)) {
+            if let Some(id) = response
+                .get(mcp::SESSION_HEADER)
+                .or(known.get(mcp::SESSION_HEADER))
+            {
                 headers.insert(mcp::SESSION_HEADER, id.clone());
             }
             self.sessions.insert(session, headers);
@@ -114,7 +131,10 @@ fn mirrored_in(schema: Node) -> Vec<Mirrored> {
             }
         }
         if let Some(header) = schema.text_at("x-mcp-header") {
-            mirrored.push(Mirrored { path, header: header.into_owned() });
+            mirrored.push(Mirrored {
+                path,
+                header: header.into_owned(),
+            });
         }
     }
     mirrored
@@ -148,6 +168,12 @@ mod tests {
         assert_eq!(headers["mcp-name"], "t");
         assert_eq!(headers["mcp-param-region"], "=?base64?WsO8cmljaA==?=");
         assert_eq!(headers["mcp-param-count"], "7");
-        assert_eq!(headers.keys().filter(|name| name.as_str().starts_with("mcp-param")).count(), 2);
+        assert_eq!(
+            headers
+                .keys()
+                .filter(|name| name.as_str().starts_with("mcp-param"))
+                .count(),
+            2
+        );
     }
 }

@@ -25,12 +25,20 @@ pub fn may_be_legacy(status: StatusCode, speaks_json_rpc: bool) -> bool {
 impl Server {
     /// Opens the session's stream, and returns the endpoint that it announces.
     pub(super) async fn open_legacy_stream(self: &Arc<Self>, session: u32) -> Option<Uri> {
-        let asked = self.request(Method::GET, self.upstream.url.clone(), stream_headers(HeaderMap::new()), Vec::new());
+        let asked = self.request(
+            Method::GET,
+            self.upstream.url.clone(),
+            stream_headers(HeaderMap::new()),
+            Vec::new(),
+        );
         let (url, response) = tokio::time::timeout(ENDPOINT_PATIENCE, asked).await.ok()?;
         let mut body = Body::of(response);
-        let announced = tokio::time::timeout(ENDPOINT_PATIENCE, body.read_endpoint()).await.ok()??;
+        let announced = tokio::time::timeout(ENDPOINT_PATIENCE, body.read_endpoint())
+            .await
+            .ok()??;
         // As in the official clients, the stream may not send our messages to another origin.
-        let endpoint = resolve(&url, announced.trim()).filter(|endpoint| is_same_origin(endpoint, &url))?;
+        let endpoint =
+            resolve(&url, announced.trim()).filter(|endpoint| is_same_origin(endpoint, &url))?;
         self.learned().endpoints.insert(session, endpoint.clone());
         let server = self.clone();
         tokio::spawn(async move {

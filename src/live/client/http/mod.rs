@@ -44,16 +44,29 @@ struct Server {
 
 impl Link {
     /// Connects only when the first message is sent.
-    pub fn start(url: Uri, headers: HeaderMap, recorder: &Arc<Recorder>, deliver: Sender<Received>) -> Result<Self> {
+    pub fn start(
+        url: Uri,
+        headers: HeaderMap,
+        recorder: &Arc<Recorder>,
+        deliver: Sender<Received>,
+    ) -> Result<Self> {
         let upstream = Upstream::new(url, recorder.clone())?;
-        let server = Arc::new(Server { upstream, user_headers: headers, deliver, learned: Mutex::default() });
+        let server = Arc::new(Server {
+            upstream,
+            user_headers: headers,
+            deliver,
+            learned: Mutex::default(),
+        });
         let runtime = crate::live::http::runtime()?;
         let (outbox, messages) = mpsc::unbounded_channel();
         let worker = std::thread::spawn(move || {
             runtime.block_on(server.send_all(messages));
             runtime.shutdown_background();
         });
-        Ok(Self { outbox: Some(outbox), worker: Some(worker) })
+        Ok(Self {
+            outbox: Some(outbox),
+            worker: Some(worker),
+        })
     }
 
     /// Queues a message for one of the sessions.
@@ -88,13 +101,20 @@ impl Server {
         let mut cancellable: HashMap<String, AbortHandle> = HashMap::new();
         while let Some((message, session)) = messages.recv().await {
             cancellable.retain(|_, call| !call.is_finished());
-            let Some(json) = Json::parse(String::from_utf8_lossy(&message)) else { continue };
+            let Some(json) = Json::parse(String::from_utf8_lossy(&message)) else {
+                continue;
+            };
             let envelope = Envelope::of(json.root());
             if let Some(call) = cancelled_id(&envelope).and_then(|id| cancellable.remove(&id)) {
                 call.abort();
                 continue;
             }
-            let post = Post::new(&envelope, message, session, self.learned().headers_for(&envelope, session));
+            let post = Post::new(
+                &envelope,
+                message,
+                session,
+                self.learned().headers_for(&envelope, session),
+            );
             let id = post.id.clone();
             let is_modern = post.is_modern;
             let (tell_accepted, accepted) = oneshot::channel();
@@ -105,12 +125,14 @@ impl Server {
                 None => _ = tokio::time::timeout(ACCEPTANCE, accepted).await,
             }
             if envelope.method_name().as_deref() == Some(mcp::INITIALIZED) {
-                self.ask_of_session(Method::GET, session, ACCEPTANCE / 10).await;
+                self.ask_of_session(Method::GET, session, ACCEPTANCE / 10)
+                    .await;
             }
         }
         let sessions = self.learned().sessions();
         for session in sessions {
-            self.ask_of_session(Method::DELETE, session, ACCEPTANCE).await;
+            self.ask_of_session(Method::DELETE, session, ACCEPTANCE)
+                .await;
         }
     }
 
@@ -123,7 +145,9 @@ impl Server {
         let server = self.clone();
         let (tell_accepted, accepted) = oneshot::channel();
         tokio::spawn(async move {
-            let (_, response) = server.request(method, server.upstream.url.clone(), headers, Vec::new()).await;
+            let (_, response) = server
+                .request(method, server.upstream.url.clone(), headers, Vec::new())
+                .await;
             _ = tell_accepted.send(());
             server.deliver_all(response, session, None).await;
         });

@@ -46,16 +46,29 @@ impl BodyRecord {
         for (name, value) in headers {
             recorder.learn_header(name.as_str(), value.as_bytes());
         }
-        let gate = Arc::new(Mutex::new(Gate { recorder, channel, held: Some(Held::default()) }));
+        let gate = Arc::new(Mutex::new(Gate {
+            recorder,
+            channel,
+            held: Some(Held::default()),
+        }));
         let decoded = gate.clone();
-        Self { decoder: decode::decoder(headers, move |bytes| lock(&decoded).plain(bytes)), gate }
+        Self {
+            decoder: decode::decoder(headers, move |bytes| lock(&decoded).plain(bytes)),
+            gate,
+        }
     }
 
     /// Takes the body's next bytes, as they crossed the wire.
     pub fn push(&mut self, bytes: &[u8]) {
-        let Some(decoder) = &mut self.decoder else { return lock(&self.gate).plain(bytes) };
+        let Some(decoder) = &mut self.decoder else {
+            return lock(&self.gate).plain(bytes);
+        };
         lock(&self.gate).compressed(bytes);
-        if decoder.write_all(bytes).and_then(|()| decoder.flush()).is_err() {
+        if decoder
+            .write_all(bytes)
+            .and_then(|()| decoder.flush())
+            .is_err()
+        {
             *decoder = Box::new(std::io::sink());
         }
     }
@@ -68,7 +81,12 @@ fn lock(gate: &Mutex<Gate>) -> MutexGuard<'_, Gate> {
 impl Gate {
     fn compressed(&mut self, bytes: &[u8]) {
         let Some(held) = &mut self.held else {
-            return self.recorder.event(self.channel, &Observation::Encoded { wire: BASE64_STANDARD.encode(bytes) });
+            return self.recorder.event(
+                self.channel,
+                &Observation::Encoded {
+                    wire: BASE64_STANDARD.encode(bytes),
+                },
+            );
         };
         held.compressed.extend_from_slice(bytes);
         if held.compressed.len() > LARGEST_OAUTH_BODY {
@@ -77,7 +95,9 @@ impl Gate {
     }
 
     fn plain(&mut self, bytes: &[u8]) {
-        let Some(held) = &mut self.held else { return self.recorder.data(self.channel, bytes) };
+        let Some(held) = &mut self.held else {
+            return self.recorder.data(self.channel, bytes);
+        };
         held.plain.extend_from_slice(bytes);
         if !may_be_oauth(&held.plain) {
             self.open();
@@ -112,13 +132,20 @@ fn may_be_oauth(start: &[u8]) -> bool {
     if start.len() > LARGEST_OAUTH_BODY {
         return false;
     }
-    let start = start.strip_prefix(b"\xef\xbb\xbf").unwrap_or(start).trim_ascii_start();
+    let start = start
+        .strip_prefix(b"\xef\xbb\xbf")
+        .unwrap_or(start)
+        .trim_ascii_start();
     if let Some(members) = start.strip_prefix(b"{") {
         let starts_with = |key: &&str| members.trim_ascii_start().starts_with(key.as_bytes());
-        let starts_as_message = ["\"result\"", "\"method\"", "\"params\""].iter().any(starts_with);
+        let starts_as_message = ["\"result\"", "\"method\"", "\"params\""]
+            .iter()
+            .any(starts_with);
         return !starts_as_message && memmem::find(members, b"\"jsonrpc\"").is_none();
     }
-    let after_name = start.iter().find(|byte| !byte.is_ascii_alphanumeric() && !b"_-.%".contains(byte));
+    let after_name = start
+        .iter()
+        .find(|byte| !byte.is_ascii_alphanumeric() && !b"_-.%".contains(byte));
     after_name.is_none_or(|byte| *byte == b'=')
 }
 
@@ -129,7 +156,8 @@ fn is_oauth(body: &[u8]) -> bool {
         if is_json {
             return memmem::find(body, format!("\"{field}\"").as_bytes()).is_some();
         }
-        body.split(|&byte| byte == b'&').any(|pair| pair.starts_with(format!("{field}=").as_bytes()))
+        body.split(|&byte| byte == b'&')
+            .any(|pair| pair.starts_with(format!("{field}=").as_bytes()))
     };
     // A message that lacks `jsonrpc` is a fault that must stay as it was sent.
     let is_message = is_json && has_field("id") && ["method", "result"].into_iter().any(has_field);

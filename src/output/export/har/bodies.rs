@@ -16,7 +16,10 @@ pub struct Bodies {
 impl Bodies {
     /// For a capture that has no exchanges.
     pub fn none(source: &Source) -> Self {
-        Self { reader: Reader::at(source, 0), offsets: HashMap::new() }
+        Self {
+            reader: Reader::at(source, 0),
+            offsets: HashMap::new(),
+        }
     }
 
     /// Reads through the capture once.
@@ -27,7 +30,8 @@ impl Bodies {
         let size = source.size();
         while reader.position() < size {
             let Some(located) = reader.next()? else { break };
-            if let (Body::Data(_), (Some(Stream::Server), conn)) = (located.record.body, located.record.channel.stream_key())
+            if let (Body::Data(_), (Some(Stream::Server), conn)) =
+                (located.record.body, located.record.channel.stream_key())
             {
                 offsets.entry(conn).or_default().push(located.offset);
             }

@@ -25,18 +25,34 @@ pub struct Inbox {
 impl Inbox {
     /// Makes an inbox with a new name in `folder`.
     pub fn create_in(folder: &Path) -> io::Result<Self> {
-        let unready = tempfile::Builder::new().prefix("new-").make_in(folder, make_pipe)?.into_temp_path();
-        let reader = Arc::new(File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&unready)?);
+        let unready = tempfile::Builder::new()
+            .prefix("new-")
+            .make_in(folder, make_pipe)?
+            .into_temp_path();
+        let reader = Arc::new(
+            File::options()
+                .read(true)
+                .custom_flags(libc::O_NONBLOCK)
+                .open(&unready)?,
+        );
         let own_writer = open_for_writing(&unready)?;
         // It gets its real name only now that it has a reader, or it could be taken for an abandoned one.
-        let named = tempfile::Builder::new().prefix(PREFIX).tempfile_in(folder)?.into_temp_path();
+        let named = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .tempfile_in(folder)?
+            .into_temp_path();
         fs::rename(&unready, &named)?;
 
         let waiting = Arc::default();
         let thread_reader = reader.clone();
         let thread_waiting = Arc::downgrade(&waiting);
         std::thread::Builder::new().spawn(move || keep_empty(&thread_reader, &thread_waiting))?;
-        Ok(Self { path: named, own_writer, reader, waiting: Some(waiting) })
+        Ok(Self {
+            path: named,
+            own_writer,
+            reader,
+            waiting: Some(waiting),
+        })
     }
 
     /// The path that writers open.
@@ -46,7 +62,9 @@ impl Inbox {
 
     /// All that was written since the last call. It never waits for more.
     pub fn take(&mut self) -> Vec<u8> {
-        let Some(waiting) = &self.waiting else { return Vec::new() };
+        let Some(waiting) = &self.waiting else {
+            return Vec::new();
+        };
         std::mem::take(&mut collect(&self.reader, waiting))
     }
 
@@ -57,7 +75,9 @@ impl Inbox {
             if !is_pipe || !entry.file_name().to_string_lossy().starts_with(PREFIX) {
                 continue;
             }
-            if open_for_writing(&entry.path()).is_err_and(|error| error.raw_os_error() == Some(libc::ENXIO)) {
+            if open_for_writing(&entry.path())
+                .is_err_and(|error| error.raw_os_error() == Some(libc::ENXIO))
+            {
                 _ = fs::remove_file(entry.path());
             }
         }
@@ -83,16 +103,25 @@ fn make_pipe(path: &Path) -> io::Result<()> {
 
 /// Fails with `ENXIO` if the pipe has no reader.
 fn open_for_writing(path: &Path) -> io::Result<File> {
-    File::options().write(true).custom_flags(libc::O_NONBLOCK).open(path)
+    File::options()
+        .write(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)
 }
 
 /// A pipe holds little, and its writers must not have to wait for the next [`Inbox::take`].
 fn keep_empty(reader: &File, waiting: &Weak<Mutex<Vec<u8>>>) {
     loop {
-        let mut watched = libc::pollfd { fd: reader.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        let mut watched = libc::pollfd {
+            fd: reader.as_raw_fd(),
+            events: libc::POLLIN,
+            revents: 0,
+        };
         // SAFETY: the pointer and the length describe one structure.
         unsafe { libc::poll(&mut watched, 1, -1) };
-        let Some(waiting) = waiting.upgrade() else { return };
+        let Some(waiting) = waiting.upgrade() else {
+            return;
+        };
         drop(collect(reader, &waiting));
     }
 }

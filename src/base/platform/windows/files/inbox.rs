@@ -7,7 +7,9 @@ use std::os::windows::fs::OpenOptionsExt;
 use std::path::Path;
 
 use tempfile::NamedTempFile;
-use windows_sys::Win32::Storage::FileSystem::{FILE_ATTRIBUTE_TEMPORARY, FILE_FLAG_DELETE_ON_CLOSE};
+use windows_sys::Win32::Storage::FileSystem::{
+    FILE_ATTRIBUTE_TEMPORARY, FILE_FLAG_DELETE_ON_CLOSE,
+};
 
 /// Receives bytes from any process that knows its path, for as long as this process lives.
 pub struct Inbox(NamedTempFile);
@@ -17,8 +19,13 @@ impl Inbox {
     pub fn create_in(folder: &Path) -> io::Result<Self> {
         let mut options = File::options();
         options.read(true).write(true).create_new(true);
-        options.attributes(FILE_ATTRIBUTE_TEMPORARY).custom_flags(FILE_FLAG_DELETE_ON_CLOSE);
-        tempfile::Builder::new().prefix("inbox-").make_in(folder, |path| options.open(path)).map(Self)
+        options
+            .attributes(FILE_ATTRIBUTE_TEMPORARY)
+            .custom_flags(FILE_FLAG_DELETE_ON_CLOSE);
+        tempfile::Builder::new()
+            .prefix("inbox-")
+            .make_in(folder, |path| options.open(path))
+            .map(Self)
     }
 
     /// The path that writers open.
