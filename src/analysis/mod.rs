@@ -5,6 +5,7 @@ pub mod filter;
 pub mod query;
 pub mod rules;
 pub mod session;
+pub mod verdict;
 
 use std::path::Path;
 use std::time::Duration;

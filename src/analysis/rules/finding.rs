@@ -69,13 +69,13 @@ pub struct Finding {
     pub caused_by: Option<usize>,
     /// Part of the capture is lost, so the report may lack faults. That fails a run whatever the severity.
     pub is_data_loss: bool,
-    pub(super) stage: Option<Stage>,
+    pub(in crate::analysis) stage: Option<Stage>,
     /// It lost a message or ended the session, and so comes before mere noise.
-    pub(super) is_costly: bool,
+    pub(in crate::analysis) is_costly: bool,
     /// The first message that it spoiled.
-    pub(super) spoiled: Option<EventId>,
+    pub(in crate::analysis) spoiled: Option<EventId>,
     /// Whatever error covers this event explains it.
-    pub(super) follows_event: Option<EventId>,
+    pub(in crate::analysis) follows_event: Option<EventId>,
 }
 
 impl Finding {
@@ -118,7 +118,7 @@ impl Finding {
     }
 
     /// Adds a sentence, unless it is empty.
-    pub(super) fn note(&mut self, note: impl AsRef<str>) -> &mut Self {
+    pub(in crate::analysis) fn note(&mut self, note: impl AsRef<str>) -> &mut Self {
         self.notes
             .extend(Some(text::clip(note.as_ref(), 2000)).filter(|note| !note.is_empty()));
         self
@@ -152,7 +152,7 @@ impl Finding {
 
 #[derive(Clone, Default)]
 pub struct Findings {
-    pub(super) list: Vec<Finding>,
+    pub(in crate::analysis) list: Vec<Finding>,
     by_key: FxHashMap<u64, usize>,
     /// For each rule: how many findings it has, and the last.
     by_rule: FxHashMap<&'static str, (usize, usize)>,

@@ -2,14 +2,13 @@
 
 mod evidence;
 mod finding;
-mod verdict;
 
 pub use evidence::advice::own_frame;
 pub use evidence::excerpt::Excerpt;
 pub use finding::{Finding, Findings, Party, Severity};
-pub use verdict::{Reached, Report};
 
 use crate::analysis::session::{EventId, Exchange, LineEnd, Message, Observer, Session, Stray};
+pub use crate::analysis::verdict::{Reached, Report};
 
 /// A kind of fault, in the words that `explain` and docs/rules.md show.
 #[derive(Debug)]

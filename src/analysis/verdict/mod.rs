@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Finding, Findings, Severity};
+use crate::analysis::rules::{Finding, Findings, Severity};
 use crate::analysis::session::{EventId, Kind, Session, Stage};
 use crate::base::text;
 
