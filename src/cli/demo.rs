@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::check::Reporting;
 use super::{Outcome, open, terminal};
 use crate::analysis::Loaded;
-use crate::live::demo::Demo;
+use crate::live::client::demo::Demo;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -11,8 +11,8 @@ use super::{Outcome, terminal};
 use crate::analysis::Loaded;
 use crate::base::text;
 use crate::hosts::Target;
-use crate::live::client::{self};
-use crate::live::doctor::{self, Visit};
+use crate::live::client::doctor::{self, Visit};
+use crate::live::process;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +37,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    client::end_servers_on_interrupt();
+    process::end_servers_on_interrupt();
     let visit = Visit {
         target: args
             .server

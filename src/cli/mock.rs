@@ -9,7 +9,7 @@ use super::options::Recording;
 use crate::analysis::Loaded;
 use crate::base::platform;
 use crate::capture::{Channel, Header, Observation, Recorder, store};
-use crate::live::mock;
+use crate::live::server::mock::{self, Fidelity};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +37,12 @@ pub fn run(args: Args) -> Result<Outcome> {
         &header,
         None,
     ));
-    let exit = mock::serve(&recorded, args.faults, &recorder)?;
+    let fidelity = if args.faults {
+        Fidelity::WithFaults
+    } else {
+        Fidelity::Messages
+    };
+    let exit = mock::serve(&recorded, fidelity, &recorder)?;
     recorder.event(Channel::PROCESS, &Observation::Exit(exit));
     recorder.close();
     platform::exit_as(exit)

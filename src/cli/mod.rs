@@ -130,7 +130,7 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Wrap(args) => wrap::run(args),
         Command::Open(args) => open::run(args),
         Command::Demo(args) => demo::run(args),
-        Command::DemoServer => Ok(crate::live::demo::serve().map(|()| Outcome::Fine)?),
+        Command::DemoServer => Ok(crate::live::server::demo::serve().map(|()| Outcome::Fine)?),
         Command::Ls(args) => ls::run(args),
         Command::Show(args) => show::run(args),
         Command::Check(args) => check::run(args),

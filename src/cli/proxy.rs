@@ -10,7 +10,8 @@ use super::options::{Recording, Secrets};
 use super::{Outcome, terminal};
 use crate::base::platform::Signals;
 use crate::capture::{Channel, Observation, Recorder};
-use crate::live::http::{self, Admission, Upstream};
+use crate::live::relay::proxy::{self, Admission};
+use crate::live::transport::http::{self, Upstream};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -100,7 +101,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         recorder.close();
         std::process::exit(0);
     });
-    match http::serve(
+    match proxy::serve(
         listener,
         upstream,
         Admission {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::{Outcome, terminal};
 use crate::base::text;
 use crate::capture::store::{self, Content};
-use crate::live::shim::blame;
+use crate::live::process::blame;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("limit").required(true).multiple(true))]

@@ -14,9 +14,10 @@ use super::{Outcome, terminal};
 use crate::analysis::Loaded;
 use crate::analysis::session::Session;
 use crate::base::text;
+use crate::capture::Header;
 use crate::hosts::Target;
-use crate::live::client::{self};
-use crate::live::replay::{self, Replay, Replayed, Script, Selection};
+use crate::live::client::replay::{self, NoTarget, Replay, Replayed, Script, Selection};
+use crate::live::process;
 use crate::output::style::{BAD, FAINT, GOOD};
 
 #[derive(clap::Args)]
@@ -52,7 +53,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    client::end_servers_on_interrupt();
+    process::end_servers_on_interrupt();
     let recorded = args.capture.load()?;
     let outcome = replay(args, &recorded)?;
     terminal::doubt_if_partial(outcome, &[&recorded])
@@ -69,7 +70,7 @@ fn replay(args: Args, recorded: &Loaded) -> Result<Outcome> {
     let replay = Replay {
         target: args
             .server
-            .target(args.endpoint, || replay::recorded_target(&session.header))?,
+            .target(args.endpoint, || recorded_target(&session.header))?,
         destination: args.recording.destination(),
         timeout: args.timeout.unwrap_or(replay::DEFAULT_TIMEOUT),
         keeps_pace: args.pace,
@@ -150,6 +151,20 @@ fn replay(args: Args, recorded: &Loaded) -> Result<Outcome> {
             "{FAINT}The new capture is {capture}{FAINT:#}"
         )?)
     })
+}
+
+/// The server that the capture was made of, or how to name another.
+fn recorded_target(header: &Header) -> Result<Target> {
+    let advice = if header.is_http() {
+        "give it with --url"
+    } else {
+        "give the command after `--`, as in `-- CMD`"
+    };
+    match replay::recorded_target(header) {
+        Ok(target) => Ok(target),
+        Err(NoTarget::BadUrl(error)) => Err(error),
+        Err(reason) => bail!("{reason}: {advice}"),
+    }
 }
 
 fn get_consent(target: &Target, calls: &[String]) -> Result<()> {

@@ -7,7 +7,8 @@ use anyhow::Result;
 use super::Outcome;
 use super::options::{Recording, Secrets};
 use crate::base::platform;
-use crate::live::shim;
+use crate::live::process::Launch;
+use crate::live::relay::shim;
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -59,11 +60,15 @@ pub fn run(args: Args) -> Result<Outcome> {
         .redactor(redact, args.recording.home.as_deref());
     let destination = args.recording.destination();
     platform::exit_as(shim::run(shim::Options {
-        command: args.command,
-        name: args.name,
+        launch: Launch {
+            command: args.command,
+            name: args.name,
+            blame,
+            home: destination.home.clone(),
+            ..Launch::default()
+        },
         destination,
         repair,
-        blame,
         redactor,
     })?)
 }

@@ -58,7 +58,7 @@ pub fn run(captures: Vec<PathBuf>) -> Result<()> {
         options,
         Box::new(|creation| Ok(Box::new(App::new(&creation.egui_ctx, home, captures)))),
     );
-    crate::live::client::end_all_servers();
+    crate::live::process::end_all_servers();
     ended.map_err(|error| anyhow!("cannot open the window on this display ({error})"))
 }
 

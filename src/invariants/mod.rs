@@ -8,7 +8,7 @@ use std::io::Write;
 use crate::analysis::Loaded;
 use crate::analysis::filter::Filter;
 use crate::capture::{Channel, Payloads, Source, Stream, encode_data};
-use crate::live::shim::repair::Sorted;
+use crate::live::relay::repair::Sorted;
 use crate::output::{events, terminal};
 use crate::protocol::Side;
 use crate::protocol::framing::{Frame, Framer};

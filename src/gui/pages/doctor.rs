@@ -11,7 +11,7 @@ use crate::gui::actions::Action;
 use crate::gui::task::Task;
 use crate::gui::widgets;
 use crate::hosts::Target;
-use crate::live::doctor::{self, Notes, Visit};
+use crate::live::client::doctor::{self, Notes, Visit};
 
 #[derive(Default)]
 pub struct Doctor {

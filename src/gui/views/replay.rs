@@ -20,7 +20,7 @@ use crate::gui::task::{Derived, Task};
 use crate::gui::theme::palette;
 use crate::gui::widgets::{self, mono};
 use crate::hosts::Target;
-use crate::live::replay::{self, Outcome, Replayed, Script, Selection, Summary};
+use crate::live::client::replay::{self, Outcome, Replayed, Script, Selection, Summary};
 use crate::protocol::Side;
 use crate::protocol::json::Json;
 
@@ -172,7 +172,7 @@ impl Replay {
             .clicked()
         {
             let target = if is_recorded {
-                replay::recorded_target(&session.header)
+                replay::recorded_target(&session.header).map_err(Into::into)
             } else {
                 target
             };

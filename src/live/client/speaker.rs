@@ -1,0 +1,240 @@
+//! Speaks MCP in Tapline's own name, in whichever era the server has.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::connection::{Connection, Incoming, is_long_past};
+use crate::live::requests::{About, Ticket};
+use crate::protocol::json::{Json, Node};
+use crate::protocol::jsonrpc::{self, Envelope};
+use crate::protocol::mcp::{self, Revision};
+
+/// How a request ended.
+pub enum Reply {
+    /// The response's `result`.
+    Result(Json),
+    /// The response's `error`.
+    Error(Json),
+    /// The server or the HTTP exchange ended first.
+    Gone,
+    /// It is still open.
+    TimedOut,
+}
+
+/// Whether the version and the capabilities are said once, or with every request.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Era {
+    /// Up to 2025-11-25.
+    Handshake,
+    /// From 2026-07-28.
+    Modern,
+}
+
+/// What a client offers to the server, and hears from it while it waits.
+pub trait Listener: Send {
+    /// The capabilities to declare.
+    fn capabilities(&self) -> Value {
+        json!({})
+    }
+
+    /// The whole response to a request of the server's.
+    fn answer(&mut self, question: &Envelope) -> Vec<u8> {
+        jsonrpc::default_answer(question)
+    }
+
+    /// A notification has come.
+    fn hear(&mut self, _notification: &Envelope, _about: Option<About>) {}
+}
+
+/// Declares nothing, answers only `ping`, and leaves notifications to the capture.
+pub struct OffersNothing;
+
+impl Listener for OffersNothing {}
+
+/// Writes requests, and waits for their replies in any order.
+pub struct Client {
+    /// For leaving, and for the capture.
+    pub connection: Connection,
+    /// How long [`Self::call`] waits.
+    pub timeout: Duration,
+    /// The era that requests are written in.
+    pub era: Era,
+    listener: Box<dyn Listener>,
+    last_id: u64,
+    /// Replies that came while another was waited for.
+    arrived: HashMap<Ticket, Reply>,
+}
+
+impl Client {
+    /// A client that has sent nothing yet.
+    pub fn new(
+        connection: Connection,
+        timeout: Duration,
+        listener: impl Listener + 'static,
+    ) -> Self {
+        Self {
+            connection,
+            timeout,
+            era: Era::Handshake,
+            listener: Box::new(listener),
+            last_id: 0,
+            arrived: HashMap::new(),
+        }
+    }
+
+    /// Sends a request and waits for it. One that times out is given up in the capture.
+    pub fn call(&mut self, method: &str, params: Value) -> Reply {
+        let ticket = self.ask(method, params);
+        let reply = self.wait(ticket, self.timeout);
+        if matches!(reply, Reply::TimedOut) {
+            self.connection.give_up();
+            self.connection.forget(ticket);
+        }
+        reply
+    }
+
+    /// Sends a request, and does not wait.
+    pub fn ask(&mut self, method: &str, mut params: Value) -> Ticket {
+        if self.era == Era::Modern {
+            params["_meta"][mcp::META_VERSION] = Revision::NEWEST.name().into();
+            params["_meta"][mcp::META_CLIENT] = identity();
+            params["_meta"][mcp::META_CAPABILITIES] = self.listener.capabilities();
+        }
+        self.last_id += 1;
+        let message =
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
+        let message = Json::parse(message.to_string()).expect("serde_json writes JSON");
+        self.connection.request(&message, 0)
+    }
+
+    /// Begins the handshake, and does not wait.
+    pub fn ask_to_initialize(&mut self, revision: Revision) -> Ticket {
+        let params = json!({
+            "protocolVersion": revision.name(),
+            "capabilities": self.listener.capabilities(),
+            "clientInfo": identity(),
+        });
+        self.ask(mcp::INITIALIZE, params)
+    }
+
+    /// Sends a notification that has no params.
+    pub fn notify(&mut self, method: &str) {
+        let message = json!({"jsonrpc": "2.0", "method": method});
+        self.connection.send(message.to_string().into_bytes(), 0);
+    }
+
+    /// Waits for one request's reply. Meanwhile the listener gets all else, and other replies are
+    /// kept.
+    pub fn wait(&mut self, ticket: Ticket, patience: Duration) -> Reply {
+        let deadline = Instant::now() + patience;
+        loop {
+            if let Some(reply) = self.arrived.remove(&ticket) {
+                return reply;
+            }
+            if is_long_past(deadline) {
+                return Reply::TimedOut;
+            }
+            match self.connection.receive(deadline) {
+                Incoming::Answer(answered, response) => {
+                    self.arrived.insert(answered, reply_in(response.root()));
+                }
+                Incoming::NoAnswer(ended) => {
+                    self.arrived.insert(ended, Reply::Gone);
+                }
+                Incoming::Notification(message, about) => {
+                    self.listener.hear(&Envelope::of(message.root()), about)
+                }
+                Incoming::Question(message, session) => {
+                    let answer = self.listener.answer(&Envelope::of(message.root()));
+                    self.connection.send(answer, session);
+                }
+                Incoming::Closed => return Reply::Gone,
+                Incoming::TimedOut => return Reply::TimedOut,
+            }
+        }
+    }
+}
+
+fn identity() -> Value {
+    json!({"name": "tapline", "version": env!("CARGO_PKG_VERSION")})
+}
+
+fn reply_in(response: Node) -> Reply {
+    let envelope = Envelope::of(response);
+    let copy = |node: Option<Node>| Json::parse(node?.raw());
+    if let Some(error) = copy(envelope.failure()) {
+        return Reply::Error(error);
+    }
+    copy(envelope.result).map_or(Reply::Gone, Reply::Result)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::{self, Sender};
+
+    use super::*;
+    use crate::live::transport::scripted;
+
+    struct HasRoots(Sender<String>);
+
+    impl Listener for HasRoots {
+        fn capabilities(&self) -> Value {
+            json!({"roots": {}})
+        }
+
+        fn answer(&mut self, question: &Envelope) -> Vec<u8> {
+            format!(
+                r#"{{"id":{},"result":{{"roots":[]}}}}"#,
+                question.id.unwrap().raw()
+            )
+            .into_bytes()
+        }
+
+        fn hear(&mut self, notification: &Envelope, _about: Option<About>) {
+            self.0
+                .send(notification.method_name().unwrap().into_owned())
+                .unwrap();
+        }
+    }
+
+    #[test]
+    fn a_listener_declares_answers_and_hears_while_a_call_is_open() {
+        let server = scripted::transport(|sent| {
+            if sent["method"] == "slow" {
+                assert_eq!(
+                    sent["params"]["_meta"][mcp::META_CAPABILITIES],
+                    json!({"roots": {}})
+                );
+                vec![
+                    json!({"method": "notifications/message"}),
+                    json!({"id": "q", "method": "roots/list"}),
+                ]
+            } else if sent["method"] == "quick" {
+                vec![json!({"id": 2, "error": {"code": 1}})]
+            } else {
+                vec![json!({"id": 1, "result": sent["result"]})]
+            }
+        });
+        let (tell, heard) = mpsc::channel();
+        let mut client = Client::new(
+            Connection::over(server),
+            Duration::from_secs(60),
+            HasRoots(tell),
+        );
+        client.era = Era::Modern;
+        let slow = client.ask("slow", json!({}));
+        let quick = client.ask("quick", json!({}));
+        let Reply::Result(result) = client.wait(slow, client.timeout) else {
+            panic!("no result")
+        };
+        assert_eq!(result.root().raw(), r#"{"roots":[]}"#);
+        assert!(matches!(
+            client.wait(quick, Duration::ZERO),
+            Reply::Error(_)
+        ));
+        assert_eq!(heard.try_recv().unwrap(), "notifications/message");
+        assert!(client.arrived.is_empty());
+    }
+}

@@ -1,0 +1,240 @@
+//! The supervisor: the one way to start a server, signal it, wait for it and end it. It knows
+//! nothing of messages.
+
+pub mod blame;
+mod launch;
+mod name;
+mod pump;
+
+pub use launch::Launch;
+pub use pump::Pump;
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::process::{Child, Command};
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use crate::base::platform::{self, ChildHandle, Exit, Group, Signals};
+use crate::capture::{Channel, Observation, Recorder, Stream};
+
+/// How long a server gets to end once it has been signalled.
+const AFTER_SIGNAL: Duration = Duration::from_secs(1);
+
+/// A server that has been started.
+pub struct Process {
+    handle: ChildHandle,
+    exited: Receiver<Exit>,
+    exit: Option<Exit>,
+    recorder: Arc<Recorder>,
+}
+
+/// Our ends of a server's pipes. The pumps record what they read, and stop soon after the server
+/// exits.
+pub struct Pipes {
+    /// Dropping it closes the server's input.
+    pub stdin: File,
+    /// The server's messages.
+    pub stdout: Pump,
+    /// The server's log.
+    pub stderr: Pump,
+}
+
+impl Process {
+    /// Starts the server. `on_exit` runs on the supervisor's thread. A failure is recorded as well
+    /// as returned.
+    pub fn start(
+        launch: &Launch,
+        group: Group,
+        recorder: &Arc<Recorder>,
+        on_exit: impl FnOnce(Exit) + Send + 'static,
+    ) -> io::Result<(Self, Pipes)> {
+        let (command, notes) = launch.prepare();
+        let (exit_alarm, ring_alarm) = io::pipe()?;
+        let (tell_started, started) = mpsc::channel();
+        let (tell_exited, exited) = mpsc::channel();
+        // Linux kills the server when the thread that started it ends, so that thread lasts until
+        // the server's exit.
+        thread::Builder::new().spawn(move || {
+            let mut child = match spawn(command, group) {
+                Ok((mut child, handle)) => {
+                    _ = tell_started.send(take_pipes(&mut child).map(|pipes| (handle, pipes)));
+                    child
+                }
+                Err(error) => {
+                    _ = tell_started.send(Err(error));
+                    return;
+                }
+            };
+            let exit = child.wait().map(platform::exit_of).unwrap_or_default();
+            drop(ring_alarm);
+            _ = tell_exited.send(exit);
+            on_exit(exit);
+        })?;
+
+        let started = started
+            .recv()
+            .unwrap_or_else(|_| Err(ErrorKind::BrokenPipe.into()));
+        let (handle, [stdin, stdout, stderr]) = started.inspect_err(|error| {
+            recorder.event(
+                Channel::PROCESS,
+                &Observation::SpawnFailed {
+                    error: error.to_string(),
+                },
+            );
+        })?;
+        let exit_alarm = Arc::new(exit_alarm);
+        let pipes = Pipes {
+            stdin,
+            stdout: Pump::new(Stream::Server, stdout, recorder)
+                .until(&exit_alarm)
+                .with_notes(notes),
+            stderr: Pump::new(Stream::Stderr, stderr, recorder).until(&exit_alarm),
+        };
+        Ok((
+            Self {
+                handle,
+                exited,
+                exit: None,
+                recorder: recorder.clone(),
+            },
+            pipes,
+        ))
+    }
+
+    /// A way for another thread to signal the server.
+    pub fn handle(&self) -> ChildHandle {
+        self.handle
+    }
+
+    /// How the server ended, waiting this long for it to do so.
+    pub fn exit_within(&mut self, patience: Duration) -> Option<Exit> {
+        if self.exit.is_none() {
+            self.exit = self.exited.recv_timeout(patience).ok();
+        }
+        self.exit
+    }
+
+    /// Asks the server to end, as a host does when closing its input was not enough.
+    pub fn terminate(&mut self) {
+        self.recorder.event(
+            Channel::PROCESS,
+            &Observation::Signal {
+                signal: platform::TERMINATE,
+            },
+        );
+        self.handle.signal(platform::TERMINATE);
+        self.exit_within(AFTER_SIGNAL);
+    }
+
+    /// Kills all that is left of a server that has a group of its own, and returns how the server
+    /// ended.
+    pub fn kill_group(&mut self) -> Exit {
+        // Once only: the group's number may be another's later.
+        own_groups()
+            .extract_if(.., |handle| *handle == self.handle)
+            .for_each(ChildHandle::kill);
+        self.exit_within(AFTER_SIGNAL).unwrap_or_default()
+    }
+}
+
+fn spawn(mut command: Command, group: Group) -> io::Result<(Child, ChildHandle)> {
+    // The lock is held throughout, so that an interrupt cannot fall between the start and the note
+    // of it.
+    let mut groups = own_groups();
+    let (child, handle) = platform::spawn(&mut command, group)?;
+    if group == Group::Own {
+        groups.push(handle);
+    }
+    Ok((child, handle))
+}
+
+fn take_pipes(child: &mut Child) -> io::Result<[File; 3]> {
+    let (Some(stdin), Some(stdout), Some(stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        return Err(ErrorKind::BrokenPipe.into());
+    };
+    Ok([
+        platform::into_file(stdin),
+        platform::into_file(stdout),
+        platform::into_file(stderr),
+    ])
+}
+
+/// The running servers that no signal to this process's group would reach.
+fn own_groups() -> MutexGuard<'static, Vec<ChildHandle>> {
+    static GROUPS: Mutex<Vec<ChildHandle>> = Mutex::new(Vec::new());
+    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Kills every server that Tapline's own client has started, with its children.
+pub fn end_all_servers() {
+    own_groups().iter().for_each(|handle| handle.kill());
+}
+
+/// Makes Ctrl+C and its kin end those servers before they end Tapline. Must be called before any
+/// thread is started.
+pub fn end_servers_on_interrupt() {
+    let signals = Signals::hold();
+    thread::spawn(move || {
+        let signal = signals.wait().signal;
+        end_all_servers();
+        platform::exit_as(Exit {
+            code: None,
+            signal: Some(signal),
+        });
+    });
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    fn start(words: &[&str]) -> io::Result<(Process, Pipes)> {
+        let launch = Launch {
+            command: words.iter().map(Into::into).collect(),
+            ..Launch::default()
+        };
+        Process::start(&launch, Group::Own, &Arc::new(Recorder::off()), |_| {})
+    }
+
+    #[test]
+    fn a_server_outlives_the_thread_that_asked_for_it() {
+        let (mut process, mut pipes) = thread::spawn(|| start(&["cat"])).join().unwrap().unwrap();
+        pipes.stdin.write_all(b"still here").unwrap();
+        assert_eq!(pipes.stdout.read().unwrap(), b"still here");
+        drop(pipes.stdin);
+        assert_eq!(
+            process.exit_within(Duration::from_secs(60)).unwrap().code,
+            Some(0)
+        );
+        process.kill_group();
+    }
+
+    #[test]
+    fn a_server_that_ignores_the_request_to_end_is_killed() {
+        let (mut process, mut pipes) =
+            start(&["sh", "-c", "trap '' TERM; echo ready; cat"]).unwrap();
+        pipes.stdout.read().unwrap();
+        process.terminate();
+        assert_eq!(process.exit_within(Duration::ZERO), None);
+        process.kill_group();
+        assert_eq!(
+            process.exit_within(Duration::from_secs(60)).unwrap().signal,
+            Some(9)
+        );
+    }
+
+    #[test]
+    fn a_missing_program_is_an_error() {
+        assert_eq!(
+            start(&["no-such-program"]).err().unwrap().kind(),
+            ErrorKind::NotFound
+        );
+    }
+}

@@ -1,0 +1,212 @@
+//! `--repair`: gives the client every message as one clean line, and sends all else to stderr.
+
+use std::time::{Duration, Instant};
+
+use super::copies::Copies;
+use super::interceptor::{Actions, Interceptor};
+use crate::protocol::Side;
+use crate::protocol::framing::{BYTE_ORDER_MARK, Damage, Ending, Frame, Framed, Framer, Piece};
+
+/// How long a message's own newline is waited for before one is added.
+const NEWLINE_DELAY: Duration = Duration::from_millis(25);
+
+/// The interceptor that repairs a server's stdout. The client's bytes pass unchanged.
+pub struct Repair {
+    server: Framer,
+    client: Framer,
+    sorted: Sorted,
+    last_output: Option<Instant>,
+}
+
+impl Repair {
+    /// For a session that has not begun.
+    pub fn new() -> Self {
+        Self {
+            server: Framer::new(Side::Server),
+            client: Framer::new(Side::Client),
+            sorted: Sorted::default(),
+            last_output: None,
+        }
+    }
+
+    fn take_from_client(&mut self, bytes: &[u8]) {
+        self.client.push(bytes, &mut |frame: Frame| {
+            if let Frame::Message(framed) = frame {
+                self.sorted.copies.hear_client(framed.json);
+            }
+        });
+    }
+
+    fn take_from_server(&mut self, bytes: &[u8]) {
+        self.server
+            .push(bytes, &mut |frame: Frame| self.sorted.take(frame));
+        // Whatever follows a message on its line, the message need not wait for it.
+        if !self.server.held().bytes.trim_ascii_start().is_empty() {
+            self.sorted.end_line();
+        }
+    }
+
+    fn hand_out(&mut self, actions: &mut Actions) {
+        actions.to_client.append(&mut self.sorted.messages);
+        actions.to_stderr.append(&mut self.sorted.rest);
+    }
+}
+
+impl Interceptor for Repair {
+    fn take(&mut self, from: Side, bytes: &[u8], now: Instant, actions: &mut Actions) {
+        if from == Side::Client {
+            self.take_from_client(bytes);
+            actions.to_server.extend_from_slice(bytes);
+            return;
+        }
+        self.last_output = Some(now);
+        self.take_from_server(bytes);
+        self.hand_out(actions);
+    }
+
+    fn deadline(&self, from: Side) -> Option<Instant> {
+        if from == Side::Client || !self.sorted.owes_newline {
+            return None;
+        }
+        Some(self.last_output? + NEWLINE_DELAY)
+    }
+
+    fn wake(&mut self, _from: Side, actions: &mut Actions) {
+        self.sorted.end_line();
+        self.hand_out(actions);
+    }
+
+    fn end(&mut self, from: Side, actions: &mut Actions) {
+        if from == Side::Server {
+            self.server
+                .finish(&mut |frame: Frame| self.sorted.take(frame));
+            self.hand_out(actions);
+        }
+    }
+}
+
+/// A server's stdout, sorted.
+#[derive(Debug, Default, PartialEq)]
+pub struct Sorted {
+    /// Clean lines, for the client.
+    pub messages: Vec<u8>,
+    /// All else, for stderr.
+    pub rest: Vec<u8>,
+    /// The last message has not had its newline yet.
+    owes_newline: bool,
+    copies: Copies,
+}
+
+impl Sorted {
+    /// Adds the next frame to one of the two.
+    pub fn take(&mut self, frame: Frame) {
+        match frame {
+            // The bytes of anything past the size limit have already come as overflow.
+            Frame::Message(framed) if framed.damage.has(Damage::UNREAD) => {}
+            Frame::Stray(piece, _) if piece.len > piece.bytes.len() as u64 => {}
+            Frame::Overflow(bytes, is_message) => {
+                self.end_line();
+                let output = if is_message {
+                    &mut self.messages
+                } else {
+                    &mut self.rest
+                };
+                output.extend_from_slice(bytes);
+            }
+            Frame::Message(framed) => self.take_message(&framed),
+            Frame::Stray(piece, _) => self.take_stray(piece),
+            Frame::LineEnd(Ending::Lf | Ending::CrLf, space)
+                if self.owes_newline && space.ends_with(b"\n") =>
+            {
+                self.messages.extend_from_slice(space);
+                self.owes_newline = false;
+            }
+            Frame::LineEnd(..) => self.end_line(),
+        }
+    }
+
+    fn take_message(&mut self, framed: &Framed) {
+        let is_clean = !framed.damage.hides_message();
+        if self.copies.is_copy(framed.json, is_clean) {
+            return self.take_stray(framed.piece);
+        }
+        self.end_line();
+        self.owes_newline = true;
+        if is_clean {
+            return self.messages.extend_from_slice(framed.piece.bytes);
+        }
+        let bytes = if framed.damage.has(Damage::UTF16) {
+            framed.json.raw().as_bytes()
+        } else {
+            framed.piece.bytes
+        };
+        let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
+        // In valid JSON, a raw line break can only be white space.
+        let lines = bytes.split(|byte| b"\r\n".contains(byte));
+        self.messages.extend(lines.flat_map(<[u8]>::trim_ascii));
+    }
+
+    fn take_stray(&mut self, piece: Piece) {
+        self.end_line();
+        self.rest.extend_from_slice(piece.bytes);
+        if !piece.bytes.ends_with(b"\n") {
+            self.rest.push(b'\n');
+        }
+    }
+
+    fn end_line(&mut self) {
+        if self.owes_newline {
+            self.messages.push(b'\n');
+            self.owes_newline = false;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const REPLY: &str = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;
+
+    #[test]
+    fn a_message_goes_at_once_and_its_missing_newline_at_the_deadline() {
+        let mut repair = Repair::new();
+        let mut actions = Actions::default();
+        let now = Instant::now();
+        repair.take(
+            Side::Server,
+            format!("working...{REPLY}").as_bytes(),
+            now,
+            &mut actions,
+        );
+        assert_eq!(actions.to_client, REPLY.as_bytes());
+        assert_eq!(actions.to_stderr, b"working...\n");
+        assert_eq!(repair.deadline(Side::Server), Some(now + NEWLINE_DELAY));
+        repair.wake(Side::Server, &mut actions);
+        repair.take(Side::Server, b"\n", now, &mut actions);
+        assert_eq!(actions.to_client, format!("{REPLY}\n").as_bytes());
+        assert_eq!(repair.deadline(Side::Server), None);
+    }
+
+    #[test]
+    fn the_clients_bytes_pass_as_they_are_and_unfinished_text_is_held() {
+        let mut repair = Repair::new();
+        let mut actions = Actions::default();
+        repair.take(
+            Side::Client,
+            b"\xff half a li",
+            Instant::now(),
+            &mut actions,
+        );
+        repair.take(Side::Server, b"no newline", Instant::now(), &mut actions);
+        assert_eq!(
+            actions,
+            Actions {
+                to_server: b"\xff half a li".to_vec(),
+                ..Actions::default()
+            }
+        );
+        repair.end(Side::Server, &mut actions);
+        assert_eq!(actions.to_stderr, b"no newline\n");
+    }
+}

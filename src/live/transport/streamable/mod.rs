@@ -1,0 +1,174 @@
+//! The Streamable HTTP transport of Tapline's own client, with its fallback to the old HTTP+SSE.
+
+mod body;
+mod exchange;
+mod headers;
+mod legacy;
+mod redirect;
+
+use std::collections::HashMap;
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+use hyper::{HeaderMap, Method, Uri};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::AbortHandle;
+
+use self::exchange::Post;
+use self::headers::Learned;
+use super::{Outbox, Received, SessionNumber};
+use crate::capture::Recorder;
+use crate::live::transport::http::{self, Upstream};
+use crate::protocol::json::Json;
+use crate::protocol::jsonrpc::{Envelope, RequestId};
+use crate::protocol::mcp;
+
+/// How long a message that needs no answer may hold up the next.
+const ACCEPTANCE: Duration = Duration::from_secs(2);
+
+/// Sends on a thread of its own, so that no caller waits for the network.
+pub struct Worker {
+    outbox: Option<mpsc::UnboundedSender<(Vec<u8>, SessionNumber)>>,
+    thread: Option<std::thread::JoinHandle<()>>,
+}
+
+/// What all exchanges with one server share.
+struct Server {
+    upstream: Upstream,
+    /// The user's own headers, which go to the origin of the user's URL and to no other.
+    user_headers: HeaderMap,
+    deliver: Sender<Received>,
+    learned: Mutex<Learned>,
+}
+
+impl Worker {
+    /// Connects only when the first message is sent.
+    pub fn start(
+        url: Uri,
+        headers: HeaderMap,
+        recorder: &Arc<Recorder>,
+        deliver: Sender<Received>,
+    ) -> Result<Self> {
+        let upstream = Upstream::new(url, recorder.clone())?;
+        let server = Arc::new(Server {
+            upstream,
+            user_headers: headers,
+            deliver,
+            learned: Mutex::default(),
+        });
+        let runtime = http::runtime()?;
+        let (outbox, messages) = mpsc::unbounded_channel();
+        let thread = std::thread::spawn(move || {
+            runtime.block_on(server.send_all(messages));
+            runtime.shutdown_background();
+        });
+        Ok(Self {
+            outbox: Some(outbox),
+            thread: Some(thread),
+        })
+    }
+}
+
+impl Outbox for Worker {
+    fn send(&mut self, message: Vec<u8>, session: SessionNumber) {
+        if let Some(outbox) = &self.outbox {
+            _ = outbox.send((message, session));
+        }
+    }
+
+    /// Sends what is queued, and ends the sessions.
+    fn leave(&mut self, _has_closed: bool) {
+        self.outbox = None;
+        if let Some(thread) = self.thread.take() {
+            _ = thread.join();
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.leave(false);
+    }
+}
+
+impl Server {
+    fn learned(&self) -> MutexGuard<'_, Learned> {
+        self.learned.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn send_all(
+        self: Arc<Self>,
+        mut messages: mpsc::UnboundedReceiver<(Vec<u8>, SessionNumber)>,
+    ) {
+        // In the era with no handshake, a call is cancelled by hanging up.
+        let mut cancellable: HashMap<RequestId, AbortHandle> = HashMap::new();
+        while let Some((message, session)) = messages.recv().await {
+            cancellable.retain(|_, call| !call.is_finished());
+            let Some(json) = Json::parse(String::from_utf8_lossy(&message)) else {
+                continue;
+            };
+            let envelope = Envelope::of(json.root());
+            if let Some(call) = cancelled_id(&envelope).and_then(|id| cancellable.remove(&id)) {
+                call.abort();
+                continue;
+            }
+            let post = Post::new(
+                &envelope,
+                message,
+                session,
+                self.learned().headers_for(&envelope, session),
+            );
+            let id = post.id.clone();
+            let is_modern = post.is_modern;
+            let (tell_accepted, accepted) = oneshot::channel();
+            let call = tokio::spawn(self.clone().post(post, tell_accepted));
+            match id {
+                Some(id) if is_modern => _ = cancellable.insert(id, call.abort_handle()),
+                Some(_) => {}
+                None => _ = tokio::time::timeout(ACCEPTANCE, accepted).await,
+            }
+            if envelope.method_name().as_deref() == Some(mcp::INITIALIZED) {
+                self.ask_of_session(Method::GET, session, ACCEPTANCE / 10)
+                    .await;
+            }
+        }
+        let sessions = self.learned().sessions();
+        for session in sessions {
+            self.ask_of_session(Method::DELETE, session, ACCEPTANCE)
+                .await;
+        }
+    }
+
+    /// Opens the stream of a session that has an id, or ends it.
+    async fn ask_of_session(
+        self: &Arc<Self>,
+        method: Method,
+        session: SessionNumber,
+        patience: Duration,
+    ) {
+        let headers = self.learned().session_headers(session);
+        if !headers.contains_key(mcp::SESSION_HEADER) {
+            return;
+        }
+        let server = self.clone();
+        let (tell_accepted, accepted) = oneshot::channel();
+        tokio::spawn(async move {
+            let (_, response) = server
+                .request(method, server.upstream.url.clone(), headers, Vec::new())
+                .await;
+            _ = tell_accepted.send(());
+            server.deliver_all(response, session, None).await;
+        });
+        _ = tokio::time::timeout(patience, accepted).await;
+    }
+}
+
+/// The id of the request that this message cancels.
+fn cancelled_id(envelope: &Envelope) -> Option<RequestId> {
+    if envelope.method_name()? != mcp::CANCELLED {
+        return None;
+    }
+    Some(RequestId::of(envelope.param("requestId")?))
+}
