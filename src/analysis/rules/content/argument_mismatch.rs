@@ -1,79 +1,54 @@
+//! Holds the arguments of each tool call against the tool's `inputSchema`.
+
+use std::sync::LazyLock;
+
 use rustc_hash::FxHashMap;
 
 use crate::analysis::rules::capture::analysis_limit;
 use crate::analysis::rules::prelude::*;
 use crate::analysis::session::misfits;
 use crate::protocol::json::Json;
+use crate::protocol::tool_schema::{Skipped, Violation};
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "argument-mismatch",
     severity: Severity::Warning,
     summary: "A call's arguments break the tool's inputSchema.",
-    explanation: "Models do send wrong arguments, and a server should refuse them. If it did, this is only noted. If \
-        it accepted them, the tool ran on input that it was not written for.",
+    explanation: "Models do send wrong arguments, and a server should refuse them. If it did, this \
+        is only noted. If it accepted them, the tool ran on input that it was not written for.",
     fix: "Send arguments that fit the schema, and have the server validate them.",
     spec: "2026-07-28/server/tools#calling-tools",
 };
 
+/// Stands in for the arguments of a call that gives none.
+static NO_ARGUMENTS: LazyLock<Option<Json>> = LazyLock::new(|| Json::parse("{}"));
+
+/// Finds a problem when a call is made, and rates it once the server has answered.
 #[derive(Default)]
 pub struct Detector {
     tools: ToolsByCaller,
     /// What is wrong with each call that has not been answered yet.
-    open: FxHashMap<CallId, (String, Option<Excerpt>)>,
+    open: FxHashMap<CallId, Problem>,
 }
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
         self.tools.observe(session, message);
-        let Some(call) = message
-            .call
-            .filter(|_| message.method == mcp::CALL_TOOL && !message.is_opaque)
-        else {
+        if message.method != mcp::CALL_TOOL || message.is_opaque {
             return;
-        };
+        }
+        let Some(call) = message.call else { return };
         if message.kind == Kind::Response {
-            if let Some(fault) = self.open.remove(&call) {
-                report(session, call, &fault, out);
+            if let Some(problem) = self.open.remove(&call) {
+                problem.report(session, call, out);
             }
             return;
         }
         let name = &session.names[session.call(call).subject];
-        let Some(schema) = self
-            .tools
-            .current(session, message, name)
-            .and_then(Listed::input_schema)
-        else {
-            return;
-        };
-        let given = message.envelope.param("arguments");
-        let empty = given.is_none().then(|| Json::parse("{}")).flatten();
-        let Some(arguments) = given
-            .or(empty.as_ref().map(Json::root))
-            .filter(|arguments| arguments.kind() == Type::Object)
-        else {
-            return;
-        };
-        let masks = misfits::masks_in(session, message.event);
-        match schema
-            .as_ref()
-            .map_err(Clone::clone)
-            .and_then(|schema| schema.check(arguments, masks))
-        {
-            Ok(Some(violation)) => {
-                let problem = format!(
-                    "at arguments{}, {}",
-                    arguments.path_to(violation.at.span().start),
-                    violation.reason
-                );
-                self.open.insert(
-                    call,
-                    (
-                        problem,
-                        given.map(|_| {
-                            Excerpt::node(message.event, violation.at, "does not fit the schema")
-                        }),
-                    ),
-                );
+        match self.check(session, message, name) {
+            Ok(Some(problem)) => {
+                self.open.insert(call, problem);
             }
             Ok(None) => {}
             Err(skipped) => analysis_limit::schema_skipped(message.event, name, &skipped, out),
@@ -83,38 +58,83 @@ impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let mut open: Vec<_> = self.open.iter().collect();
         open.sort_by_key(|(call, _)| **call);
-        open.into_iter()
-            .for_each(|(&call, fault)| report(session, call, fault, out));
+        for (&call, problem) in open {
+            problem.report(session, call, out);
+        }
     }
 }
 
-fn report(
-    session: &Session,
-    id: CallId,
-    (problem, excerpt): &(String, Option<Excerpt>),
-    out: &mut Findings,
-) {
-    let call = session.call(id);
-    let accepted = call
-        .response
-        .is_some_and(|response| !session.event(response).failed);
-    out.add(&RULE, (call.subject, accepted), call.request, |finding| {
-        finding
-            .by(Side::Client)
-            .rated(if accepted {
-                Severity::Warning
+impl Detector {
+    /// What is wrong with the arguments of a request, if the tool `name` is known.
+    fn check(
+        &self,
+        session: &Session,
+        request: &Message,
+        name: &str,
+    ) -> Result<Option<Problem>, Skipped> {
+        let tool = self.tools.current(session, request, name);
+        let Some(schema) = tool.and_then(Listed::input_schema) else {
+            return Ok(None);
+        };
+        let Some(arguments) = arguments_of(request) else {
+            return Ok(None);
+        };
+        let schema = schema.as_ref().map_err(Skipped::clone)?;
+        let violation = schema.check(arguments, misfits::masks_in(session, request.event))?;
+        Ok(violation.map(|violation| Problem::new(request, arguments, &violation)))
+    }
+}
+
+/// A call's arguments, unless they are no object, which is a fault of the message's shape.
+fn arguments_of<'a>(request: &Message<'a>) -> Option<Node<'a>> {
+    match request.envelope.param("arguments") {
+        Some(arguments) if arguments.kind() == Type::Object => Some(arguments),
+        Some(_) => None,
+        None => NO_ARGUMENTS.as_ref().map(Json::root),
+    }
+}
+
+/// How the arguments of one call break the schema.
+struct Problem {
+    words: String,
+    /// `None` if the request gave no arguments to point at.
+    excerpt: Option<Excerpt>,
+}
+
+impl Problem {
+    fn new(request: &Message, arguments: Node, violation: &Violation) -> Self {
+        let path = arguments.path_to(violation.at.span().start);
+        let mut excerpt = None;
+        if request.envelope.param("arguments").is_some() {
+            let label = "does not fit the schema";
+            excerpt = Some(Excerpt::node(request.event, violation.at, label));
+        }
+        Self {
+            words: format!("at arguments{path}, {}", violation.reason),
+            excerpt,
+        }
+    }
+
+    fn report(&self, session: &Session, id: CallId, out: &mut Findings) {
+        let call = session.call(id);
+        let was_accepted = call
+            .response
+            .is_some_and(|response| !session.event(response).failed);
+        let key = (call.subject, was_accepted);
+        out.add(&RULE, key, call.request, |finding| {
+            finding
+                .by(Side::Client)
+                .says(format!(
+                    "the arguments of {} break the tool's inputSchema: {}",
+                    session.describe_call(id),
+                    self.words
+                ))
+                .shows(self.excerpt.clone());
+            if was_accepted {
+                finding.note("The server accepted them all the same.")
             } else {
-                Severity::Info
-            })
-            .says(format!(
-                "the arguments of {} break the tool's inputSchema: {problem}",
-                session.describe_call(id)
-            ))
-            .note(if accepted {
-                "The server accepted them all the same."
-            } else {
-                ""
-            })
-            .shows(excerpt.clone())
-    });
+                finding.rated(Severity::Info)
+            }
+        });
+    }
 }

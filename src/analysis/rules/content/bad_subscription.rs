@@ -1,16 +1,20 @@
+//! Holds each notification of a change against the subscriptions that the client has made.
+
 use std::collections::BTreeMap;
 
 use crate::analysis::rules::prelude::*;
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "bad-subscription",
     severity: Severity::Warning,
     summary: "A notification of a change does not fit any subscription.",
-    explanation: "From 2026-07-28 on, a client asks for notifications of changes with `subscriptions/listen`. The server \
-        must acknowledge that first, send only the kinds that were asked for, and put the subscription's id into each. \
-        Clients wait for the acknowledgment, and drop a notification that they cannot place.",
-    fix: "Send notifications/subscriptions/acknowledged first. Then send only what was asked for, with the id of the \
-        listen request as io.modelcontextprotocol/subscriptionId in _meta.",
+    explanation: "From 2026-07-28 on, a client asks for notifications of changes with \
+        `subscriptions/listen`. The server must acknowledge that first, send only the kinds that \
+        were asked for, and put the subscription's id into each. Clients wait for the \
+        acknowledgment, and drop a notification that they cannot place.",
+    fix: "Send notifications/subscriptions/acknowledged first. Then send only what was asked for, \
+        with the id of the listen request as io.modelcontextprotocol/subscriptionId in _meta.",
     spec: "2026-07-28/basic/patterns/subscriptions",
 };
 
@@ -22,15 +26,128 @@ const TOPICS: [(&str, &str); 4] = [
     ("notifications/resources/updated", "resourceSubscriptions"),
 ];
 
+/// Follows each subscription from its request on.
 #[derive(Default)]
 pub struct Detector {
     subscriptions: BTreeMap<CallId, Subscription>,
+}
+
+impl Detect for Detector {
+    fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        if message.kind == Kind::Request
+            && message.method == mcp::LISTEN
+            && let Some(call) = message.call
+            && let Some(filter) = message.envelope.param("notifications")
+        {
+            self.subscriptions.insert(call, Subscription::new(filter));
+        }
+        if needs_subscription(message)
+            && let Some(problem) = self.judge(session, message)
+            && !session.has_gap(None, Some(message.event))
+        {
+            report_notification(message, problem, out);
+        }
+    }
+
+    fn conclude(&self, session: &Session, out: &mut Findings) {
+        for (&call, subscription) in &self.subscriptions {
+            if !subscription.is_acknowledged && has_waited_too_long(session, call) {
+                report_unacknowledged(session, call, out);
+            }
+        }
+    }
+}
+
+impl Detector {
+    /// What is wrong with a notification that needs a subscription. Notes an acknowledgment.
+    fn judge(&mut self, session: &Session, message: &Message) -> Option<Problem> {
+        // An older server may send these at any time, also while the client is still probing.
+        let is_modern = session.opening.server_is_modern || !self.subscriptions.is_empty();
+        let has_older_revision = message
+            .revision
+            .is_some_and(|revision| revision < Revision::NEWEST);
+        if !is_modern || has_older_revision {
+            return None;
+        }
+        let has_id = message.envelope.meta(mcp::META_SUBSCRIPTION).is_some();
+        if self.subscriptions.is_empty() || !has_id {
+            return self.judge_unattached(message);
+        }
+        let subscription = message
+            .call
+            .and_then(|call| self.subscriptions.get_mut(&call));
+        match subscription {
+            Some(subscription) => subscription.receive(message.method),
+            None => Some(Problem::UnknownId),
+        }
+    }
+
+    /// Judges a notification that is tied to no subscription, which only a known revision forbids.
+    fn judge_unattached(&self, message: &Message) -> Option<Problem> {
+        if message.revision.is_none() {
+            None
+        } else if self.subscriptions.is_empty() {
+            Some(Problem::NoSubscription)
+        } else {
+            Some(Problem::NoId)
+        }
+    }
+}
+
+/// Whether this is the server's notification of a change, or its acknowledgment.
+fn needs_subscription(message: &Message) -> bool {
+    if message.kind != Kind::Notification || message.side != Side::Server || message.is_opaque {
+        return false;
+    }
+    message.method == mcp::ACKNOWLEDGED
+        || TOPICS.iter().any(|(method, _)| *method == message.method)
+}
+
+/// Whether the call has been open for long, with nothing missing from the capture since.
+fn has_waited_too_long(session: &Session, id: CallId) -> bool {
+    let call = session.call(id);
+    call.response.is_none()
+        && session.waited(id) >= PATIENCE
+        && !session.has_gap(Some(call.request), None)
 }
 
 struct Subscription {
     /// The methods of the notifications that the client asked for.
     wanted: Vec<&'static str>,
     is_acknowledged: bool,
+}
+
+impl Subscription {
+    /// `filter` is the `notifications` param of the request.
+    fn new(filter: Node) -> Self {
+        let mut wanted = Vec::new();
+        for (method, field) in TOPICS {
+            // A field is a flag, or a list of resources.
+            if let Some(value) = filter.get(field)
+                && (value.is_true() || value.items().next().is_some())
+            {
+                wanted.push(method);
+            }
+        }
+        Self {
+            wanted,
+            is_acknowledged: false,
+        }
+    }
+
+    /// Takes in a notification that names this subscription, and says what is wrong with it.
+    fn receive(&mut self, method: &str) -> Option<Problem> {
+        if method == mcp::ACKNOWLEDGED {
+            self.is_acknowledged = true;
+            None
+        } else if !self.is_acknowledged {
+            Some(Problem::BeforeAcknowledgment)
+        } else if !self.wanted.contains(&method) {
+            Some(Problem::NotAskedFor)
+        } else {
+            None
+        }
+    }
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -56,113 +173,20 @@ impl Problem {
     }
 }
 
-impl Detect for Detector {
-    fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-        if message.kind == Kind::Request && message.method == mcp::LISTEN {
-            self.subscribe(message);
-        }
-        if message.kind != Kind::Notification || message.side != Side::Server || message.is_opaque {
-            return;
-        }
-        let Some(problem) = self.judge(session, message) else {
-            return;
-        };
-        if session.has_gap(None, Some(message.event)) {
-            return;
-        }
-        out.add(&RULE, (message.method, problem), message.event, |finding| {
-            finding.says(format!(
-                "the server sent {} {}",
-                message.method,
-                problem.describe()
-            ))
-        });
-    }
-
-    fn conclude(&self, session: &Session, out: &mut Findings) {
-        for (&id, subscription) in &self.subscriptions {
-            let call = session.call(id);
-            let is_waiting = !subscription.is_acknowledged && call.response.is_none();
-            if !is_waiting
-                || session.waited(id) < PATIENCE
-                || session.has_gap(Some(call.request), None)
-            {
-                continue;
-            }
-            let cause = out.explanation(id);
-            out.add(&RULE, (), call.request, |finding| {
-                finding
-                    .says(format!(
-                        "the server did not acknowledge {}",
-                        session.describe_call(id)
-                    ))
-                    .note(session.describe_wait(id))
-                    .caused_by(cause)
-            });
-        }
-    }
+fn report_notification(message: &Message, problem: Problem, out: &mut Findings) {
+    let method = message.method;
+    out.add(&RULE, (method, problem), message.event, |finding| {
+        finding.says(format!("the server sent {method} {}", problem.describe()))
+    });
 }
 
-impl Detector {
-    fn subscribe(&mut self, message: &Message) {
-        let Some(call) = message.call else { return };
-        let Some(filter) = message.envelope.param("notifications") else {
-            return;
-        };
-        let is_wanted = |field| {
-            filter
-                .get(field)
-                .is_some_and(|value| value.is_true() || value.items().next().is_some())
-        };
-        let wanted = TOPICS
-            .into_iter()
-            .filter(|(_, field)| is_wanted(field))
-            .map(|(method, _)| method)
-            .collect();
-        self.subscriptions.insert(
-            call,
-            Subscription {
-                wanted,
-                is_acknowledged: false,
-            },
-        );
-    }
-
-    fn judge(&mut self, session: &Session, message: &Message) -> Option<Problem> {
-        let is_acknowledgment = message.method == mcp::ACKNOWLEDGED;
-        if !is_acknowledgment && !TOPICS.iter().any(|(method, _)| *method == message.method) {
-            return None;
-        }
-        // An older server may send these at any time, also while the client is still probing.
-        let is_modern = session.opening.server_is_modern || !self.subscriptions.is_empty();
-        if !is_modern
-            || message
-                .revision
-                .is_some_and(|revision| revision < Revision::NEWEST)
-        {
-            return None;
-        }
-        if self.subscriptions.is_empty() {
-            return message.revision.map(|_| Problem::NoSubscription);
-        }
-        if message.envelope.meta(mcp::META_SUBSCRIPTION).is_none() {
-            return message.revision.map(|_| Problem::NoId);
-        }
-        let Some(subscription) = message
-            .call
-            .and_then(|call| self.subscriptions.get_mut(&call))
-        else {
-            return Some(Problem::UnknownId);
-        };
-        if is_acknowledgment {
-            subscription.is_acknowledged = true;
-            None
-        } else if !subscription.is_acknowledged {
-            Some(Problem::BeforeAcknowledgment)
-        } else if !subscription.wanted.contains(&message.method) {
-            Some(Problem::NotAskedFor)
-        } else {
-            None
-        }
-    }
+fn report_unacknowledged(session: &Session, call: CallId, out: &mut Findings) {
+    let cause = out.explanation(call);
+    out.add(&RULE, (), session.call(call).request, |finding| {
+        let request = session.describe_call(call);
+        finding
+            .says(format!("the server did not acknowledge {request}"))
+            .note(session.describe_wait(call))
+            .caused_by(cause)
+    });
 }

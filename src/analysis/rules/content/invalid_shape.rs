@@ -1,127 +1,201 @@
+//! Holds the params or the result of each message against the shape that its revision gives them.
+
+use std::sync::LazyLock;
+
+use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 use crate::protocol::json::{Json, path_step};
 use crate::protocol::shape::{self, Fault, Mismatch};
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "invalid-shape",
     severity: Severity::Error,
     summary: "Params or a result do not have the shape that the revision in use gives them.",
-    explanation: "SDKs check what they receive. A missing field, a null where a field should be absent, or a wrong \
-        type makes them reject the whole message, so one bad tool can hide all the others. So does media that is \
-        not base64, a resource whose URI has no scheme, and a root that is no `file://` URI.",
-    fix: "Give the field the shape that the specification asks for, and leave optional fields out instead of \
-        sending null.",
+    explanation: "SDKs check what they receive. A missing field, a null where a field should be \
+        absent, or a wrong type makes them reject the whole message, so one bad tool can hide all \
+        the others. So does media that is not base64, a resource whose URI has no scheme, and a \
+        root that is no `file://` URI.",
+    fix: "Give the field the shape that the specification asks for, and leave optional fields out \
+        instead of sending null.",
     spec: "2026-07-28/schema",
 };
 
+/// The most bytes of a wrong value that a finding repeats.
+const VALUE_SHOWN: usize = 60;
+
+/// Stands in for the params of a message that gives none.
+static NO_PARAMS: LazyLock<Option<Json>> = LazyLock::new(|| Json::parse("{}"));
+
+/// Checks every message whose revision is known.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-        let Some(revision) = message.revision.filter(|_| !message.is_opaque) else {
+        let Some(revision) = message.revision else {
             return;
         };
-        let envelope = &message.envelope;
-        if let Some(result) = envelope.result {
-            let asked_for_task = message
-                .call
-                .is_some_and(|call| session.call(call).asked_for_task);
-            if let Some(Err(mismatch)) =
-                shape::of_result(revision, message.method, result, asked_for_task)
-                    .map(|shape| shape.check(result, session.strings()))
-            {
-                report(
-                    session,
-                    message,
-                    revision,
-                    ("result", result),
-                    &mismatch,
-                    out,
-                );
-            }
-        } else if let Some(method) =
-            shape::method(revision, message.method).filter(|_| message.kind != Kind::Response)
+        if message.is_opaque {
+            return;
+        }
+        let problem = match message.envelope.result {
+            Some(result) => check_result(session, message, revision, result),
+            None => check_params(session, message, revision),
+        };
+        if let Some(problem) = problem
+            && !is_explained_request(message, out)
         {
-            static EMPTY: std::sync::LazyLock<Option<Json>> =
-                std::sync::LazyLock::new(|| Json::parse("{}"));
-            let Some(params) = envelope
-                .params
-                .or(EMPTY.as_ref().map(Json::root))
-                .filter(|params| params.kind() == Type::Object)
-            else {
-                return;
-            };
-            let lacks_meta = || {
-                message.kind == Kind::Request
-                    && message.call.is_some_and(|call| out.culprit(call).is_some())
-            };
-            if let Err(mismatch) = method.params.check(params, session.strings())
-                && !lacks_meta()
-            {
-                report(
-                    session,
-                    message,
-                    revision,
-                    ("params", params),
-                    &mismatch,
-                    out,
-                );
-            }
+            problem.report(session, message, out);
         }
     }
 }
 
-fn report(
+fn check_result<'a>(
     session: &Session,
     message: &Message,
     revision: Revision,
-    (name, body): (&str, Node),
-    mismatch: &Mismatch,
-    out: &mut Findings,
-) {
-    let at = mismatch.at;
-    let mut path = format!("{name}{}", body.path_to(at.span().start));
-    if let Fault::Missing(key) = mismatch.fault {
-        path += &path_step(key);
+    result: Node<'a>,
+) -> Option<Problem<'a>> {
+    let asked_for_task = message
+        .call
+        .is_some_and(|call| session.call(call).asked_for_task);
+    let shape = shape::of_result(revision, message.method, result, asked_for_task)?;
+    let mismatch = shape.check(result, session.strings()).err()?;
+    Some(Problem::new(revision, "result", result, mismatch))
+}
+
+fn check_params<'a>(
+    session: &Session,
+    message: &Message<'a>,
+    revision: Revision,
+) -> Option<Problem<'a>> {
+    if message.kind == Kind::Response {
+        return None;
     }
-    let general_path: String = path.chars().filter(|c| !c.is_ascii_digit()).collect();
-    out.add(&RULE, (message.side, message.method, general_path), None, |finding| {
-        let listed =
-            body.get("tools").and_then(|tools| tools.items().find(|tool| tool.span().contains(&at.span().start)));
-        let tool = listed
-            .and_then(|tool| tool.text_at("name"))
-            .map(|name| format!(", in the tool {}", quote(&*name)))
-            .unwrap_or_default();
-        let (problem, fix) = match &mismatch.fault {
-            Fault::Missing(key) => {
-                ("is missing".to_owned(), format!("Add \"{key}\" there: revision {} requires it.", revision.name()))
-            }
-            Fault::Expected { shapes, optional } => {
-                let expected = shape::describe_any(shapes.iter().copied());
-                let actual = if at.extent() == 1 { text::clip(at.raw(), 60) } else { at.describe().to_owned() };
-                let is_null = *optional && at.kind() == Type::Null;
-                (
-                    format!("is {actual}, and must be {expected}"),
-                    if is_null {
-                        format!("Leave {path} out when it has no value: null is not the same as absent.")
-                    } else {
-                        format!("Make {path} {expected}.")
-                    },
-                )
-            }
+    let method = shape::method(revision, message.method)?;
+    let params = match message.envelope.params {
+        Some(params) => params,
+        None => NO_PARAMS.as_ref()?.root(),
+    };
+    if params.kind() != Type::Object {
+        return None;
+    }
+    let mismatch = method.params.check(params, session.strings()).err()?;
+    Some(Problem::new(revision, "params", params, mismatch))
+}
+
+/// Whether another error covers a request's params already, such as that it lacks its `_meta`.
+fn is_explained_request(message: &Message, out: &Findings) -> bool {
+    message.kind == Kind::Request
+        && message.envelope.result.is_none()
+        && message.call.is_some_and(|call| out.culprit(call).is_some())
+}
+
+/// The first place where a message does not have its shape.
+struct Problem<'a> {
+    revision: Revision,
+    /// The params or the result.
+    body: Node<'a>,
+    mismatch: Mismatch<'a>,
+    /// The way to the wrong or missing field, such as `result.tools[3].name`.
+    path: String,
+}
+
+impl<'a> Problem<'a> {
+    /// `key` is the one under which the message has `body`.
+    fn new(revision: Revision, key: &str, body: Node<'a>, mismatch: Mismatch<'a>) -> Self {
+        let mut path = format!("{key}{}", body.path_to(mismatch.at.span().start));
+        if let Fault::Missing(field) = mismatch.fault {
+            path += &path_step(field);
+        }
+        Self {
+            revision,
+            body,
+            mismatch,
+            path,
+        }
+    }
+
+    fn report(&self, session: &Session, message: &Message, out: &mut Findings) {
+        // Without its indexes, the same fault in each item of a list is one finding.
+        let general_path = self.path.replace(|c: char| c.is_ascii_digit(), "");
+        let key = (message.side, message.method, general_path);
+        out.add(&RULE, key, None, |finding| {
+            self.describe(session, message, finding)
+        })
+        .spoils(session, message.event);
+    }
+
+    fn describe<'f>(
+        &self,
+        session: &Session,
+        message: &Message,
+        finding: &'f mut Finding,
+    ) -> &'f mut Finding {
+        let fault = self.describe_fault();
+        let has_body = message.envelope.result.is_some() || message.envelope.params.is_some();
+        if has_body {
+            finding.shows(Excerpt::node(message.event, self.mismatch.at, &fault));
+        }
+        let in_tool = match self.tool_name() {
+            Some(name) => format!(", in the tool {}", quote(name)),
+            None => String::new(),
         };
-        let is_shown = message.envelope.result.or(message.envelope.params).is_some();
         finding
             .by(message.side)
             .says(format!(
-                "{} does not fit MCP {}: {path} {problem}{tool}",
+                "{} does not fit MCP {}: {fault}{in_tool}",
                 session.describe(message.event),
-                revision.name()
+                self.revision.name()
             ))
-            .note(format!("A {} that checks what it receives rejects the whole message.", message.side.other()))
-            .shows(is_shown.then(|| Excerpt::node(message.event, at, format!("{path} {problem}"))))
-            .fix(fix)
-    })
-    .spoils(session, message.event);
+            .note(format!(
+                "A {} that checks what it receives rejects the whole message.",
+                message.side.other()
+            ))
+            .fix(self.fix())
+    }
+
+    /// Such as `result.tools is missing`.
+    fn describe_fault(&self) -> String {
+        let path = &self.path;
+        let Fault::Expected { shapes, .. } = &self.mismatch.fault else {
+            return format!("{path} is missing");
+        };
+        let at = self.mismatch.at;
+        let is_leaf = at.extent() == 1;
+        let actual = if is_leaf {
+            text::clip(at.raw(), VALUE_SHOWN)
+        } else {
+            at.describe().to_owned()
+        };
+        let expected = shape::describe_any(shapes.iter().copied());
+        format!("{path} is {actual}, and must be {expected}")
+    }
+
+    fn fix(&self) -> String {
+        let path = &self.path;
+        let is_null = self.mismatch.at.kind() == Type::Null;
+        match &self.mismatch.fault {
+            Fault::Missing(key) => {
+                let revision = self.revision.name();
+                format!("Add \"{key}\" there: revision {revision} requires it.")
+            }
+            Fault::Expected { optional: true, .. } if is_null => {
+                format!("Leave {path} out when it has no value: null is not the same as absent.")
+            }
+            Fault::Expected { shapes, .. } => {
+                let expected = shape::describe_any(shapes.iter().copied());
+                format!("Make {path} {expected}.")
+            }
+        }
+    }
+
+    /// The name of the listed tool that the fault is in, if it is in one.
+    fn tool_name(&self) -> Option<String> {
+        let position = self.mismatch.at.span().start;
+        let tools = self.body.get("tools")?;
+        let tool = tools.items().find(|tool| tool.span().contains(&position))?;
+        tool.text_at("name").map(String::from)
+    }
 }

@@ -1,17 +1,22 @@
+//! Holds the output of each tool call against the tool's `outputSchema`.
+
 use crate::analysis::rules::capture::analysis_limit;
 use crate::analysis::rules::prelude::*;
 use crate::analysis::session::misfits;
+use crate::protocol::tool_schema::{Skipped, ToolSchema};
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "output-mismatch",
     severity: Severity::Error,
     summary: "A tool's result breaks its own outputSchema.",
-    explanation: "A tool that declares an `outputSchema` must return `structuredContent` that fits it. Clients check \
-        this, and turn a result that does not fit into an error.",
+    explanation: "A tool that declares an `outputSchema` must return `structuredContent` that fits \
+        it. Clients check this, and turn a result that does not fit into an error.",
     fix: "Return structuredContent that fits the schema, or correct the schema.",
     spec: "2026-07-28/server/tools#output-schema",
 };
 
+/// Checks results that come directly, and those that come through a task.
 #[derive(Default)]
 pub struct Detector {
     tools: ToolsByCaller,
@@ -20,72 +25,107 @@ pub struct Detector {
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
         self.tools.observe(session, message);
-        let (Some(id), Some(result)) = (
-            message.call.filter(|_| !message.is_opaque),
-            message.envelope.result,
-        ) else {
+        let Some(call) = message.call else { return };
+        let Some(output) = Output::of(session, message, call) else {
             return;
         };
-        let (origin, result) = match message.method {
-            mcp::CALL_TOOL if !session.call(id).is_interim => (id, Some(result)),
-            "tasks/result" => (session.call(id).operation, Some(result)),
-            "tasks/get" => (session.call(id).operation, result.get("result")),
-            _ => return,
-        };
-        let name = &session.names[session.call(origin).subject];
-        let schema = self
-            .tools
-            .current(session, message, name)
-            .filter(|_| session.method(origin) == mcp::CALL_TOOL)
-            .and_then(Listed::output_schema);
-        let (Some(schema), Some(result)) = (
-            schema,
-            result.filter(|result| !result.get("isError").is_some_and(Node::is_true)),
-        ) else {
+        let tool = self.tools.current(session, message, output.tool);
+        let Some(schema) = tool.and_then(Listed::output_schema) else {
             return;
         };
-        // A result of another type is not the tool's output.
-        if result
-            .text_at("resultType")
-            .is_some_and(|kind| kind != "complete")
-        {
+        if !output.is_final_success() {
             return;
         }
-        let masks = misfits::masks_in(session, message.event);
-        let (problem, at) = match result.get("structuredContent").map(|content| {
-            (
-                content,
-                schema
-                    .as_ref()
-                    .map_err(Clone::clone)
-                    .and_then(|schema| schema.check(content, masks)),
-            )
-        }) {
-            None => ("it has no structuredContent".to_owned(), result),
-            Some((content, Ok(Some(violation)))) => (
-                format!(
-                    "at structuredContent{}, {}",
-                    content.path_to(violation.at.span().start),
-                    violation.reason
-                ),
-                violation.at,
-            ),
-            Some((_, Ok(None))) => return,
-            Some((_, Err(skipped))) => {
-                return analysis_limit::schema_skipped(message.event, name, &skipped, out);
+        match output.check(session, message, schema) {
+            Ok(Some(problem)) => report(message, call, output.tool, &problem, out),
+            Ok(None) => {}
+            Err(skipped) => {
+                analysis_limit::schema_skipped(message.event, output.tool, &skipped, out);
             }
-        };
-        let cause = out.culprit(id);
-        out.add(&RULE, name, message.event, |finding| {
-            finding
-                .says(format!(
-                    "the result of the tool {} breaks its outputSchema: {problem}",
-                    quote(name)
-                ))
-                .caused_by(cause)
-                .note("Clients that check results report this call as failed.")
-                .shows(Excerpt::node(message.event, at, "does not fit the schema"))
-        })
-        .breaks([id]);
+        }
     }
+}
+
+/// What a tool returned.
+struct Output<'a> {
+    /// The tool's name.
+    tool: &'a str,
+    result: Node<'a>,
+}
+
+/// How and where an output breaks its schema.
+struct Problem<'a> {
+    words: String,
+    at: Node<'a>,
+}
+
+impl<'a> Output<'a> {
+    /// The output in `message`, if that answers a tool call or asks after a tool call's task.
+    fn of(session: &'a Session, message: &Message<'a>, id: CallId) -> Option<Self> {
+        if message.is_opaque {
+            return None;
+        }
+        let result = message.envelope.result?;
+        let call = session.call(id);
+        let (origin, result) = match message.method {
+            mcp::CALL_TOOL if !call.is_interim => (id, result),
+            "tasks/result" => (call.operation, result),
+            "tasks/get" => (call.operation, result.get("result")?),
+            _ => return None,
+        };
+        if session.method(origin) != mcp::CALL_TOOL {
+            return None;
+        }
+        let tool = &session.names[session.call(origin).subject];
+        Some(Self { tool, result })
+    }
+
+    /// The schema does not cover a tool's error, or a result of another type.
+    fn is_final_success(&self) -> bool {
+        let is_error = self.result.get("isError").is_some_and(Node::is_true);
+        let result_type = self.result.text_at("resultType");
+        !is_error && result_type.is_none_or(|name| name == "complete")
+    }
+
+    fn check(
+        &self,
+        session: &Session,
+        message: &Message,
+        schema: &Result<ToolSchema, Skipped>,
+    ) -> Result<Option<Problem<'a>>, Skipped> {
+        // This is a fault even if the schema could not be compiled.
+        let Some(content) = self.result.get("structuredContent") else {
+            return Ok(Some(Problem {
+                words: "it has no structuredContent".to_owned(),
+                at: self.result,
+            }));
+        };
+        let schema = schema.as_ref().map_err(Skipped::clone)?;
+        let masks = misfits::masks_in(session, message.event);
+        let Some(violation) = schema.check(content, masks)? else {
+            return Ok(None);
+        };
+        let path = content.path_to(violation.at.span().start);
+        Ok(Some(Problem {
+            words: format!("at structuredContent{path}, {}", violation.reason),
+            at: violation.at,
+        }))
+    }
+}
+
+fn report(message: &Message, call: CallId, tool: &str, problem: &Problem, out: &mut Findings) {
+    let cause = out.culprit(call);
+    out.add(&RULE, tool, message.event, |finding| {
+        let label = "does not fit the schema";
+        finding
+            .says(format!(
+                "the result of the tool {} breaks its outputSchema: {}",
+                quote(tool),
+                problem.words
+            ))
+            .caused_by(cause)
+            .note("Clients that check results report this call as failed.")
+            .shows(Excerpt::node(message.event, problem.at, label))
+    })
+    .breaks([call]);
 }

@@ -1,15 +1,20 @@
+//! Checks that the client can know the `resultType` of each result.
+
 use crate::analysis::rules::prelude::*;
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "unknown-result-type",
     severity: Severity::Error,
     summary: "A result has a resultType that the client does not know.",
-    explanation: "From 2026-07-28 on, `resultType` tells the client how to read a result. It is `complete`, \
-        `input_required`, or a value from an extension that the request declared. A client must reject any other.",
+    explanation: "From 2026-07-28 on, `resultType` tells the client how to read a result. It is \
+        `complete`, `input_required`, or a value from an extension that the request declared. A \
+        client must reject any other.",
     fix: "Set resultType to \"complete\" in a final result, also when a tool failed.",
     spec: "2026-07-28/basic#resulttype",
 };
 
+/// Holds each `resultType` against the extensions that its request declared.
 #[derive(Default)]
 pub struct Detector {
     declarations: Declarations,
@@ -21,49 +26,65 @@ impl Detect for Detector {
             return;
         }
         self.declarations.observe(message);
-        let Some(call) = message.call else { return };
-        let Some(node) = message
-            .envelope
-            .result
-            .and_then(|result| result.get("resultType"))
-        else {
+        if message.is_opaque || message.side != Side::Server {
             return;
-        };
-        let Some(kind) = node.as_str() else { return };
-        if matches!(&*kind, "complete" | "input_required")
-            || message.is_opaque
-            || message.side != Side::Server
+        }
+        if let Some(call) = message.call
+            && let Some(result) = message.envelope.result
+            && let Some(node) = result.get("resultType")
+            && let Some(name) = node.as_str()
+            && self.is_unknown(session, call, &name)
         {
-            return;
+            report(session, message, node, &name, out);
         }
-        let Some(capabilities) = self.declarations.of(call) else {
-            return;
-        };
-        if may_be_from_extension(&kind, capabilities) || session.strings().is_masked(&kind) {
-            return;
-        }
-        out.add(&RULE, &kind, None, |finding| {
-            if kind == "task" {
-                finding.fix(format!("Return a task only if the request declares the extension {}.", mcp::TASKS));
-            }
-            finding
-                .says(format!("{} has the unknown resultType {}", session.describe(message.event), quote(&*kind)))
-                .note("Neither MCP nor an extension that the client declared defines it, so the client must reject it.")
-                .shows(Excerpt::node(message.event, node, "unknown to the client"))
-        })
-        .spoils(session, message.event);
     }
 }
 
-fn may_be_from_extension(kind: &str, capabilities: Node) -> bool {
-    let mut extensions = capabilities
-        .get("extensions")
-        .into_iter()
-        .flat_map(Node::members);
-    extensions.any(|(name, _)| match name.as_str().as_deref() {
-        Some(mcp::TASKS) => kind == "task",
+impl Detector {
+    /// Whether it is certain that the client which made `call` does not know this type.
+    fn is_unknown(&self, session: &Session, call: CallId, result_type: &str) -> bool {
+        if matches!(result_type, "complete" | "input_required") {
+            return false;
+        }
+        let Some(capabilities) = self.declarations.of(call) else {
+            return false;
+        };
+        !may_be_from_extension(result_type, capabilities)
+            && !session.strings().is_masked(result_type)
+    }
+}
+
+fn may_be_from_extension(result_type: &str, capabilities: Node) -> bool {
+    let Some(extensions) = capabilities.get("extensions") else {
+        return false;
+    };
+    let mut names = extensions.members().map(|(name, _)| name.as_str());
+    names.any(|name| match name.as_deref() {
+        Some(mcp::TASKS) => result_type == "task",
         Some(mcp::APPS) => false,
         // Any other extension may define any value.
         _ => true,
     })
+}
+
+fn report(session: &Session, message: &Message, at: Node, result_type: &str, out: &mut Findings) {
+    let note = "Neither MCP nor an extension that the client declared defines it, so the client \
+        must reject it.";
+    out.add(&RULE, result_type, None, |finding| {
+        if result_type == "task" {
+            finding.fix(format!(
+                "Return a task only if the request declares the extension {}.",
+                mcp::TASKS
+            ));
+        }
+        finding
+            .says(format!(
+                "{} has the unknown resultType {}",
+                session.describe(message.event),
+                quote(result_type)
+            ))
+            .note(note)
+            .shows(Excerpt::node(message.event, at, "unknown to the client"))
+    })
+    .spoils(session, message.event);
 }

@@ -1,28 +1,27 @@
+//! Holds the status and the content type of each response against what the transport allows.
+
 use rustc_hash::FxHashMap;
 
 use crate::analysis::rules::prelude::*;
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "bad-http-response",
     severity: Severity::Error,
     summary: "A response has a status or a content type that the transport does not allow.",
-    explanation: "The reply to a request comes as `application/json` or `text/event-stream`, and never in a 202. \
-        Clients do not read any other reply, so that is an error. A notification gets 202 with no body, and a GET \
-        gets an event stream or 405. Only some clients mind a different answer to those, so it is a warning.",
+    explanation: "The reply to a request comes as `application/json` or `text/event-stream`, and \
+        never in a 202. Clients do not read any other reply, so that is an error. A notification \
+        gets 202 with no body, and a GET gets an event stream or 405. Only some clients mind a \
+        different answer to those, so it is a warning.",
     fix: "Answer a request with 200 and Content-Type: application/json or text/event-stream.",
     spec: "2025-11-25/basic/transports#sending-messages-to-the-server",
 };
 
+/// Checks the answers to POSTs that succeeded, and to GETs that ask for an event stream.
 #[derive(Default)]
 pub struct Detector {
     /// For each HTTP session, a GET that was refused as if the session had ended.
     doubtful: FxHashMap<u32, RefusedGet>,
-}
-
-struct RefusedGet {
-    event: EventId,
-    status: u16,
-    headline: String,
 }
 
 impl Detect for Detector {
@@ -49,6 +48,7 @@ impl Detect for Detector {
 }
 
 impl Detector {
+    /// Checks the answer to a GET that asks for an event stream.
     fn check_get(
         &mut self,
         session: &Session,
@@ -59,23 +59,12 @@ impl Detector {
         // Before a handshake, a GET only asks whether the server has the old transport.
         let follows_handshake =
             exchange.has_session_id() || session.opening.without_session.is_some();
-        // 409 is how servers refuse a second stream, and 429 asks the client to wait.
-        let is_allowed =
-            matches!(status, 405 | 409 | 429) || (status == 200 && exchange.is_event_stream());
-        if is_allowed || !follows_handshake {
+        if !follows_handshake || is_allowed_for_get(exchange, status) {
             return;
         }
-        let headline = format!(
-            "{} got {}, and must get an event stream or 405",
-            exchange.title(),
-            describe_response(exchange)
-        );
-        let get = RefusedGet {
-            event: exchange.last_event(),
-            status,
-            headline,
-        };
-        if exchange.has_session_id() && matches!(status, 400 | 404) {
+        let get = RefusedGet::new(exchange, status);
+        let session_may_have_ended = exchange.has_session_id() && matches!(status, 400 | 404);
+        if session_may_have_ended {
             self.doubtful.entry(exchange.scope).or_insert(get);
         } else {
             get.report(out);
@@ -93,62 +82,142 @@ impl Detector {
     }
 }
 
+fn is_allowed_for_get(exchange: &Exchange, status: u16) -> bool {
+    match status {
+        200 => exchange.is_event_stream(),
+        // 409 is how servers refuse a second stream, and 429 asks the client to wait.
+        405 | 409 | 429 => true,
+        _ => false,
+    }
+}
+
+/// A GET that got neither an event stream nor a proper refusal.
+struct RefusedGet {
+    event: EventId,
+    status: u16,
+    headline: String,
+}
+
 impl RefusedGet {
+    fn new(exchange: &Exchange, status: u16) -> Self {
+        Self {
+            event: exchange.last_event(),
+            status,
+            headline: format!(
+                "{} got {}, and must get an event stream or 405",
+                exchange.title(),
+                describe_response(exchange)
+            ),
+        }
+    }
+
     fn report(&self, out: &mut Findings) {
-        out.add(&RULE, ("GET", self.status), self.event, |finding| {
+        let note =
+            "The TypeScript client reports this as an error, and goes on without the stream.";
+        let fix =
+            "Answer a GET on the MCP endpoint with 405 if the server has no event stream to offer.";
+        out.add(&RULE, Key::Get(self.status), self.event, |finding| {
             finding
                 .rated(Severity::Warning)
                 .says(&self.headline)
-                .note("The TypeScript client reports this as an error, and goes on without the stream.")
-                .fix("Answer a GET on the MCP endpoint with 405 if the server has no event stream to offer.")
+                .note(note)
+                .fix(fix)
         });
     }
+}
+
+/// What tells this rule's findings apart.
+#[derive(Hash)]
+enum Key<'a> {
+    /// A GET got this status.
+    Get(u16),
+    /// A message that needs no reply got this status.
+    Acceptance(u16),
+    Reply(&'a Unreadable),
 }
 
 /// Checks the answer to a notification, or to the client's own reply.
 fn check_acceptance(exchange: &Exchange, status: u16, out: &mut Findings) {
     let is_right = status == 202 && exchange.body.is_empty();
     // A JSON-RPC reply to it has a rule of its own.
-    if is_right || exchange.reply.is_some() {
-        return;
+    if !is_right && exchange.reply.is_none() {
+        report_acceptance(exchange, status, out);
     }
-    out.add(&RULE, ("acceptance", status), exchange.last_event(), |finding| {
-        let got = if status == 202 { "HTTP 202 with a body".to_owned() } else { describe_response(exchange) };
+}
+
+fn report_acceptance(exchange: &Exchange, status: u16, out: &mut Findings) {
+    let note = "Some clients try to read such an answer as a message, and close the connection.";
+    let fix = "Answer a POST that holds a notification or a response with 202 and an empty body.";
+    let key = Key::Acceptance(status);
+    out.add(&RULE, key, exchange.last_event(), |finding| {
+        let got = match status {
+            202 => "HTTP 202 with a body".to_owned(),
+            _ => describe_response(exchange),
+        };
         finding
             .rated(Severity::Warning)
-            .says(format!("a message that needs no reply got {got}, and must get 202 with no body"))
-            .note("Some clients try to read such an answer as a message, and close the connection.")
-            .fix("Answer a POST that holds a notification or a response with 202 and an empty body.")
+            .says(format!(
+                "a message that needs no reply got {got}, and must get 202 with no body"
+            ))
+            .note(note)
+            .fix(fix)
     });
 }
 
 /// Checks that a reply came in a form in which clients read it.
 fn check_reply(session: &Session, exchange: &Exchange, status: u16, out: &mut Findings) {
     let Some(reply) = exchange.reply else { return };
-    let media_type = exchange.media_type();
-    let (problem, consequence) = if status == 202 {
-        (
-            "came in an HTTP 202".to_owned(),
-            "Clients do not read the body of a 202, so they wait until they time out.",
-        )
-    } else if media_type.is_empty() {
-        (
-            "has no Content-Type".to_owned(),
-            "Clients refuse such a reply.",
-        )
-    } else if !exchange.has_reply_type() {
-        (
-            format!("has the Content-Type {}", quote(&media_type)),
-            "Clients refuse such a reply.",
-        )
-    } else {
+    let Some(problem) = Unreadable::of(exchange, status) else {
         return;
     };
-    out.add(&RULE, &problem, exchange.last_event(), |finding| {
+    let key = Key::Reply(&problem);
+    out.add(&RULE, key, exchange.last_event(), |finding| {
+        let reply = session.describe(reply);
         finding
-            .says(format!("{} {problem}", session.describe(reply)))
-            .note(consequence)
+            .says(format!("{reply} {}", problem.describe()))
+            .note(problem.consequence())
     })
     .with([reply])
     .breaks_exchange(exchange);
+}
+
+/// Why clients do not read a reply.
+#[derive(Hash)]
+enum Unreadable {
+    In202,
+    NoContentType,
+    ContentType { quoted: String },
+}
+
+impl Unreadable {
+    fn of(exchange: &Exchange, status: u16) -> Option<Self> {
+        let media_type = exchange.media_type();
+        if status == 202 {
+            Some(Self::In202)
+        } else if media_type.is_empty() {
+            Some(Self::NoContentType)
+        } else if !exchange.has_reply_type() {
+            let quoted = quote(&media_type);
+            Some(Self::ContentType { quoted })
+        } else {
+            None
+        }
+    }
+
+    fn describe(&self) -> String {
+        match self {
+            Self::In202 => "came in an HTTP 202".to_owned(),
+            Self::NoContentType => "has no Content-Type".to_owned(),
+            Self::ContentType { quoted } => format!("has the Content-Type {quoted}"),
+        }
+    }
+
+    fn consequence(&self) -> &'static str {
+        match self {
+            Self::In202 => {
+                "Clients do not read the body of a 202, so they wait until they time out."
+            }
+            Self::NoContentType | Self::ContentType { .. } => "Clients refuse such a reply.",
+        }
+    }
 }

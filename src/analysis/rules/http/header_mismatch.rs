@@ -1,3 +1,5 @@
+//! Holds the version and routing headers of each request against its body.
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustc_hash::FxHashMap;
 
@@ -5,20 +7,23 @@ use super::bad_header_annotation::{Mirrored, mirrored_arguments};
 use crate::analysis::rules::prelude::*;
 use crate::protocol::shape::Strings;
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "header-mismatch",
     severity: Severity::Error,
     summary: "A version or routing header is missing, or at odds with the body.",
-    explanation: "From 2025-06-18 on, requests carry `MCP-Protocol-Version`. From 2026-07-28 on they also repeat their \
-        method in `Mcp-Method`, a tool's or prompt's name or a resource's URI in `Mcp-Name`, and each argument \
-        that has an `x-mcp-header` in an `Mcp-Param-` header. A server refuses a request whose headers and body \
-        disagree. If this one did not, it is a warning. If the client tried again and was served, it is only noted.",
+    explanation: "From 2025-06-18 on, requests carry `MCP-Protocol-Version`. From 2026-07-28 on \
+        they also repeat their method in `Mcp-Method`, a tool's or prompt's name or a resource's \
+        URI in `Mcp-Name`, and each argument that has an `x-mcp-header` in an `Mcp-Param-` header. \
+        A server refuses a request whose headers and body disagree. If this one did not, it is a \
+        warning. If the client tried again and was served, it is only noted.",
     fix: "Set these headers from the body of each request, and check that no gateway strips them.",
     spec: "2026-07-28/basic/transports/streamable-http#request-metadata",
 };
 
 const VERSION_HEADER: &str = "MCP-Protocol-Version";
 
+/// Finds a problem when a request is read, and rates it once the server has answered.
 #[derive(Default)]
 pub struct Detector {
     /// For each client, what the tools that it has listed ask to have repeated in headers.
@@ -30,11 +35,15 @@ pub struct Detector {
     served: FxHashMap<(Name, Name), EventId>,
 }
 
+/// What is wrong with one header of a request.
 struct Problem {
+    /// Its name. Empty if the server found a mismatch that we did not.
     header: String,
+    /// The rest of a sentence that begins with the request.
     words: String,
 }
 
+/// A request with a problem, which the server answered with 400.
 struct Refused {
     event: EventId,
     calls: Vec<CallId>,
@@ -49,111 +58,108 @@ impl Detect for Detector {
             return;
         };
         if message.side == Side::Server {
-            return self.learn(session, message);
+            self.note_tools(session, message);
+            self.note_result(session, message);
+            return;
         }
         let is_checked = message.kind == Kind::Request
             && !message.is_opaque
-            && message.method != mcp::INITIALIZE;
-        if is_checked
-            && !exchange.is_old_sse_post
-            && let Some(problem) = self.problem(session, exchange, message)
-        {
+            && message.method != mcp::INITIALIZE
+            && !exchange.is_old_sse_post;
+        if is_checked && let Err(problem) = self.check_headers(session, exchange, message) {
             self.open.insert(exchange.event, problem);
         }
     }
 
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-        let problem = match (self.open.remove(&exchange.event), &exchange.error) {
-            (Some(problem), _) => problem,
-            (None, Some((jsonrpc::HEADER_MISMATCH, _))) if exchange.purpose() == Purpose::Send => {
-                Problem {
-                    header: String::new(),
-                    words: "has a header that does not match its body".to_owned(),
-                }
-            }
-            _ => return,
+        let found = self.open.remove(&exchange.event);
+        let Some(problem) = found.or_else(|| problem_named_by_server(exchange)) else {
+            return;
         };
         let headline = format!("{} {}", describe_exchange(session, exchange), problem.words);
-        match exchange.status() {
-            Some(400) => {
-                out.claim(exchange);
-                self.refused.push(Refused {
-                    event: exchange.event,
-                    calls: exchange.calls.clone(),
-                    header: problem.header,
-                    headline,
-                    note: server_says(exchange),
-                });
-            }
-            status => {
-                let note = if matches!(status, Some(200..300)) {
-                    "This server did not refuse it."
-                } else {
-                    ""
-                };
-                out.add(&RULE, problem.header, exchange.event, |finding| {
-                    finding
-                        .by(Side::Client)
-                        .rated(Severity::Warning)
-                        .says(headline)
-                        .note(note)
-                });
-            }
+        if exchange.status() != Some(400) {
+            report_unrefused(exchange, &problem.header, &headline, out);
+            return;
         }
+        out.claim(exchange);
+        self.refused.push(Refused {
+            event: exchange.event,
+            calls: exchange.calls.clone(),
+            header: problem.header,
+            headline,
+            note: server_says(exchange),
+        });
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
         for refused in &self.refused {
-            let call = refused.calls.first().copied();
-            let recovered = call.is_some_and(|call| self.was_served_later(session, call));
-            let cause = call.and_then(|call| out.culprit(call));
-            out.add(
-                &RULE,
-                (&refused.header, recovered),
-                refused.event,
-                |finding| {
-                    finding
-                        .by(Side::Client)
-                        .says(&refused.headline)
-                        .note(&refused.note)
-                        .caused_by(cause);
-                    if recovered {
-                        finding
-                            .rated(Severity::Info)
-                            .note("The client tried again and was served.");
-                    }
-                    finding
-                },
-            )
-            .breaks(refused.calls.iter().copied());
+            self.report_refused(session, refused, out);
         }
     }
 }
 
 impl Detector {
-    /// Notes from the server's message which headers its tools ask for, and what it has served.
-    fn learn(&mut self, session: &Session, message: &Message) {
-        if message.is_notification("notifications/tools/list_changed") {
+    /// Notes from the server's message which headers its tools ask for.
+    fn note_tools(&mut self, session: &Session, message: &Message) {
+        if message.is_notification(mcp::TOOLS_CHANGED) {
             self.mirrored.clear();
         }
         for tool in listed_tools(message) {
-            if let Some(name) = tool.text_at("name") {
-                let tools = self
-                    .mirrored
-                    .entry(Caller::of(session, message))
-                    .or_default();
-                tools.insert(
-                    name.into_owned(),
-                    mirrored_arguments(tool).unwrap_or_default(),
-                );
-            }
+            let Some(name) = tool.text_at("name") else {
+                continue;
+            };
+            let arguments = mirrored_arguments(tool).unwrap_or_default();
+            let caller = Caller::of(session, message);
+            let tools = self.mirrored.entry(caller).or_default();
+            tools.insert(name.into_owned(), arguments);
         }
+    }
+
+    /// Notes what the server has served, which may be the retry of a refused request.
+    fn note_result(&mut self, session: &Session, message: &Message) {
         if !self.refused.is_empty()
             && message.envelope.result.is_some()
             && let Some(call) = message.call
         {
-            self.served.insert(subject_of(session, call), message.event);
+            let key = method_and_subject(session, call);
+            self.served.insert(key, message.event);
         }
+    }
+
+    /// Fails with the first thing that is wrong with a request's headers.
+    fn check_headers(
+        &self,
+        session: &Session,
+        exchange: &Exchange,
+        request: &Message,
+    ) -> Result<(), Problem> {
+        let envelope = &request.envelope;
+        let version = envelope.meta(mcp::META_VERSION).and_then(Node::as_str);
+        let Some(version) = version.filter(|version| mcp::is_modern(version)) else {
+            return match agreed_version(session, exchange, request) {
+                Some(agreed) => check_header(session, exchange, VERSION_HEADER, agreed),
+                None => Ok(()),
+            };
+        };
+        check_header(session, exchange, VERSION_HEADER, &version)?;
+        check_header(session, exchange, "Mcp-Method", request.method)?;
+
+        let subject = mcp::subject_key(request.method).and_then(|key| envelope.param(key));
+        let Some(subject) = subject.and_then(Node::as_str) else {
+            return Ok(());
+        };
+        check_header(session, exchange, "Mcp-Name", &subject)?;
+
+        if request.method == mcp::CALL_TOOL
+            && let Some(tools) = self.mirrored.get(&Caller::of(session, request))
+            && let Some(all_mirrored) = tools.get(&*subject)
+        {
+            let arguments = envelope.param("arguments");
+            for mirrored in all_mirrored {
+                check_argument(session, exchange, mirrored, arguments)?;
+            }
+        }
+        Ok(())
     }
 
     fn was_served_later(&self, session: &Session, call: CallId) -> bool {
@@ -162,58 +168,58 @@ impl Detector {
             return true;
         }
         self.served
-            .get(&subject_of(session, call))
+            .get(&method_and_subject(session, call))
             .is_some_and(|&result| result > session.call(call).request)
     }
 
-    /// The first thing that is wrong with a request's headers.
-    fn problem(
-        &self,
-        session: &Session,
-        exchange: &Exchange,
-        message: &Message,
-    ) -> Option<Problem> {
-        let version = match message
-            .envelope
-            .meta(mcp::META_VERSION)
-            .and_then(Node::as_str)
-        {
-            Some(version) if mcp::is_modern(&version) => version,
-            _ => {
-                return compare(
-                    session,
-                    exchange,
-                    VERSION_HEADER,
-                    agreed_version(session, exchange, message)?,
-                );
+    fn report_refused(&self, session: &Session, refused: &Refused, out: &mut Findings) {
+        let call = refused.calls.first().copied();
+        let has_recovered = call.is_some_and(|call| self.was_served_later(session, call));
+        let cause = call.and_then(|call| out.culprit(call));
+        let key = (&refused.header, has_recovered);
+        out.add(&RULE, key, refused.event, |finding| {
+            finding
+                .by(Side::Client)
+                .says(&refused.headline)
+                .note(&refused.note)
+                .caused_by(cause);
+            if has_recovered {
+                finding
+                    .rated(Severity::Info)
+                    .note("The client tried again and was served.");
             }
-        };
-        if let Some(problem) = compare(session, exchange, VERSION_HEADER, &version) {
-            return Some(problem);
-        }
-        if let Some(problem) = compare(session, exchange, "Mcp-Method", message.method) {
-            return Some(problem);
-        }
-        let subject = message
-            .envelope
-            .param(mcp::subject_key(message.method)?)?
-            .as_str()?;
-        if let Some(problem) = compare(session, exchange, "Mcp-Name", &subject) {
-            return Some(problem);
-        }
-        if message.method != mcp::CALL_TOOL {
-            return None;
-        }
-        let arguments = message.envelope.param("arguments");
-        let tools = self.mirrored.get(&Caller::of(session, message))?;
-        tools
-            .get(&*subject)?
-            .iter()
-            .find_map(|mirrored| compare_argument(session, exchange, mirrored, arguments))
+            finding
+        })
+        .breaks(refused.calls.iter().copied());
     }
 }
 
-fn subject_of(session: &Session, call: CallId) -> (Name, Name) {
+fn report_unrefused(exchange: &Exchange, header: &str, headline: &str, out: &mut Findings) {
+    out.add(&RULE, header, exchange.event, |finding| {
+        if matches!(exchange.status(), Some(200..300)) {
+            finding.note("This server did not refuse it.");
+        }
+        finding
+            .by(Side::Client)
+            .rated(Severity::Warning)
+            .says(headline)
+    });
+}
+
+/// A mismatch that only the server's error tells of.
+fn problem_named_by_server(exchange: &Exchange) -> Option<Problem> {
+    let (code, _) = exchange.error.as_ref()?;
+    if *code != jsonrpc::HEADER_MISMATCH || exchange.purpose() != Purpose::Send {
+        return None;
+    }
+    Some(Problem {
+        header: String::new(),
+        words: "has a header that does not match its body".to_owned(),
+    })
+}
+
+/// What a retry has in common with the call that it repeats.
+fn method_and_subject(session: &Session, call: CallId) -> (Name, Name) {
     (session.request(call).method, session.call(call).subject)
 }
 
@@ -221,60 +227,65 @@ fn subject_of(session: &Session, call: CallId) -> (Name, Name) {
 fn agreed_version(
     session: &Session,
     exchange: &Exchange,
-    message: &Message,
+    request: &Message,
 ) -> Option<&'static str> {
-    let agreed = match session.opening.agreement(message.scope) {
+    let agreed = match session.opening.agreement(request.scope) {
         Some(agreement) => agreement.revision?,
-        None if exchange.has_session_id()
-            || exchange.request.headers.get("mcp-method").is_some() =>
-        {
-            return None;
-        }
-        // With no session id, another version may be that of another client's handshake.
-        None if exchange
-            .version_header()
-            .is_some_and(|version| !mcp::is_modern(version)) =>
-        {
-            return None;
-        }
+        None if may_have_other_handshake(exchange) => return None,
         None => session.opening.without_session?,
     };
-    (agreed >= Revision::Jun2025).then_some(agreed.name())
+    // Older revisions have no version header.
+    if agreed < Revision::Jun2025 {
+        return None;
+    }
+    Some(agreed.name())
 }
 
-fn compare(
+/// Whether a request may have nothing to do with the handshake that was made with no session id.
+fn may_have_other_handshake(exchange: &Exchange) -> bool {
+    if exchange.has_session_id() || exchange.request.headers.get("mcp-method").is_some() {
+        return true;
+    }
+    // With no session id, another version may be that of another client's handshake.
+    exchange
+        .version_header()
+        .is_some_and(|version| !mcp::is_modern(version))
+}
+
+/// Checks that the request has `header`, with the value `expected`.
+fn check_header(
     session: &Session,
     exchange: &Exchange,
     header: &str,
     expected: &str,
-) -> Option<Problem> {
+) -> Result<(), Problem> {
     let words = match exchange.request.headers.get(header) {
         None => format!("lacks the header {header}: {expected}"),
-        Some(sent) if may_be_equal(session, &decoded(sent), expected) => return None,
+        Some(sent) if may_be_equal(session, &decoded(sent), expected) => return Ok(()),
         Some(sent) => format!("has {header}: {sent}, where it should be {expected}"),
     };
-    Some(Problem {
+    Err(Problem {
         header: header.to_owned(),
         words,
     })
 }
 
-/// An argument's value may be private, so the words leave it out.
-fn compare_argument(
+/// Checks that a header repeats an argument. Its value may be private, so the words leave it out.
+fn check_argument(
     session: &Session,
     exchange: &Exchange,
     mirrored: &Mirrored,
     arguments: Option<Node>,
-) -> Option<Problem> {
+) -> Result<(), Problem> {
     let Mirrored { path, header } = mirrored;
-    let value = arguments.and_then(|all| path.iter().try_fold(all, |node, key| node.get(key)));
-    let value = value.filter(|value| value.kind() != Type::Null);
+    let sent = exchange.request.headers.get(header);
+    let value = arguments.and_then(|arguments| argument_at(arguments, path));
     let name = quote(path.join("."));
-    let words = match (exchange.request.headers.get(header), value) {
-        (None, None) => return None,
+    let words = match (sent, value) {
+        (None, None) => return Ok(()),
         // No header can hold such a value, and the rule about arguments reports it.
-        (_, Some(value)) if matches!(value.kind(), Type::Object | Type::Array) => return None,
-        (Some(sent), Some(value)) if repeats(session, &decoded(sent), value) => return None,
+        (_, Some(value)) if matches!(value.kind(), Type::Object | Type::Array) => return Ok(()),
+        (Some(sent), Some(value)) if repeats(session, &decoded(sent), value) => return Ok(()),
         (Some(_), Some(_)) => {
             format!("has a header {header} that differs from the argument {name}")
         }
@@ -283,12 +294,20 @@ fn compare_argument(
             format!("lacks the header {header}, which must repeat the argument {name}")
         }
     };
-    Some(Problem {
+    Err(Problem {
         header: header.clone(),
         words,
     })
 }
 
+/// The argument that `path` leads to. A null counts as absent.
+fn argument_at<'a>(arguments: Node<'a>, path: &[String]) -> Option<Node<'a>> {
+    path.iter()
+        .try_fold(arguments, |node, key| node.get(key))
+        .filter(|value| value.kind() != Type::Null)
+}
+
+/// Whether the text of a header may stand for the JSON `value`.
 fn repeats(session: &Session, sent: &str, value: Node) -> bool {
     if let Some(number) = value.as_f64()
         && sent.parse() == Ok(number)
@@ -297,20 +316,27 @@ fn repeats(session: &Session, sent: &str, value: Node) -> bool {
     }
     let is_masked_number =
         session.strings() == Strings::Redacted && value.raw().bytes().all(|digit| digit == b'9');
-    is_masked_number || may_be_equal(session, sent, &value.as_str().unwrap_or(value.raw().into()))
+    if is_masked_number {
+        return true;
+    }
+    let expected = value.as_str().unwrap_or(value.raw().into());
+    may_be_equal(session, sent, &expected)
 }
 
-/// Headers are masked in every recording, and bodies only in a redacted one. A masked value cannot be compared.
+/// A masked value cannot be compared. Headers are masked in every recording, and bodies only in a
+/// redacted one.
 fn may_be_equal(session: &Session, sent: &str, expected: &str) -> bool {
     sent == expected || Strings::Redacted.is_masked(sent) || session.strings().is_masked(expected)
 }
 
 /// A header's value, which is in base64 where it is not plain ASCII.
 fn decoded(value: &str) -> String {
-    let encoded = value
-        .strip_prefix("=?base64?")
-        .and_then(|rest| rest.strip_suffix("?="));
-    encoded
-        .and_then(|encoded| String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok())
-        .unwrap_or_else(|| value.to_owned())
+    from_base64(value).unwrap_or_else(|| value.to_owned())
+}
+
+/// The text in a value of the form `=?base64?…?=`.
+fn from_base64(value: &str) -> Option<String> {
+    let encoded = value.strip_prefix("=?base64?")?.strip_suffix("?=")?;
+    let bytes = BASE64_STANDARD.decode(encoded).ok()?;
+    String::from_utf8(bytes).ok()
 }

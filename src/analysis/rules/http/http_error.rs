@@ -1,81 +1,104 @@
+//! Reports the failed HTTP exchanges that no more specific rule accounts for.
+
+use super::legacy_sse;
 use crate::analysis::rules::prelude::*;
 use crate::capture::Stream;
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "http-error",
     severity: Severity::Error,
     summary: "A message got an HTTP error that no other rule explains.",
-    explanation: "The server, or something in front of it, failed the request without a JSON-RPC response, or answered \
-        in a form that MCP does not have. If a later request succeeds, it is only noted.",
+    explanation: "The server, or something in front of it, failed the request without a JSON-RPC \
+        response, or answered in a form that MCP does not have. If a later request succeeds, it is \
+        only noted.",
     fix: "Look in the server's log, and in that of any gateway in front of it.",
     spec: "2026-07-28/basic/transports/streamable-http#sending-messages",
 };
 
+/// Keeps each failed exchange until it is known whether the client got past it.
 #[derive(Default)]
-pub struct Detector(Refusals);
+pub struct Detector {
+    refusals: Refusals,
+}
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
         let is_unexplained =
-            has_failed(session, exchange) && !super::legacy_sse::is_refused_post(exchange);
-        self.0.watch(
-            exchange,
-            is_unexplained,
-            || describe(session, exchange),
-            out,
-        );
+            has_failed(session, exchange) && !legacy_sse::is_refused_post(exchange);
+        let words = || describe(session, exchange);
+        self.refusals.watch(exchange, is_unexplained, words, out);
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        self.0.report(&RULE, session, Party::Server, out);
+        self.refusals.report(&RULE, session, Party::Server, out);
     }
 }
 
+/// Whether the exchange failed a message at the level of HTTP.
 fn has_failed(session: &Session, exchange: &Exchange) -> bool {
-    let is_unanswered = exchange.calls.iter().any(|&id| {
+    let is_cut = exchange.upload == Upload::Cut;
+    let Some(status) = exchange.status() else {
+        let server_hung_up = matches!(exchange.failure, Some((_, Some(Stream::Server), _)));
+        return is_cut && server_hung_up;
+    };
+    if (200..300).contains(&status) {
+        return left_call_unanswered(session, exchange)
+            && !exchange.carries_messages()
+            && exchange.failure.is_none();
+    }
+    if !exchange.calls.is_empty() {
+        return left_call_unanswered(session, exchange);
+    }
+    let has_message =
+        matches!(exchange.upload, Upload::OneWay | Upload::Request) || exchange.error.is_some();
+    exchange.is_post() && (has_message || is_cut)
+}
+
+/// Whether one of its calls will get no reply. A probe does not count: older servers refuse it.
+fn left_call_unanswered(session: &Session, exchange: &Exchange) -> bool {
+    exchange.calls.iter().any(|&id| {
         let call = session.call(id);
         call.response.is_none() && call.abandoned.is_some() && session.method(id) != mcp::DISCOVER
-    });
-    let is_cut = exchange.upload == Upload::Cut;
-    match exchange.status() {
-        Some(200..300) => {
-            is_unanswered && !exchange.carries_messages() && exchange.failure.is_none()
-        }
-        Some(_) if exchange.calls.is_empty() => {
-            let has_message = matches!(exchange.upload, Upload::OneWay | Upload::Request)
-                || exchange.error.is_some();
-            exchange.is_post() && (has_message || is_cut)
-        }
-        Some(_) => is_unanswered,
-        None => is_cut && matches!(exchange.failure, Some((_, Some(Stream::Server), _))),
-    }
+    })
 }
 
 fn describe(session: &Session, exchange: &Exchange) -> Words {
-    let request = describe_exchange(session, exchange);
-    let headline = match exchange.status() {
-        Some(413) => format!("{request} got HTTP 413: the request is too large for the server"),
-        Some(_) => format!(
-            "{request} got {} and no JSON-RPC response",
-            describe_response(exchange)
-        ),
-        None => format!("the server closed the connection while {request} was still being sent"),
-    };
-    let mut note = server_says(exchange);
-    if exchange.upload == Upload::Cut && exchange.status().is_some() {
-        note = format!("The answer came before the whole request had been sent. {note}")
-            .trim_end()
-            .to_owned();
+    Words {
+        headline: headline(session, exchange),
+        note: note(exchange),
+        fix: fix(exchange).map(String::from),
     }
-    let fix = match exchange.status() {
+}
+
+fn headline(session: &Session, exchange: &Exchange) -> String {
+    let request = describe_exchange(session, exchange);
+    match exchange.status() {
+        Some(413) => format!("{request} got HTTP 413: the request is too large for the server"),
+        Some(_) => {
+            let response = describe_response(exchange);
+            format!("{request} got {response} and no JSON-RPC response")
+        }
+        None => format!("the server closed the connection while {request} was still being sent"),
+    }
+}
+
+fn note(exchange: &Exchange) -> String {
+    let said = server_says(exchange);
+    let was_answered_early = exchange.upload == Upload::Cut && exchange.status().is_some();
+    if !was_answered_early {
+        return said;
+    }
+    let note = format!("The answer came before the whole request had been sent. {said}");
+    note.trim_end().to_owned()
+}
+
+/// A fix in place of the rule's own, for a request that may have been too large.
+fn fix(exchange: &Exchange) -> Option<&'static str> {
+    match exchange.status() {
         Some(413) | None => {
             Some("Send less, or raise the limit on request size in the server and in any gateway.")
         }
         Some(_) => None,
-    };
-    Words {
-        headline,
-        note,
-        fix: fix.map(String::from),
     }
 }

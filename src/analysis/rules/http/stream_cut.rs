@@ -1,31 +1,28 @@
+//! Reports calls whose HTTP response ended before their reply had come.
+
 use std::collections::BTreeMap;
 
 use crate::analysis::rules::prelude::*;
 use crate::capture::{Phase, Stream};
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "stream-cut",
     severity: Severity::Error,
     summary: "A response ended before it had answered its request.",
-    explanation: "The event stream or the connection closed with no JSON-RPC response in it. A gateway's idle timeout \
-        or a crash in the handler does that. Up to 2025-11-25 a client may resume such a stream, and then \
-        nothing is wrong.",
-    fix: "Keep the stream open until the response is sent, and send a comment line now and then so that \
-        gateways see it is alive.",
+    explanation: "The event stream or the connection closed with no JSON-RPC response in it. A \
+        gateway's idle timeout or a crash in the handler does that. Up to 2025-11-25 a client may \
+        resume such a stream, and then nothing is wrong.",
+    fix: "Keep the stream open until the response is sent, and send a comment line now and then so \
+        that gateways see it is alive.",
     spec: "2026-07-28/basic/transports/streamable-http#receiving-messages",
 };
 
+/// Notes each cut, and judges it at the end, since the client may yet resume the stream.
 #[derive(Default)]
 pub struct Detector {
     /// For each call that was left open, the last response in which its reply was due.
     cuts: BTreeMap<CallId, Cut>,
-}
-
-struct Cut {
-    event: EventId,
-    how: String,
-    is_resumable: bool,
-    was_resumed: bool,
 }
 
 impl Detect for Detector {
@@ -33,41 +30,45 @@ impl Detect for Detector {
         for call in &exchange.continued_calls {
             self.cuts.remove(call);
         }
-        let Some(how) = how_it_ended(exchange) else {
+        let Some(ending) = Ending::of(exchange) else {
             return;
         };
         for call in exchange.awaited_calls() {
             if session.call(call).response.is_none() && !mcp::is_long_lived(session.method(call)) {
-                let cut = Cut {
-                    event: exchange.last_event(),
-                    how: how.clone(),
-                    is_resumable: exchange.resumable,
-                    was_resumed: exchange.resumes.is_some(),
-                };
-                self.cuts.insert(call, cut);
+                self.cuts.insert(call, Cut::new(exchange, ending.clone()));
             }
         }
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        for (&id, cut) in &self.cuts {
-            if !cut.lost_reply(session, id) || out.culprit(id).is_some() {
-                continue;
+        for (&call, cut) in &self.cuts {
+            if cut.lost_reply(session, call) && out.culprit(call).is_none() {
+                cut.report(session, call, out);
             }
-            out.add(&RULE, &cut.how, cut.event, |finding| {
-                finding.says(format!(
-                    "the reply to {} never came: {} first",
-                    session.describe_call(id),
-                    cut.how
-                ))
-            })
-            .with([session.call(id).request])
-            .breaks([id]);
         }
     }
 }
 
+/// A response that ended while a reply was due in it.
+struct Cut {
+    event: EventId,
+    ending: Ending,
+    /// The stream gave an id with which the client may resume it.
+    is_resumable: bool,
+    /// The stream was itself the resumption of an earlier one.
+    was_resumed: bool,
+}
+
 impl Cut {
+    fn new(exchange: &Exchange, ending: Ending) -> Self {
+        Self {
+            event: exchange.last_event(),
+            ending,
+            is_resumable: exchange.resumable,
+            was_resumed: exchange.resumes.is_some(),
+        }
+    }
+
     /// Whether this is why the call has no reply.
     fn lost_reply(&self, session: &Session, id: CallId) -> bool {
         let call = session.call(id);
@@ -75,37 +76,76 @@ impl Cut {
         if call.response.is_some() || is_cancelled {
             return false;
         }
-        if session
+        let is_being_resumed = session
             .open_exchanges()
-            .any(|open| open.continued_calls.contains(&id))
-        {
+            .any(|open| open.continued_calls.contains(&id));
+        if is_being_resumed {
             return false;
         }
         if session.is_overdue(id) {
-            // A client that kept resuming until it gave up was failed by a slow handler, not by the stream.
+            // A client that kept resuming until it gave up was failed by a slow handler, not by
+            // the stream.
             return !self.was_resumed;
         }
         session.ended || !self.is_resumable
     }
+
+    fn report(&self, session: &Session, call: CallId, out: &mut Findings) {
+        out.add(&RULE, &self.ending, self.event, |finding| {
+            finding.says(format!(
+                "the reply to {} never came: {} first",
+                session.describe_call(call),
+                self.ending.describe()
+            ))
+        })
+        .with([session.call(call).request])
+        .breaks([call]);
+    }
 }
 
-/// How the server's side ended a response in which messages were due, if it did.
-fn how_it_ended(exchange: &Exchange) -> Option<String> {
-    match &exchange.failure {
-        Some((_, Some(Stream::Server), failure)) if failure.during == Phase::Transfer => {
-            return Some(format!("the connection broke ({})", failure.error));
+/// How the server's side ended a response.
+#[derive(Clone, Hash)]
+enum Ending {
+    /// The connection failed with this error.
+    Broken(String),
+    InsideEvent,
+    Undecodable,
+    Orderly,
+}
+
+impl Ending {
+    /// `None` unless messages were due in the response, and the server's side ended it.
+    fn of(exchange: &Exchange) -> Option<Self> {
+        if let Some((_, stream, failure)) = &exchange.failure {
+            if *stream == Some(Stream::Server) && failure.during == Phase::Transfer {
+                return Some(Self::Broken(failure.error.clone()));
+            }
+            return None;
         }
-        None if exchange.carries_messages() => {}
-        _ => return None,
+        if !exchange.carries_messages() {
+            return None;
+        }
+        let is_encoded_json =
+            !exchange.is_event_stream() && exchange.response_header("content-encoding").is_some();
+        if exchange.body.contains("data:") {
+            Some(Self::InsideEvent)
+        } else if is_encoded_json && exchange.body.is_empty() {
+            Some(Self::Undecodable)
+        } else {
+            Some(Self::Orderly)
+        }
     }
-    let is_encoded_json =
-        !exchange.is_event_stream() && exchange.response_header("content-encoding").is_some();
-    let how = if exchange.body.contains("data:") {
-        "the stream ended inside an event, before its blank line,"
-    } else if is_encoded_json && exchange.body.is_empty() {
-        "the body could not be decoded as its Content-Encoding says, and ended"
-    } else {
-        "the server ended the response"
-    };
-    Some(how.to_owned())
+
+    fn describe(&self) -> String {
+        match self {
+            Self::Broken(error) => format!("the connection broke ({error})"),
+            Self::InsideEvent => {
+                "the stream ended inside an event, before its blank line,".to_owned()
+            }
+            Self::Undecodable => {
+                "the body could not be decoded as its Content-Encoding says, and ended".to_owned()
+            }
+            Self::Orderly => "the server ended the response".to_owned(),
+        }
+    }
 }

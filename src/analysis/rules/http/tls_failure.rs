@@ -1,41 +1,44 @@
+//! Reports connections to the server whose TLS handshake failed.
+
 use crate::analysis::rules::prelude::*;
 use crate::capture::Phase;
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "tls-failure",
     severity: Severity::Error,
     summary: "The TLS connection to the server failed.",
-    explanation: "The server's certificate is not trusted, has expired or names another host, or the port does not \
-        speak TLS at all.",
-    fix: "Check that the URL's scheme is right. For a private certificate authority, add it to the system's \
-        store or name its file in SSL_CERT_FILE.",
+    explanation: "The server's certificate is not trusted, has expired or names another host, or \
+        the port does not speak TLS at all.",
+    fix: "Check that the URL's scheme is right. For a private certificate authority, add it to the \
+        system's store or name its file in SSL_CERT_FILE.",
     spec: "2026-07-28/basic/transports/streamable-http",
 };
 
+/// Looks for exchanges that failed while setting up TLS.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-        let Some((event, _, failure)) = &exchange.failure else {
-            return;
-        };
-        if failure.during != Phase::Tls {
-            return;
+        if let Some((event, _, failure)) = &exchange.failure
+            && failure.during == Phase::Tls
+        {
+            report(session, exchange, *event, &failure.error, out);
         }
-        let is_harmless = is_beside_the_session(session, exchange.purpose());
-        out.add(&RULE, is_harmless, *event, |finding| {
-            finding.says(format!(
-                "the TLS handshake with {} failed: {}",
-                target(session),
-                failure.error
-            ));
-            if is_harmless {
-                finding.rated(Severity::Info).note(NO_CALL_DEPENDED)
-            } else {
-                finding.at_stage(Stage::Start)
-            }
-        })
-        .breaks_exchange(exchange);
     }
+}
+
+fn report(session: &Session, exchange: &Exchange, event: EventId, error: &str, out: &mut Findings) {
+    let is_harmless = is_beside_the_session(session, exchange.purpose());
+    out.add(&RULE, is_harmless, event, |finding| {
+        let server = target(session);
+        finding.says(format!("the TLS handshake with {server} failed: {error}"));
+        if is_harmless {
+            finding.rated(Severity::Info).note(NO_CALL_DEPENDED)
+        } else {
+            finding.at_stage(Stage::Start)
+        }
+    })
+    .breaks_exchange(exchange);
 }

@@ -1,75 +1,89 @@
+//! Reports a URL whose path is not the MCP endpoint, as a 404, a 405 or a redirect shows.
+
+use super::legacy_sse;
 use crate::analysis::rules::prelude::*;
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "wrong-path",
     severity: Severity::Error,
     summary: "There is no MCP endpoint at this path.",
-    explanation: "The server answered a message with 404 or 405 and no JSON-RPC error, or with a redirect that the \
-        client did not follow. Most servers are at `/mcp`, and some tell `/mcp` from `/mcp/`. If a later request \
-        succeeds, it is only noted.",
+    explanation: "The server answered a message with 404 or 405 and no JSON-RPC error, or with a \
+        redirect that the client did not follow. Most servers are at `/mcp`, and some tell `/mcp` \
+        from `/mcp/`. If a later request succeeds, it is only noted.",
     fix: "Correct the path in the URL.",
     spec: "2026-07-28/basic/transports/streamable-http",
 };
 
+/// The most bytes of a `Location` header that a finding repeats.
+const LOCATION_SHOWN: usize = 300;
+const DOWNGRADE_NOTE: &str =
+    "That leads from https to plain http, where a client should not follow.";
+const DOWNGRADE_FIX: &str = "Use the new path in the URL, with https. Often only a slash at its \
+    end differs. Behind a gateway, make the server trust X-Forwarded-Proto.";
+
+/// Keeps each such answer until it is known whether the client got past it.
 #[derive(Default)]
-pub struct Detector(Refusals);
+pub struct Detector {
+    refusals: Refusals,
+}
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
         if let Some(location) = exchange.location() {
             let is_from_client = exchange.purpose() != Purpose::Other;
-            return self.0.watch(
-                exchange,
-                is_from_client,
-                || redirect(session, exchange, location),
-                out,
-            );
+            let words = || describe_redirect(session, exchange, location);
+            self.refusals.watch(exchange, is_from_client, words, out);
+        } else {
+            let is_wrong = found_no_endpoint(exchange);
+            let words = || describe_missing_endpoint(exchange);
+            self.refusals.watch(exchange, is_wrong, words, out);
         }
-        let is_missing = match exchange.status() {
-            Some(301..=308) => true,
-            Some(404 | 405) => !exchange.has_session_id(),
-            _ => false,
-        };
-        let is_wrong = is_missing
-            && exchange.is_post()
-            && exchange.error.is_none()
-            && !super::legacy_sse::is_refused_post(exchange);
-        let words = || {
-            let path = quote(&exchange.request.path);
-            let status = exchange.status().unwrap_or(0);
-            (
-                format!("there is no MCP endpoint at {path}: the server answered {status}"),
-                server_says(exchange),
-            )
-        };
-        self.0.watch(exchange, is_wrong, words, out);
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        self.0.report(&RULE, session, Party::Client, out);
+        self.refusals.report(&RULE, session, Party::Client, out);
+    }
+}
+
+/// Whether a POST was turned away by something that does not speak MCP at this path.
+fn found_no_endpoint(exchange: &Exchange) -> bool {
+    let is_missing = match exchange.status() {
+        Some(301..=308) => true,
+        // With a session id, it may be the session that is missing.
+        Some(404 | 405) => !exchange.has_session_id(),
+        _ => false,
+    };
+    is_missing
+        && exchange.is_post()
+        && exchange.error.is_none()
+        && !legacy_sse::is_refused_post(exchange)
+}
+
+fn describe_missing_endpoint(exchange: &Exchange) -> Words {
+    let path = quote(&exchange.request.path);
+    let status = exchange.status().unwrap_or(0);
+    Words {
+        headline: format!("there is no MCP endpoint at {path}: the server answered {status}"),
+        note: server_says(exchange),
+        fix: None,
     }
 }
 
 /// The words for a redirect that was not followed.
-fn redirect(session: &Session, exchange: &Exchange, location: &str) -> Words {
+fn describe_redirect(session: &Session, exchange: &Exchange, location: &str) -> Words {
+    let request = exchange.title();
     let status = exchange.status().unwrap_or(0);
-    let location = text::clip(location, 300);
-    let headline = format!(
-        "the server redirects {} to {location} with {status}",
-        exchange.title()
-    );
+    let location = text::clip(location, LOCATION_SHOWN);
+    let headline = format!("the server redirects {request} to {location} with {status}");
 
     let is_downgrade =
         target(session).starts_with("https:") && location.to_ascii_lowercase().starts_with("http:");
     if is_downgrade {
-        let note =
-            "That leads from https to plain http, where a client should not follow.".to_owned();
-        let fix = "Use the new path in the URL, with https. Often only a slash at its end differs. Behind a gateway, \
-            make the server trust X-Forwarded-Proto.";
         return Words {
             headline,
-            note,
-            fix: Some(fix.to_owned()),
+            note: DOWNGRADE_NOTE.to_owned(),
+            fix: Some(DOWNGRADE_FIX.to_owned()),
         };
     }
     let note = if session.header.is_of_own_client() {

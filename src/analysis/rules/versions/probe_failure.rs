@@ -1,111 +1,227 @@
+//! Recognises a session that never began because of the client's `server/discover` probe.
+
+use crate::analysis::rules::evidence::last_words::LastWords;
 use crate::analysis::rules::prelude::*;
+use crate::analysis::rules::process::wrong_transport;
+use crate::base::platform::Exit;
 use crate::capture::Change;
 
+/// The rule's entry in the manual.
 pub static RULE: Rule = Rule {
     id: "probe-failure",
     severity: Severity::Error,
     summary: "The server/discover probe broke the session.",
-    explanation: "Newer clients open with `server/discover` to learn which era a server speaks. An older server should \
-        answer with an error, after which the client uses `initialize`. One that dies or stays silent never \
-        gets that far. A slow start can also make the client fall back just as the server settles on the \
-        newer era.",
-    fix: "Make the server answer any request that it does not know with error -32601, even before initialize, \
-        and keep running.",
+    explanation: "Newer clients open with `server/discover` to learn which era a server speaks. An \
+        older server should answer with an error, after which the client uses `initialize`. One \
+        that dies or stays silent never gets that far. A slow start can also make the client fall \
+        back just as the server settles on the newer era.",
+    fix: "Make the server answer any request that it does not know with error -32601, even before \
+        initialize, and keep running.",
     spec: "2026-07-28/basic/transports/stdio#backward-compatibility",
 };
 
+const RACE_NOTE: &str = "The server then answered the probe, settled on the newer era and refused \
+    initialize, and the client did not try again.";
+const RACE_FIX: &str = "Make the server start faster, or have the client wait longer for the \
+    probe, or probe again when initialize is refused with error -32022.";
+const PROVEN_NOTE: &str = "Started afresh with no probe, it answered initialize.";
+const UNPROVEN_NOTE: &str = "The client did not fall back to initialize. The server may ignore \
+    what it does not know, or be silent for another reason: tapline doctor tells which.";
+
+/// Looks at what became of the first probe: a race with the fallback, a death, or silence.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        let attempts = &session.opening.attempts;
-        let Some(probe) = attempts
-            .iter()
-            .find(|attempt| attempt.opener == Opener::Probe)
-        else {
+        let Some(probe) = Probe::first(session) else {
             return;
         };
-        if session.opening.recovered_from(probe) || out.explanation(probe.call).is_some() {
+        let attempt = probe.attempt;
+        if session.opening.recovered_from(attempt) || out.explanation(attempt.call).is_some() {
             return;
         }
-        let process = &session.process;
-        let request = session.call(probe.call).request;
-        let fallback = attempts
-            .iter()
-            .find(|attempt| attempt.opener == Opener::Initialize && attempt.call > probe.call);
-        let works_without = process
-            .experiment(Change::NoProbe)
-            .map(|(_, experiment)| experiment.answered);
-        let proof = if works_without == Some(true) {
-            "Started afresh with no probe, it answered initialize."
-        } else {
-            ""
-        };
-
-        if let Some((fallback, answer)) = fallback
-            .filter(|fallback| fallback.refused().is_some())
-            .zip(probe.accepted())
-        {
-            if answer.event > session.call(fallback.call).request {
-                out.add(&RULE, (), request, |finding| {
-            let patience = text::duration(session.request(fallback.call).t.saturating_sub(session.request(probe.call).t));
-            finding.by(Party::Both).says(format!("the server/discover probe raced the server's start: the client fell back to initialize after {patience}, too early"))
-                .note("The server then answered the probe, settled on the newer era and refused initialize, and the client did not try again.")
-                .fix("Make the server start faster, or have the client wait longer for the probe, or probe again when initialize is refused with error -32022.")
-        }).with([answer.event]).breaks([probe.call, fallback.call]).blocks();
-            }
-        } else if works_without == Some(false)
-            || probe.accepted().is_some()
-            || session.header.is_http()
-        {
-            // The probe is not what stands in the way.
-        } else if let Some((_, exit)) = process.exit.filter(|_| process.server_left_first()) {
-            let words = last_words::find(session, None);
-            if works_without.is_some()
-                || points_at_probe(probe, request, words.as_ref(), exit.code != Some(0))
+        if let Some(answer) = attempt.accepted() {
+            if let Some(fallback) = probe.fallback
+                && came_too_early(session, fallback, answer)
             {
-                out.add(&RULE, (), request, |finding| {
-                    finding
-                        .says(format!(
-                            "the server {} on the server/discover probe, before it could be asked to initialize",
-                            session.describe_exit(exit)
-                        ))
-                        .quote_last_words(session, words.as_ref())
-                        .note(proof)
-                        .fix(format!("{} Upgrading its SDK usually does that.", RULE.fix))
-                })
-                .blocks();
+                probe.report_race(session, fallback, answer, out);
             }
-        } else if works_without.is_some()
-            || (probe.answer.is_none()
-                && fallback.is_none()
-                && session.is_overdue_at_start(probe.call)
-                && super::super::process::wrong_transport::announcement(session).is_none())
+            return;
+        }
+        if probe.control == Control::FailedToo || session.header.is_http() {
+            // The probe is not what stands in the way.
+            return;
+        }
+        if let Some((_, exit)) = session.process.exit
+            && session.process.server_left_first()
         {
-            out.add(&RULE, (), request, |finding| {
-        finding.by(Party::Both).says("the server never got past the server/discover probe")
-            .note(session.describe_wait(probe.call))
-            .note(if proof.is_empty() { "The client did not fall back to initialize. The server may ignore what it does not know, or be silent for another reason: tapline doctor tells which." } else { proof })
-            .fix(format!("{} A client should fall back to initialize when the probe times out.", RULE.fix))
-    }).breaks([probe.call]).blocks();
+            let words = last_words::find(session, None);
+            if probe.caused_death(exit, words.as_ref()) {
+                probe.report_death(session, exit, words.as_ref(), out);
+            }
+        } else if probe.caused_silence(session) {
+            probe.report_silence(session, out);
         }
     }
 }
 
-/// Whether a death was the probe's doing, and not something that would have happened at any start.
-fn points_at_probe(
-    probe: &Attempt,
+/// Whether `initialize` was sent before the probe's `answer` came, and was then refused.
+fn came_too_early(session: &Session, fallback: &Attempt, answer: &Answer) -> bool {
+    fallback.refused().is_some() && answer.event > session.call(fallback.call).request
+}
+
+/// A probe, with what followed it.
+struct Probe<'a> {
+    attempt: &'a Attempt,
     request: EventId,
-    words: Option<&last_words::LastWords>,
-    failed: bool,
-) -> bool {
-    let about_protocol = regex!(
-        r"(?i)initiali[sz]e(d| ?req|\b[^ ]| first|$)|(before|expect\w*|want\w*|until|not) \W*(an? |the )?initiali|discover|handshake|\bmethod\b|request|message|validation ?error|json-?rpc|protocol"
-    );
-    match words.filter(|words| words.is_error) {
-        Some(words) if words.known.is_some() || words.event < request => false,
-        Some(words) => probe.answer.is_some() || about_protocol.is_match(&words.line),
-        None => failed || words.is_some_and(|words| about_protocol.is_match(&words.line)),
+    /// The first `initialize` after it.
+    fallback: Option<&'a Attempt>,
+    control: Control,
+}
+
+/// What came of the doctor's control experiment, which starts the server again with no probe.
+#[derive(Clone, Copy, PartialEq)]
+enum Control {
+    NotRun,
+    Answered,
+    FailedToo,
+}
+
+impl<'a> Probe<'a> {
+    fn first(session: &'a Session) -> Option<Self> {
+        let attempts = &session.opening.attempts;
+        let attempt = attempts
+            .iter()
+            .find(|attempt| attempt.opener == Opener::Probe)?;
+        let fallback = attempts
+            .iter()
+            .find(|later| later.opener == Opener::Initialize && later.call > attempt.call);
+        let control = match session.process.experiment(Change::NoProbe) {
+            None => Control::NotRun,
+            Some((_, experiment)) if experiment.answered => Control::Answered,
+            Some(_) => Control::FailedToo,
+        };
+        Some(Self {
+            attempt,
+            request: session.call(attempt.call).request,
+            fallback,
+            control,
+        })
     }
+
+    /// Whether a death was the probe's doing, and not something that would happen at any start.
+    fn caused_death(&self, exit: Exit, words: Option<&LastWords>) -> bool {
+        if self.control == Control::Answered {
+            return true;
+        }
+        let has_failed = exit.code != Some(0);
+        let Some(words) = words else {
+            return has_failed;
+        };
+        if !words.is_error {
+            return has_failed || is_about_protocol(&words.line);
+        }
+        let has_other_cause = words.known.is_some() || words.event < self.request;
+        if has_other_cause {
+            return false;
+        }
+        self.attempt.answer.is_some() || is_about_protocol(&words.line)
+    }
+
+    /// Whether the session is stuck at the probe, with the server still running.
+    fn caused_silence(&self, session: &Session) -> bool {
+        if self.control == Control::Answered {
+            return true;
+        }
+        let is_waiting = self.attempt.answer.is_none() && self.fallback.is_none();
+        is_waiting
+            && session.is_overdue_at_start(self.attempt.call)
+            && wrong_transport::announcement(session).is_none()
+    }
+
+    fn report_race(
+        &self,
+        session: &Session,
+        fallback: &Attempt,
+        answer: &Answer,
+        out: &mut Findings,
+    ) {
+        let probed_at = session.request(self.attempt.call).t;
+        let fell_back_at = session.request(fallback.call).t;
+        out.add(&RULE, (), self.request, |finding| {
+            let waited = text::duration(fell_back_at.saturating_sub(probed_at));
+            finding
+                .by(Party::Both)
+                .says(format!(
+                    "the server/discover probe raced the server's start: the client fell back to \
+                     initialize after {waited}, too early"
+                ))
+                .note(RACE_NOTE)
+                .fix(RACE_FIX)
+        })
+        .with([answer.event])
+        .breaks([self.attempt.call, fallback.call])
+        .blocks();
+    }
+
+    fn report_death(
+        &self,
+        session: &Session,
+        exit: Exit,
+        words: Option<&LastWords>,
+        out: &mut Findings,
+    ) {
+        out.add(&RULE, (), self.request, |finding| {
+            finding
+                .says(format!(
+                    "the server {} on the server/discover probe, before it could be asked to \
+                     initialize",
+                    session.describe_exit(exit)
+                ))
+                .quote_last_words(session, words);
+            if self.control == Control::Answered {
+                finding.note(PROVEN_NOTE);
+            }
+            finding.fix(format!("{} Upgrading its SDK usually does that.", RULE.fix))
+        })
+        .blocks();
+    }
+
+    fn report_silence(&self, session: &Session, out: &mut Findings) {
+        let certainty = match self.control {
+            Control::Answered => PROVEN_NOTE,
+            Control::NotRun | Control::FailedToo => UNPROVEN_NOTE,
+        };
+        out.add(&RULE, (), self.request, |finding| {
+            finding
+                .by(Party::Both)
+                .says("the server never got past the server/discover probe")
+                .note(session.describe_wait(self.attempt.call))
+                .note(certainty)
+                .fix(format!(
+                    "{} A client should fall back to initialize when the probe times out.",
+                    RULE.fix
+                ))
+        })
+        .breaks([self.attempt.call])
+        .blocks();
+    }
+}
+
+/// Whether a line that the server printed is about the messages that it was sent.
+fn is_about_protocol(line: &str) -> bool {
+    let about_protocol = regex!(
+        r"(?xi)
+          # The method by name, unlike in: failed to initialize the database
+          initiali[sz]e (d | \x20?req | \b[^\x20] | \x20first | $)
+          # before initialization
+        | (before|expect\w*|want\w*|until|not) \x20 \W* (an?\x20|the\x20)? initiali
+          # The ways to open a session
+        | discover | handshake
+          # A message that could not be read or handled
+        | \bmethod\b | request | message | validation\x20?error | json-?rpc | protocol
+        "
+    );
+    about_protocol.is_match(line)
 }
