@@ -1,219 +1,231 @@
-//! Picks the line of a dying server's output that says why, and knows the usual reasons.
+//! Picks the line of a dying server's output that says why it died.
+
+use std::sync::LazyLock;
 
 use lazy_regex::regex;
+use regex::Regex;
 
+use super::known_reasons::{self, KnownReason};
+use super::patterns;
 use crate::analysis::rules::{Excerpt, Finding};
 use crate::analysis::session::{EventId, Kind, Session};
-use crate::base::text::{self, quote};
+use crate::base::text::quote;
 use crate::capture::{Experiment, Stream};
 
+/// In how many lines, from the decisive one on, a `Caused by:` is looked for.
+const CAUSE_LINES: usize = 4;
+
+/// The line that best says why a server died, which is called its decisive line.
 pub struct LastWords {
+    /// The event that holds the line.
     pub event: EventId,
+    /// The line, joined with a later one if the reason goes on there.
     pub line: String,
     /// It reads like an error, and is not merely the last line.
     pub is_error: bool,
     /// A usual reason for failing to start, and its fix.
-    pub known: Option<(String, String)>,
+    pub known: Option<KnownReason>,
 }
 
-/// How strongly a line looks like the reason for a crash.
-fn weight(line: &str) -> u8 {
-    let is_noise = regex!(
-        r#"^(at |File "|raise |throw |Traceback|During handling|The above exception|note: |npm (error|ERR!) +(A complete log|code |path |errno |command|\d*$)|Node\.js v|[\^~+-]+|exit status|goroutine |For further|code: |errno: )|ExceptionGroup|Warning: "#
-    );
-    match line {
-        _ if line.is_empty() || is_noise.is_match(line) => 0,
-        _ if regex!(r"^(Uncaught |Caused by: |Unhandled exception\. |Exception in thread \S+ )?[\w.$]*(Error|Exception|Interrupt|Exit)( \[\w+\])?(:|$)|^(panic|fatal error|FATAL ERROR):|panicked at|Segmentation fault").is_match(line) => 3,
-        _ if regex!(r"(?i)\b(error|fatal|critical|failed|cannot|can't|could not|unable|denied|refused|invalid|missing|required|not (found|set|defined|a TTY)|no such|no module|usage|killed)\b").is_match(line) => 2,
-        _ => 1,
-    }
-}
-
-/// The decisive line among those written after `since`: on stderr or, failing that, astray on stdout.
+/// The decisive line among those written after `since`: on stderr or, failing that, on stdout.
 pub fn find(session: &Session, since: Option<EventId>) -> Option<LastWords> {
-    let on = |kind: Kind| -> Vec<(EventId, &str)> {
-        let lines = session
-            .process
-            .last_words
-            .iter()
-            .filter(|(event, _)| Some(*event) > since && session.event(*event).kind == kind);
-        lines
-            .map(|(event, line)| (*event, line.trim_start_matches([' ', '\t', '|']).trim_end()))
-            .collect()
-    };
-    let heaviest = |lines: &[(EventId, &str)]| {
-        lines
-            .iter()
-            .enumerate()
-            .map(|(index, (_, line))| (weight(line), index))
-            .max()
-    };
-    let (stderr, stdout) = (on(Kind::Stderr), on(Kind::Stray));
-    let is_error =
-        |lines: &[(EventId, &str)]| heaviest(lines).is_some_and(|(weight, _)| weight > 1);
-    let lines = if !is_error(&stderr) && is_error(&stdout) {
-        stdout
-    } else {
-        stderr
-    };
-    // A program that complains and then prints its usage has given the reason first.
-    let usage = lines
+    let lines = lines_to_search(session, since);
+    let lines = without_usage(&lines);
+    // Of lines that weigh the same, this takes the last.
+    let (index, decisive) = lines
         .iter()
-        .position(|(_, line)| line.starts_with("Usage"))
-        .filter(|&at| at > 0 && weight(lines[at - 1].1) > 1);
-    let lines = &lines[..usage.unwrap_or(lines.len())];
-    let (weight, index) = heaviest(lines).filter(|(weight, _)| *weight > 0)?;
-    let (event, line) = lines[index];
-    // These put the reason on the line after the place.
-    let goes_on = line.ends_with(':') || line.contains("validation error");
-    let cause = lines[index..]
-        .iter()
-        .take(4)
-        .position(|(_, line)| *line == "Caused by:")
-        .map(|at| index + at + 1);
-    let line = match cause
-        .or(goes_on.then_some(index + 1))
-        .and_then(|next| lines.get(next))
-    {
-        Some((_, next)) => format!("{line} {next}"),
-        None => line.to_owned(),
+        .enumerate()
+        .max_by_key(|(_, line)| line.weight)?;
+    if decisive.weight == Weight::Noise {
+        return None;
+    }
+    let line = match continuation(&lines[index..]) {
+        Some(next) => format!("{} {}", decisive.text, next.text),
+        None => decisive.text.to_owned(),
     };
-    let known = usual_reason(session, &line).or_else(|| {
-        lines
-            .iter()
-            .rev()
-            .find_map(|(_, line)| environment_reason(line))
-    });
+    let known = known_reasons::find(session, &line, lines.iter().map(|line| line.text));
     Some(LastWords {
-        event,
+        event: decisive.event,
         line,
-        is_error: weight > 1,
+        is_error: decisive.is_error(),
         known,
     })
 }
 
-/// The last words of a server that died before any reply, if they say that it wanted `initialize` first.
+/// The last words of a server that died before any reply, if they say that it wanted `initialize`
+/// first.
 pub fn wanted_handshake(session: &Session) -> Option<LastWords> {
-    let says_so = regex!(
-        r"(?i)(before|expect\w*|want\w*|until) \W*(an? |the )?initiali[sz]|(server|session) (is )?not initiali[sz]ed|initiali[sz]e\W* first"
+    if !session.process.server_left_first() || session.process.last_reply.is_some() {
+        return None;
+    }
+    let asks_for_handshake = regex!(
+        r"(?xi)
+          # expected an initialize request
+          (before|expect\w*|want\w*|until)\ \W*(an?\ |the\ )?initiali[sz]
+          # server not initialized
+        | (server|session)\ (is\ )?not\ initiali[sz]ed
+          # call initialize first
+        | initiali[sz]e\W*\ first"
     );
-    let has_died = session.process.server_left_first() && session.process.last_reply.is_none();
-    has_died
-        .then(|| find(session, None))?
-        .filter(|words| says_so.is_match(&words.line))
+    find(session, None).filter(|words| asks_for_handshake.is_match(&words.line))
 }
 
-fn usual_reason(session: &Session, line: &str) -> Option<(String, String)> {
-    let says = |reason: &str, fix: &str| Some((reason.to_owned(), fix.to_owned()));
-    let program = text::clip(
-        session
-            .header
-            .command
-            .first()
-            .map_or("the command", String::as_str),
-        200,
-    );
-    if let Some(found) = regex!(r#"No module named '?([\w.]+)"#).captures(line) {
-        let fix = format!(
-            "Install {} for the Python that the host starts ({program}), or give the host the full path of your virtual environment's python.",
-            &found[1]
-        );
-        return says(
-            "A module is missing: hosts do not activate your virtual environment.",
-            &fix,
-        );
-    }
-    if let Some(found) = regex!(r#"Cannot find (?:module|package) '([^']+)'"#).captures(line) {
-        let fix = format!(
-            "Install or build {}, and give the host an absolute path to the server's script.",
-            &found[1]
-        );
-        return says("A module is missing.", &fix);
-    }
-    let is_file_error =
-        regex!(r"(?i)read-only file system|EROFS|ENOENT|EACCES|no such file|permission denied|can't open file")
-            .is_match(line);
-    let cwd = session.header.cwd.as_deref().unwrap_or("");
-    if is_file_error && (cwd == "/" || cwd.to_ascii_lowercase().ends_with("system32")) {
-        let reason = format!(
-            "The host started it with {cwd} as its working directory, where relative paths lead astray."
-        );
-        return says(
-            &reason,
-            "Use absolute paths, or paths built from the script's own location: a server cannot count on its working directory.",
-        );
-    }
-    if is_file_error && regex!(r"(?i)can't open file|No such file|ENOENT").is_match(line) {
-        return says(
-            &format!(
-                "A file is missing. Relative paths start from the host's working directory, {}.",
-                quote(cwd)
-            ),
-            "Check the path, and make it absolute.",
-        );
-    }
-    environment_reason(line)
+/// One of the last lines that the server wrote.
+struct Line<'a> {
+    event: EventId,
+    /// Without the indentation and the bars that a traceback draws.
+    text: &'a str,
+    weight: Weight,
 }
 
-fn environment_reason(line: &str) -> Option<(String, String)> {
-    let reasons = [
-        (
-            regex!(r"(?i)input device is not a TTY|stdin is not a terminal"),
-            "docker was asked for a terminal, and a host gives it pipes.",
-            "Use docker run -i, without -t.",
-        ),
-        (
-            regex!(r"(?i)Cannot connect to the Docker daemon|docker daemon is not running"),
-            "Docker is not running.",
-            "Start Docker, then restart the host.",
-        ),
-        (
-            regex!(
-                r"SyntaxError: Unexpected token '?(\?\??=?|\.|\|\|=)'?$|ReferenceError: (fetch|ReadableStream|TransformStream|structuredClone|crypto|File) is not defined|EBADENGINE|Unsupported engine|ERR_UNKNOWN_BUILTIN_MODULE|(?i)requires node(\.js)? "
-            ),
-            "That is what an old Node says of newer code. A host does not load your shell profile, so it may find another Node than you do.",
-            "Give the host the full path of a current node or npx.",
-        ),
-        (
-            regex!(
-                r"(?i)env(ironment)? var|KeyError: '(?-i:[A-Z][A-Z0-9_]+)'|\b(?-i:[A-Z][A-Z0-9]*_[A-Z0-9_]+)\b.{0,20}(not set|missing|required|must be set|undefined)|missing (?-i:[A-Z]+_[A-Z0-9_]+)"
-            ),
-            "It needs an environment variable, and hosts pass on only a few.",
-            "Add the variable to the server's env in the host's config.",
-        ),
-        (
-            regex!(
-                r"(?i)command not found|: not found$|is not recognized as|^(/usr/bin/)?env: .*No such file"
-            ),
-            "A program that it needs is not on the host's PATH.",
-            "Use the program's full path, or set PATH in the server's env in the host's config.",
-        ),
-        (
-            regex!(r"(?i)EADDRINUSE|address already in use"),
-            "A port that it wants is taken, perhaps by another copy: some hosts start a server twice.",
-            "Do not listen on a fixed port in a stdio server, or carry on when it is taken.",
-        ),
-        (
-            regex!(
-                r"ImportError|ClassNotFoundException|NoClassDefFoundError|cannot load such file|error while loading shared libraries"
-            ),
-            "A dependency is missing or of the wrong version.",
-            "Install the server's dependencies where the host's command will find them.",
-        ),
-    ];
-    reasons
-        .into_iter()
-        .find(|(pattern, ..)| pattern.is_match(line))
-        .map(|(_, reason, fix)| (reason.to_owned(), fix.to_owned()))
+impl<'a> Line<'a> {
+    fn new(event: EventId, text: &'a str) -> Self {
+        let text = text.trim_start_matches([' ', '\t', '|']).trim_end();
+        Self {
+            event,
+            text,
+            weight: Weight::of(text),
+        }
+    }
+
+    fn is_error(&self) -> bool {
+        self.weight >= Weight::Complaint
+    }
 }
+
+/// The last lines of stderr, or the stray ones of stdout if only those hold an error.
+fn lines_to_search(session: &Session, since: Option<EventId>) -> Vec<Line<'_>> {
+    let stderr = last_lines(session, Kind::Stderr, since);
+    if stderr.iter().any(Line::is_error) {
+        return stderr;
+    }
+    let stdout = last_lines(session, Kind::Stray, since);
+    if stdout.iter().any(Line::is_error) {
+        stdout
+    } else {
+        stderr
+    }
+}
+
+fn last_lines(session: &Session, kind: Kind, since: Option<EventId>) -> Vec<Line<'_>> {
+    let lines = session.process.last_words.iter();
+    lines
+        .filter(|(event, _)| Some(*event) > since && session.event(*event).kind == kind)
+        .map(|(event, text)| Line::new(*event, text))
+        .collect()
+}
+
+/// Cuts off a usage text that follows a complaint, since the complaint is the reason.
+fn without_usage<'a>(lines: &'a [Line<'a>]) -> &'a [Line<'a>] {
+    let Some(usage) = lines.iter().position(|line| line.text.starts_with("Usage")) else {
+        return lines;
+    };
+    let before = &lines[..usage];
+    if before.last().is_some_and(Line::is_error) {
+        before
+    } else {
+        lines
+    }
+}
+
+/// The later line that holds the reason, if the first of `lines` only leads up to it.
+fn continuation<'a>(lines: &'a [Line<'a>]) -> Option<&'a Line<'a>> {
+    let mut nearby = lines.iter().take(CAUSE_LINES);
+    if let Some(heading) = nearby.position(|line| line.text == "Caused by:") {
+        return lines.get(heading + 1);
+    }
+    // These put the reason on the line after the place.
+    let first = lines.first()?.text;
+    if first.ends_with(':') || first.contains("validation error") {
+        return lines.get(1);
+    }
+    None
+}
+
+/// How strongly a line looks like the reason for a crash, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Weight {
+    /// It is blank, or is what a runtime prints around any error.
+    Noise,
+    Ordinary,
+    /// It has a word such as "failed".
+    Complaint,
+    /// It is a runtime's own report of an exception or a panic.
+    Crash,
+}
+
+impl Weight {
+    fn of(line: &str) -> Self {
+        static COMPILED: LazyLock<Vec<(Regex, &Row)>> =
+            LazyLock::new(|| patterns::compile(WEIGHTS, |row| row.patterns));
+        match COMPILED.iter().find(|(pattern, _)| pattern.is_match(line)) {
+            Some((_, row)) => row.weight,
+            None => Self::Ordinary,
+        }
+    }
+}
+
+/// The lines that have one weight.
+struct Row {
+    /// A line that matches any of these has the weight.
+    patterns: &'static [&'static str],
+    weight: Weight,
+}
+
+/// The first row that matches wins.
+static WEIGHTS: &[Row] = &[
+    Row {
+        patterns: &[
+            r"^$",
+            // The frames of a stack, with their source and its underlining.
+            r#"^(at |File "|raise |throw |goroutine )"#,
+            r"^[\^~+-]+",
+            // Python's headings.
+            r"^(Traceback|During handling|The above exception)",
+            r"ExceptionGroup",
+            // What npm and Node add to an error.
+            r"^npm (error|ERR!) +(A complete log|code |path |errno |command|\d*$)",
+            r"^(Node\.js v|code: |errno: )",
+            // The closing lines of Rust, Go and pydantic.
+            r"^(note: |exit status|For further)",
+            r"Warning: ",
+        ],
+        weight: Weight::Noise,
+    },
+    Row {
+        patterns: &[
+            r"(?x)
+            # what a runtime may put first
+            ^(Uncaught\ |Caused\ by:\ |Unhandled\ exception\.\ |Exception\ in\ thread\ \S+\ )?
+            # the exception's class
+            [\w.$]*(Error|Exception|Interrupt|Exit)
+            # Node's code for it, and then its message or nothing
+            (\ \[\w+\])?(:|$)",
+            r"^(panic|fatal error|FATAL ERROR):",
+            r"panicked at",
+            r"Segmentation fault",
+        ],
+        weight: Weight::Crash,
+    },
+    Row {
+        patterns: &[
+            r"(?i)\b(error|fatal|critical|failed|killed)\b",
+            r"(?i)\b(cannot|can't|could not|unable|denied|refused)\b",
+            r"(?i)\b(invalid|missing|required|usage)\b",
+            r"(?i)\b(not (found|set|defined|a TTY)|no such|no module)\b",
+        ],
+        weight: Weight::Complaint,
+    },
+];
 
 impl Finding {
-    /// Adds the doctor's discovery that the server works with the user's own environment.
+    /// Adds the doctor's discovery, if it made it, that the server works with the user's own
+    /// environment.
     pub(in crate::analysis::rules) fn note_environment(
         &mut self,
-        cure: Option<&(EventId, Experiment)>,
+        experiment: Option<&(EventId, Experiment)>,
     ) -> &mut Self {
-        let Some((_, experiment)) = cure else {
+        let Some((_, experiment)) = experiment else {
             return self;
         };
         let needed = if experiment.with.is_empty() {
@@ -223,12 +235,13 @@ impl Finding {
         };
         self.note(
             "It starts with your full environment, and not with the short one that hosts give.",
-        )
-        .fix(format!(
+        );
+        self.fix(format!(
             "Add {needed} to the server's env in the host's config."
         ))
     }
 
+    /// Quotes the server's last words, with their reason and fix if those are known.
     pub(in crate::analysis::rules) fn quote_last_words(
         &mut self,
         session: &Session,
@@ -237,24 +250,34 @@ impl Finding {
         let Some(words) = words else {
             return self.note("It left nothing on stderr that says why.");
         };
-        let stream = if session.event(words.event).from == Some(Stream::Stderr) {
-            "stderr"
-        } else {
-            "stdout"
-        };
-        let which = if words.is_error {
+        self.note(words.sentence(session)).shows(words.excerpt());
+        match &words.known {
+            Some(known) => self.note(&known.reason).fix(&known.fix),
+            None => self,
+        }
+    }
+}
+
+impl LastWords {
+    /// Quotes the line, and says where it was written.
+    fn sentence(&self, session: &Session) -> String {
+        let which = if self.is_error {
             "The decisive line"
         } else {
             "The last line"
         };
-        self.note(format!("{which} of {stream}: {}.", quote(&words.line)));
-        self.shows(Excerpt {
+        let stream = match session.event(self.event).from {
+            Some(Stream::Stderr) => "stderr",
+            _ => "stdout",
+        };
+        format!("{which} of {stream}: {}.", quote(&self.line))
+    }
+
+    fn excerpt(&self) -> Excerpt {
+        // The line has been trimmed and perhaps joined, so its offsets are not the event's.
+        Excerpt {
             span: 0..0,
-            ..Excerpt::line(words.event, words.line.as_bytes(), "")
-        });
-        match &words.known {
-            Some((reason, fix)) => self.note(reason).fix(fix),
-            None => self,
+            ..Excerpt::line(self.event, self.line.as_bytes(), "")
         }
     }
 }

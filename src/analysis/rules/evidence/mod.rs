@@ -1,76 +1,84 @@
-//! What several rules need in order to put a fault into words.
+//! What several rules need in order to find a fault and put it into words.
+//!
+//! Nothing here may know of a particular rule, or read anything but the session.
 
 pub mod advice;
 pub mod excerpt;
 mod http;
+mod known_reasons;
+mod language;
 pub mod last_words;
+mod patterns;
+mod refusals;
 pub mod stray_writer;
 
 pub use http::*;
+pub use refusals::{Refusals, Words};
 
 use crate::analysis::session::{CallId, Message, Session, Stray};
-use crate::protocol::framing::salvage;
+use crate::protocol::framing::{StrayKind, salvage};
 use crate::protocol::json::{Json, Node};
 use crate::protocol::{Side, mcp};
 
+/// How many open calls are searched for the id of a broken reply.
+const SEARCHED_CALLS: usize = 256;
+
 /// Where a side's messages go, as its author would call it.
 pub fn output_of(side: Side) -> &'static str {
-    if side == Side::Server {
-        "stdout"
-    } else {
-        "the server's input"
+    match side {
+        Side::Server => "stdout",
+        Side::Client => "the server's input",
     }
 }
 
-/// The open call that a message which cannot be parsed was meant to answer.
+/// The open call that a message which cannot be parsed was meant to answer. If its id cannot be
+/// read, that is the oldest call that expects a prompt reply.
 pub fn intended_call(session: &Session, stray: &Stray) -> Option<CallId> {
-    let (salvage, asker) = (salvage(stray.bytes, stray.bytes), stray.side.other());
-    if salvage.method.is_some() {
+    let salvaged = salvage(stray.bytes, stray.bytes);
+    let is_reply = salvaged.method.is_none();
+    if !is_reply {
         return None;
     }
-    let id = salvage.id.and_then(Json::parse);
-    let by_id = |id: Json| {
-        session
-            .open_calls(asker)
-            .take(256)
-            .find(|&call| session.id(session.request(call)) == Some(id.root().raw()))
+    let mut open_calls = session.open_calls(stray.side.other());
+    let Some(id) = salvaged.id.and_then(Json::parse) else {
+        return open_calls.find(|&call| !mcp::is_long_lived(session.method(call)));
     };
-    id.map_or_else(
-        || {
-            session
-                .open_calls(asker)
-                .find(|&call| !mcp::is_long_lived(session.method(call)))
-        },
-        by_id,
-    )
+    let id = id.root().raw();
+    open_calls
+        .take(SEARCHED_CALLS)
+        .find(|&call| session.id(session.request(call)) == Some(id))
 }
 
-/// The client's first request, if the server has never replied to anything.
+/// The client's first request, if a server on stdio has never replied to anything.
 pub fn ignored_opening(session: &Session) -> Option<CallId> {
+    if session.process.last_reply.is_some() || session.header.is_http() {
+        return None;
+    }
     let first = session
         .calls
         .iter()
         .position(|call| call.side == Side::Client)?;
-    (session.process.last_reply.is_none() && !session.header.is_http()).then_some(first as CallId)
+    Some(first as CallId)
 }
 
-/// The tools in a page of `tools/list`.
+/// The tools in a page of `tools/list`. Any other message has none.
 pub fn listed_tools<'a>(message: &Message<'a>) -> impl Iterator<Item = Node<'a>> {
-    message
-        .result_of(mcp::LIST_TOOLS)
-        .and_then(|result| result.get("tools"))
-        .into_iter()
-        .flat_map(Node::items)
+    let result = message.result_of(mcp::LIST_TOOLS);
+    let tools = result.and_then(|result| result.get("tools"));
+    tools.into_iter().flat_map(Node::items)
 }
 
-/// The `jsonrpc` key of a message that was not recognised as one, because a serialiser changed its letter case.
+/// The `jsonrpc` key of a message that was not recognised as one, because a serialiser changed its
+/// letter case.
 pub fn miscased_key(stray: &Stray) -> Option<String> {
-    let json = (stray.kind == crate::protocol::framing::StrayKind::Json)
-        .then(|| Json::parse(String::from_utf8_lossy(stray.bytes)))??;
-    let key = json
-        .root()
-        .members()
-        .filter_map(|(key, _)| key.as_str())
-        .find(|key| key.eq_ignore_ascii_case("jsonrpc"));
-    key.filter(|key| key != "jsonrpc").map(String::from)
+    if stray.kind != StrayKind::Json {
+        return None;
+    }
+    let json = Json::parse(String::from_utf8_lossy(stray.bytes))?;
+    let mut keys = json.root().members().filter_map(|(key, _)| key.as_str());
+    let key = keys.find(|key| key.eq_ignore_ascii_case("jsonrpc"))?;
+    if key == "jsonrpc" {
+        return None;
+    }
+    Some(key.into_owned())
 }

@@ -1,67 +1,96 @@
-use crate::analysis::rules::prelude::*;
+//! Lists the calls that got an error response, or a tool result with `isError`.
 
+use std::borrow::Cow;
+
+use crate::analysis::rules::Finding;
+use crate::analysis::rules::prelude::*;
+use crate::protocol::jsonrpc::Envelope;
+
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "call-failed",
     severity: Severity::Info,
     summary: "A call got an error response, or a tool result with isError.",
-    explanation: "Errors are an ordinary part of the protocol, so they never change the verdict. They are listed \
-        because one of them may be what you are looking for.",
+    explanation: "Errors are an ordinary part of the protocol, so they never change the verdict. \
+        They are listed because one of them may be what you are looking for.",
     fix: "Read the error's message: it is the other side's own account.",
     spec: "2026-07-28/server/tools#error-handling",
 };
 
+/// Reports failed responses, with one finding for each method, subject and error code.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-        let Some(id) = message
-            .call
-            .filter(|_| message.kind == Kind::Response && session.event(message.event).failed)
-        else {
+        let Some(call) = failed_call(session, message) else {
             return;
         };
-        let (call, envelope) = (session.call(id), &message.envelope);
-        if message.is_opaque || message.method == mcp::DISCOVER || call.abandoned.is_some() {
+        if is_expected(session, message, call) {
             return;
         }
-        // Tapline's client asked only because the probe was slow, and the probe has opened the session since.
-        if message.method == mcp::INITIALIZE
-            && session.header.is_of_own_client()
-            && has_accepted_probe(session)
-        {
-            return;
-        }
-        out.add(
-            &RULE,
-            (message.method, call.subject, envelope.error_code()),
-            message.event,
-            |finding| {
-                let said = match (
-                    envelope.error_code(),
-                    envelope.result.and_then(|result| {
-                        result
-                            .get("content")?
-                            .items()
-                            .find_map(|block| block.text_at("text"))
-                    }),
-                ) {
-                    (Some(code), _) => {
-                        format!("error {code}, {}", quote(&*envelope.error_message()))
-                    }
-                    (None, text) => quote(&*text.unwrap_or(envelope.error_message())),
-                };
-                finding
-                    .by(message.side)
-                    .says(format!("{} failed with {said}", session.describe_call(id)))
-            },
-        );
+        let subject = session.call(call).subject;
+        let key = (message.method, subject, message.envelope.error_code());
+        out.add(&RULE, key, message.event, |finding| {
+            describe(finding, session, message, call)
+        });
     }
 }
 
+/// The call that this message answers with a failure.
+fn failed_call(session: &Session, message: &Message) -> Option<CallId> {
+    let is_response = message.kind == Kind::Response && !message.is_opaque;
+    if is_response && session.event(message.event).failed {
+        message.call
+    } else {
+        None
+    }
+}
+
+/// Whether the failure is no news: that of a probe, or of a call that nobody needs any more.
+fn is_expected(session: &Session, message: &Message, call: CallId) -> bool {
+    if message.method == mcp::DISCOVER || session.call(call).abandoned.is_some() {
+        return true;
+    }
+    // Tapline's client asked only because the probe was slow, and the probe has opened the
+    // session since.
+    message.method == mcp::INITIALIZE
+        && session.header.is_of_own_client()
+        && has_accepted_probe(session)
+}
+
 fn has_accepted_probe(session: &Session) -> bool {
-    let mut attempts = session.opening.attempts.iter();
-    attempts.any(|attempt| {
+    session.opening.attempts.iter().any(|attempt| {
         session.method(attempt.call) == mcp::DISCOVER && attempt.accepted().is_some()
     })
+}
+
+fn describe<'f>(
+    finding: &'f mut Finding,
+    session: &Session,
+    message: &Message,
+    call: CallId,
+) -> &'f mut Finding {
+    let subject = session.describe_call(call);
+    let failure = describe_failure(&message.envelope);
+    finding
+        .by(message.side)
+        .says(format!("{subject} failed with {failure}"))
+}
+
+/// The error's code and message, or the text of a tool's result.
+fn describe_failure(response: &Envelope) -> String {
+    if let Some(code) = response.error_code() {
+        return format!("error {code}, {}", quote(&*response.error_message()));
+    }
+    match response.result.and_then(first_text) {
+        Some(text) => quote(&*text),
+        None => quote(&*response.error_message()),
+    }
+}
+
+/// The first text among a tool result's blocks of content.
+fn first_text(result: Node<'_>) -> Option<Cow<'_, str>> {
+    let mut blocks = result.get("content")?.items();
+    blocks.find_map(|block| block.text_at("text"))
 }

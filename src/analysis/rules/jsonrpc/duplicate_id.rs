@@ -1,33 +1,48 @@
+//! Finds requests that take the id of one which is still open.
+
+use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "duplicate-id",
     severity: Severity::Error,
     summary: "A side reuses an id that is still open.",
-    explanation: "With two open requests under one id, nobody can tell which of them a response belongs to, and a \
-        server may drop one.",
+    explanation: "With two open requests under one id, nobody can tell which of them a response \
+        belongs to, and a server may drop one.",
     fix: "Give every request a new id.",
     spec: "2026-07-28/basic#requests",
 };
 
+/// Reports the reused ids that the session noticed as it paired requests.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        for &(call, earlier) in session.reused_ids() {
-            let side = session.call(call).side;
-            out.add(&RULE, side, session.call(call).request, |finding| {
-                finding
-                    .by(side)
-                    .says(format!(
-                        "the {side} sent {} while {} was still open under the same id",
-                        session.describe_call(call),
-                        session.title(earlier)
-                    ))
-                    .note("Their replies can be swapped, or one of them dropped.")
+        for &(later, earlier) in session.reused_ids() {
+            let call = session.call(later);
+            out.add(&RULE, call.side, call.request, |finding| {
+                describe(finding, session, later, earlier)
             })
-            .breaks([call, earlier]);
+            .breaks([later, earlier]);
         }
     }
+}
+
+fn describe<'f>(
+    finding: &'f mut Finding,
+    session: &Session,
+    later: CallId,
+    earlier: CallId,
+) -> &'f mut Finding {
+    let side = session.call(later).side;
+    let later = session.describe_call(later);
+    let earlier = session.title(earlier);
+    finding
+        .by(side)
+        .says(format!(
+            "the {side} sent {later} while {earlier} was still open under the same id"
+        ))
+        .note("Their replies can be swapped, or one of them dropped.")
 }

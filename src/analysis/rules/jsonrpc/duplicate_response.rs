@@ -1,31 +1,47 @@
+//! Finds requests that were answered twice.
+
+use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "duplicate-response",
     severity: Severity::Error,
     summary: "A request is answered twice.",
-    explanation: "A request gets exactly one response. A second one comes from a handler that both sends and returns \
-        its result, or from a server that is connected or started twice on the same stdio.",
+    explanation: "A request gets exactly one response. A second one comes from a handler that \
+        both sends and returns its result, or from a server that is connected or started twice on \
+        the same stdio.",
     fix: "Answer each request once, and check that the server is started only once.",
     spec: "2026-07-28/basic#responses",
 };
 
+/// Reports each response that came for a call which had one already.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        for (event, misfit) in session.misfits() {
+        for (response, misfit) in session.misfits() {
             let Misfit::Duplicate(call) = misfit else {
                 continue;
             };
             let side = session.call(call).side.other();
-            out.add(&RULE, side, event, |finding| {
-                finding
-                    .by(side)
-                    .says(format!("the {side} answered {} twice", session.describe_call(call)))
-                    .note("Either a handler replies twice, or two copies of the server read the same input.")
+            out.add(&RULE, side, response, |finding| {
+                describe(finding, session, side, call)
             });
         }
     }
+}
+
+fn describe<'f>(
+    finding: &'f mut Finding,
+    session: &Session,
+    side: Side,
+    call: CallId,
+) -> &'f mut Finding {
+    let request = session.describe_call(call);
+    finding
+        .by(side)
+        .says(format!("the {side} answered {request} twice"))
+        .note("Either a handler replies twice, or two copies of the server read the same input.")
 }

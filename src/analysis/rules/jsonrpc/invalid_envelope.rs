@@ -1,166 +1,247 @@
+//! Checks a message's top-level keys against JSON-RPC 2.0, and against what MCP adds to that.
+
+use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "invalid-envelope",
     severity: Severity::Error,
     summary: "A message breaks the rules of JSON-RPC 2.0.",
-    explanation: "Every message has `\"jsonrpc\":\"2.0\"`. A response has `result` or `error`, never both, and not \
-        even `\"error\":null`. A request's id is a string or an integer. No other keys are allowed at the \
-        top, and batches exist only in revision 2025-03-26. The TypeScript SDK drops such a message without \
-        a word, so the call hangs.",
+    explanation: "Every message has `\"jsonrpc\":\"2.0\"`. A response has `result` or `error`, \
+        never both, and not even `\"error\":null`. A request's id is a string or an integer. No \
+        other keys are allowed at the top, and batches exist only in revision 2025-03-26. The \
+        TypeScript SDK drops such a message without a word, so the call hangs.",
     fix: "Send exactly the keys that JSON-RPC defines, and leave out those that do not apply.",
     spec: "2026-07-28/basic#messages",
 };
 
+/// How much of a wrong version or id is shown.
+const SHOWN_VALUE: usize = 40;
+/// How much of an unknown key is shown.
+const SHOWN_KEY: usize = 60;
+
+/// Reports the first problem of each message, with one finding for each side and problem.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn stray(&mut self, session: &Session, stray: &Stray, out: &mut Findings) {
-        let Some(key) = miscased_key(stray) else {
+        let Some(spelling) = miscased_key(stray) else {
             return;
         };
-        out.add(&RULE, (stray.side, "case"), stray.event, |finding| {
-        finding.by(stray.side).says(format!("the {} spells the key \"jsonrpc\" as {}, and keys are case-sensitive", stray.side, quote(&key)))
-            .shows(Excerpt::line(stray.event, stray.bytes, "not recognised as a message"))
-            .fix("Write jsonrpc, id, method, params, result and error in lower case: use json tags in Go, and a naming policy in .NET.")
-    }).breaks(intended_call(session, stray));
+        out.add(&RULE, stray.side, stray.event, |finding| {
+            describe_miscased(finding, stray, &spelling)
+        })
+        .breaks(intended_call(session, stray));
     }
 
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
         if message.is_echo || message.frame.damage.has(Damage::UNREAD) {
             return;
         }
-        let Some((problem, fix, at)) = problem(session, message) else {
+        let Some((problem, at)) = find_problem(session, message) else {
             return;
         };
-        let added = out.add(&RULE, (message.side, fix), None, |finding| {
-            finding
-                .by(message.side)
-                .says(format!("{} {problem}", session.describe(message.event)))
-                .shows(Excerpt::node(message.event, at, "here"))
-                .fix(fix)
-        });
-        added.spoils(session, message.event);
+        out.add(&RULE, (message.side, problem), None, |finding| {
+            describe(finding, session, message, problem, at)
+        })
+        .spoils(session, message.event);
     }
 }
 
+/// What is wrong with an envelope.
+#[derive(Clone, Copy, Hash)]
+enum Problem {
+    NoVersion,
+    WrongVersion,
+    UnknownKey,
+    InBatch,
+    /// The method is no string, or has a result or an error beside it.
+    MisusedMethod,
+    BadId,
+    NotificationWithId,
+    BadParams,
+    ResultAndError,
+    NoResultOrError,
+    BadError,
+}
+
+/// A problem, and the part of the message that shows it.
+type Found<'a> = (Problem, Node<'a>);
+
+fn find_problem<'a>(session: &Session, message: &Message<'a>) -> Option<Found<'a>> {
+    let envelope = &message.envelope;
+    let Some(version) = envelope.jsonrpc else {
+        return Some((Problem::NoVersion, message.json));
+    };
+    if !version.is("2.0") {
+        return Some((Problem::WrongVersion, version));
+    }
+    if let Some(key) = envelope.unknown_key {
+        return Some((Problem::UnknownKey, key));
+    }
+    let is_in_batch = message.frame.json.kind() == Type::Array;
+    if is_in_batch && forbids_batches(session, message) {
+        return Some((Problem::InBatch, message.frame.json));
+    }
+    match envelope.method {
+        Some(method) => find_request_problem(session, message, method),
+        None => find_response_problem(session, message),
+    }
+}
+
+/// Whether the message's revision is known to have no batches.
 fn forbids_batches(session: &Session, message: &Message) -> bool {
+    if !session.opening.is_mcp() {
+        return false;
+    }
     if let Some(revision) = message.revision {
         return revision != Revision::Mar2025;
     }
-    // Over HTTP, a request that names no version counts as 2025-03-26.
-    let exchange = session.exchange(session.event(message.event).conn);
-    message.kind == Kind::Request
-        && exchange.is_none_or(|exchange| exchange.version_header().is_some())
+    if message.kind != Kind::Request {
+        return false;
+    }
+    match session.exchange(session.event(message.event).conn) {
+        // Over HTTP, a request that names no version counts as 2025-03-26.
+        Some(exchange) => exchange.version_header().is_some(),
+        None => true,
+    }
 }
 
-/// What is wrong, the fix, and where.
-fn problem<'a>(
+/// Checks a request or a notification. MCP allows less here than plain JSON-RPC does.
+fn find_request_problem<'a>(
     session: &Session,
     message: &Message<'a>,
-) -> Option<(String, &'static str, Node<'a>)> {
-    let (envelope, is_mcp) = (&message.envelope, session.opening.is_mcp());
-    let found = |problem: &str, fix, at| Some((problem.to_owned(), fix, at));
-    match envelope.jsonrpc {
-        None => {
-            return found(
-                "lacks \"jsonrpc\":\"2.0\"",
-                "Add \"jsonrpc\":\"2.0\" to every message.",
-                message.json,
-            );
+    method: Node<'a>,
+) -> Option<Found<'a>> {
+    let envelope = &message.envelope;
+    let is_mcp = session.opening.is_mcp();
+    let has_response_key = envelope.result.is_some() || envelope.error.is_some();
+    if method.kind() != Type::String || has_response_key {
+        return Some((Problem::MisusedMethod, method));
+    }
+    if let Some(id) = envelope.id {
+        if envelope.usable_id().is_none() || (is_mcp && is_fraction(id)) {
+            return Some((Problem::BadId, id));
         }
-        Some(version) if !version.is("2.0") => {
-            return found(
-                &format!("has \"jsonrpc\":{}", text::clip(version.raw(), 40)),
-                "Set \"jsonrpc\" to the string \"2.0\".",
-                version,
-            );
+        if is_mcp && message.method.starts_with("notifications/") {
+            return Some((Problem::NotificationWithId, id));
         }
-        Some(_) => {}
     }
-    if let Some(key) = envelope.unknown_key {
-        return found(
-            &format!(
-                "has the key {} at its top level, which strict peers refuse",
-                text::clip(key.raw(), 60)
-            ),
-            "Remove the key, or move it into _meta inside params or result.",
-            key,
-        );
+    let params = envelope.params?;
+    match params.kind() {
+        Type::Object => None,
+        Type::Array if !is_mcp => None,
+        _ => Some((Problem::BadParams, params)),
     }
-    if message.frame.json.kind() == Type::Array && is_mcp && forbids_batches(session, message) {
-        return found(
-            "is part of a batch, which only revision 2025-03-26 allows",
-            if session.header.is_http() {
-                "Send each message by itself."
-            } else {
-                "Send each message on a line of its own."
-            },
-            message.frame.json,
-        );
-    }
-    if let Some(method) = envelope.method {
-        return match (envelope.id, envelope.params) {
-            _ if method.kind() != Type::String || envelope.result.or(envelope.error).is_some() => {
-                found(
-                    "mixes a \"method\" with what does not belong to one",
-                    "A request has a string method and no result or error; a response has no method.",
-                    method,
-                )
-            }
-            (Some(id), _)
-                if envelope.usable_id().is_none()
-                    || (is_mcp && id.as_f64().is_some_and(|id| id.fract() != 0.0)) =>
-            {
-                found(
-                    &format!("has the id {}", text::clip(id.raw(), 40)),
-                    "Give a request a string or an integer as its id, and a notification no id at all.",
-                    id,
-                )
-            }
-            (Some(id), _) if is_mcp && message.method.starts_with("notifications/") => found(
-                "is a notification with an id",
-                "Leave the id out of a notification.",
-                id,
-            ),
-            (_, Some(params))
-                if params.kind() != Type::Object && (is_mcp || params.kind() != Type::Array) =>
-            {
-                found(
-                    &format!("has {} as its params", params.describe()),
-                    "Make params an object, or leave it out.",
-                    params,
-                )
-            }
-            _ => None,
-        };
-    }
+}
+
+fn is_fraction(id: Node) -> bool {
+    id.as_f64().is_some_and(|number| number.fract() != 0.0)
+}
+
+/// Checks a message that has no method.
+fn find_response_problem<'a>(session: &Session, message: &Message<'a>) -> Option<Found<'a>> {
+    let envelope = &message.envelope;
     match (envelope.result, envelope.error) {
-        (Some(_), Some(error)) => found(
-            "has both \"result\" and \"error\"",
-            "Leave out the key that does not apply: null is not the same as absent.",
-            error,
-        ),
-        (None, None)
-            if envelope.usable_id().is_some()
-                || session.last_sent(message.side.other()).is_none() =>
-        {
-            found(
-                "has neither \"result\" nor \"error\"",
-                "Give every response one of them; an empty result is {}.",
-                message.json,
-            )
+        (Some(_), None) => None,
+        (Some(_), Some(error)) => Some((Problem::ResultAndError, error)),
+        (None, Some(error)) => {
+            if envelope.error_code().is_some() && error.text_at("message").is_some() {
+                return None;
+            }
+            Some((Problem::BadError, error))
         }
-        (None, Some(error))
-            if envelope.error_code().is_none() || error.text_at("message").is_none() =>
-        {
-            found(
-                "has an \"error\" that is not an object with an integer code and a string message",
-                "Send errors as {\"code\":-32603,\"message\":\"…\"}.",
-                error,
-            )
+        (None, None) => {
+            // With no id, it is judged as a misplaced reply to what the other side sent last.
+            let has_peer_sent = session.last_sent(message.side.other()).is_some();
+            if envelope.usable_id().is_none() && has_peer_sent {
+                return None;
+            }
+            Some((Problem::NoResultOrError, message.json))
         }
-        _ => None,
+    }
+}
+
+fn describe<'f>(
+    finding: &'f mut Finding,
+    session: &Session,
+    message: &Message,
+    problem: Problem,
+    at: Node,
+) -> &'f mut Finding {
+    let subject = session.describe(message.event);
+    finding
+        .by(message.side)
+        .says(format!("{subject} {}", problem.phrase(at)))
+        .shows(Excerpt::node(message.event, at, "here"))
+        .fix(problem.fix(session))
+}
+
+fn describe_miscased<'f>(
+    finding: &'f mut Finding,
+    stray: &Stray,
+    spelling: &str,
+) -> &'f mut Finding {
+    let side = stray.side;
+    let spelling = quote(spelling);
+    let label = "not recognised as a message";
+    finding
+        .by(side)
+        .says(format!(
+            "the {side} spells the key \"jsonrpc\" as {spelling}, and keys are case-sensitive"
+        ))
+        .shows(Excerpt::line(stray.event, stray.bytes, label))
+        .fix(
+            "Write jsonrpc, id, method, params, result and error in lower case: use json tags in \
+             Go, and a naming policy in .NET.",
+        )
+}
+
+impl Problem {
+    /// The rest of a sentence whose subject is the message. `at` is the part that is wrong.
+    fn phrase(self, at: Node) -> String {
+        match self {
+            Self::NoVersion => "lacks \"jsonrpc\":\"2.0\"".to_owned(),
+            Self::WrongVersion => format!("has \"jsonrpc\":{}", text::clip(at.raw(), SHOWN_VALUE)),
+            Self::UnknownKey => format!(
+                "has the key {} at its top level, which strict peers refuse",
+                text::clip(at.raw(), SHOWN_KEY)
+            ),
+            Self::InBatch => "is part of a batch, which only revision 2025-03-26 allows".to_owned(),
+            Self::MisusedMethod => "mixes a \"method\" with what does not belong to one".to_owned(),
+            Self::BadId => format!("has the id {}", text::clip(at.raw(), SHOWN_VALUE)),
+            Self::NotificationWithId => "is a notification with an id".to_owned(),
+            Self::BadParams => format!("has {} as its params", at.describe()),
+            Self::ResultAndError => "has both \"result\" and \"error\"".to_owned(),
+            Self::NoResultOrError => "has neither \"result\" nor \"error\"".to_owned(),
+            Self::BadError => "has an \"error\" that is not an object with an integer code and a \
+                string message"
+                .to_owned(),
+        }
+    }
+
+    fn fix(self, session: &Session) -> &'static str {
+        match self {
+            Self::NoVersion => "Add \"jsonrpc\":\"2.0\" to every message.",
+            Self::WrongVersion => "Set \"jsonrpc\" to the string \"2.0\".",
+            Self::UnknownKey => "Remove the key, or move it into _meta inside params or result.",
+            Self::InBatch if session.header.is_http() => "Send each message by itself.",
+            Self::InBatch => "Send each message on a line of its own.",
+            Self::MisusedMethod => {
+                "A request has a string method and no result or error; a response has no method."
+            }
+            Self::BadId => {
+                "Give a request a string or an integer as its id, and a notification no id at all."
+            }
+            Self::NotificationWithId => "Leave the id out of a notification.",
+            Self::BadParams => "Make params an object, or leave it out.",
+            Self::ResultAndError => {
+                "Leave out the key that does not apply: null is not the same as absent."
+            }
+            Self::NoResultOrError => "Give every response one of them; an empty result is {}.",
+            Self::BadError => "Send errors as {\"code\":-32603,\"message\":\"…\"}.",
+        }
     }
 }

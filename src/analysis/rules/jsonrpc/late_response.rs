@@ -1,33 +1,44 @@
+//! Notes responses that came after their request was cancelled.
+
+use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "late-response",
     severity: Severity::Info,
     summary: "A response came after its request was cancelled.",
-    explanation: "A cancellation can cross the response on its way, so this is legal, and the sender ignores the \
-        response.",
+    explanation: "A cancellation can cross the response on its way, so this is legal, and the \
+        sender ignores the response.",
     fix: "Nothing needs to change. To save the work, stop a request when it is cancelled.",
     spec: "2026-07-28/basic/patterns/cancellation",
 };
 
+/// Checks whether anyone still waited for each response.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-        let Some(call) = message
-            .call
-            .filter(|_| message.kind == Kind::Response && !message.is_opaque)
-        else {
+        if !answers_abandoned_call(session, message) {
             return;
-        };
-        if session.call(call).abandoned.is_some() {
-            out.add(&RULE, message.side, message.event, |finding| {
-                finding.by(message.side).says(format!(
-                    "{} came after the request was cancelled",
-                    session.describe(message.event)
-                ))
-            });
         }
+        out.add(&RULE, message.side, message.event, |finding| {
+            describe(finding, session, message)
+        });
     }
+}
+
+fn answers_abandoned_call(session: &Session, message: &Message) -> bool {
+    let Some(call) = message.call else {
+        return false;
+    };
+    message.kind == Kind::Response && !message.is_opaque && session.call(call).abandoned.is_some()
+}
+
+fn describe<'f>(finding: &'f mut Finding, session: &Session, message: &Message) -> &'f mut Finding {
+    let subject = session.describe(message.event);
+    finding
+        .by(message.side)
+        .says(format!("{subject} came after the request was cancelled"))
 }

@@ -1,48 +1,74 @@
+//! Finds responses that answer no request.
+
+use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "orphan-response",
     severity: Severity::Error,
     summary: "A response fits no request.",
-    explanation: "Its id was never used by the other side in this session. The sender may have made an id up, or have \
-        answered a request that came from somewhere else.",
+    explanation: "Its id was never used by the other side in this session. The sender may have \
+        made an id up, or have answered a request that came from somewhere else.",
     fix: "Send a response only for a request, under that request's id.",
     spec: "2026-07-28/basic#responses",
 };
 
+/// Reports made-up ids, and notes the errors that rightly answer an unreadable line.
 #[derive(Default)]
 pub struct Detector;
 
+/// What a response with no request answers.
+#[derive(Hash)]
+enum Answers {
+    Nothing,
+    UnreadableLine,
+}
+
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        for (event, misfit) in session.misfits() {
-            let (side, id) = (
-                session.event(event).side().unwrap_or(Side::Server),
-                session.id(session.event(event)).unwrap_or("none"),
-            );
+        for (response, misfit) in session.misfits() {
+            let side = session.event(response).side().unwrap_or(Side::Server);
             match misfit {
-                Misfit::Orphan if !session.has_gap(None, Some(event)) => {
-                    out.add(&RULE, side, event, |finding| {
-                        finding.by(side).says(format!(
-                            "the {side} sent a response with id {id}, and the {} made no such request",
-                            side.other()
-                        ))
+                // After a gap, the request may be in the part of the capture that was lost.
+                Misfit::Orphan if !session.has_gap(None, Some(response)) => {
+                    out.add(&RULE, (side, Answers::Nothing), response, |finding| {
+                        describe_orphan(finding, session, side, response)
                     });
                 }
-                Misfit::ToGarbage(garbage) => {
-                    out.add(&RULE, (side, "garbage"), event, |finding| {
-                        finding
-                            .by(side.other())
-                            .rated(Severity::Info)
-                            .follows(garbage)
-                            .says(format!(
-                                "the {side} answered a line that it could not read with an error, as JSON-RPC asks"
-                            ))
-                            .fix("Mend the line that it could not read.")
+                Misfit::ToGarbage(line) => {
+                    let key = (side, Answers::UnreadableLine);
+                    out.add(&RULE, key, response, |finding| {
+                        describe_parse_error(finding, side, line)
                     });
                 }
                 _ => {}
             }
         }
     }
+}
+
+fn describe_orphan<'f>(
+    finding: &'f mut Finding,
+    session: &Session,
+    side: Side,
+    response: EventId,
+) -> &'f mut Finding {
+    let id = session.id(session.event(response)).unwrap_or("none");
+    let peer = side.other();
+    finding.by(side).says(format!(
+        "the {side} sent a response with id {id}, and the {peer} made no such request"
+    ))
+}
+
+/// `side` was right to answer `line` with an error, so it is the line's writer who has to change.
+fn describe_parse_error(finding: &mut Finding, side: Side, line: EventId) -> &mut Finding {
+    finding
+        .by(side.other())
+        .rated(Severity::Info)
+        .follows(line)
+        .says(format!(
+            "the {side} answered a line that it could not read with an error, as JSON-RPC asks"
+        ))
+        .fix("Mend the line that it could not read.")
 }

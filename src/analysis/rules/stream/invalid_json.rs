@@ -1,163 +1,299 @@
+//! Finds lines that were meant as messages and do not parse, and works out why they do not.
+
+use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 use crate::protocol::framing::{meant_as_message, salvage};
 
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "invalid-json",
     severity: Severity::Error,
     summary: "A line was meant as a message, and is not valid JSON.",
-    explanation: "The usual causes are `NaN` or `Infinity`, which JSON does not have; a language's own notation, such \
-        as a Python `repr`; JSON built by joining strings; and two writers whose output interleaves.",
+    explanation: "The usual causes are `NaN` or `Infinity`, which JSON does not have; a \
+        language's own notation, such as a Python `repr`; JSON built by joining strings; and two \
+        writers whose output interleaves.",
     fix: "Build each message with a JSON library, and write it in one piece.",
     spec: "2026-07-28/basic#messages",
 };
 
+/// How much of a line is quoted, from where it goes wrong.
+const QUOTED_BYTES: usize = 24;
+/// The parser may have read this much of a second message, its `{"`, before it fails.
+const LOOK_BEHIND: usize = 2;
+/// Room for the first key of a second message.
+const LOOK_AHEAD: usize = 12;
+/// How a Python `repr` starts a string, bytes, `True`, `False` and `None`.
+const PYTHON_STARTS: [&[u8]; 5] = [b"'", b"b'", b"Tr", b"Fa", b"No"];
+
+/// Reports each broken message, and adds to its finding the pieces that follow it.
 #[derive(Default)]
 pub struct Detector {
-    /// For each side, the key of the last finding, which the rest of that message joins.
-    last: [&'static str; 2],
-    /// A broken message's line goes on with a whole one.
-    interrupted: [Option<EventId>; 2],
+    sides: [SideState; 2],
+}
+
+/// What is remembered of one side's output.
+#[derive(Default)]
+struct SideState {
+    /// That of the last broken message, whose finding the rest of that message joins.
+    last_problem: Option<Problem>,
+    /// Another write cut into the last broken message, so its line may go on with a whole one.
+    is_interrupted: bool,
 }
 
 impl Detect for Detector {
     fn stray(&mut self, session: &Session, stray: &Stray, out: &mut Findings) {
-        let side = stray.side;
-        if stray.kind == StrayKind::Remainder && !self.last[side as usize].is_empty() {
-            out.add(
-                &RULE,
-                (side, self.last[side as usize]),
-                stray.event,
-                |finding| finding,
-            )
-            .uncounted();
+        let state = &mut self.sides[stray.side as usize];
+        if stray.kind == StrayKind::Remainder
+            && let Some(problem) = state.last_problem
+        {
+            out.add(&RULE, (stray.side, problem), stray.event, |finding| finding)
+                .uncounted();
         }
-        let StrayKind::Broken(error) = stray.kind else {
+        let Some(broken) = BrokenLine::of(stray) else {
             return;
         };
-        if std::str::from_utf8(stray.bytes).is_err() {
-            return;
-        }
-        let at = error.at.min(stray.bytes.len());
-        let (reason, fix, marked) = diagnose(stray.bytes, at, error.unfinished);
+        let problem = broken.problem();
+        state.last_problem = Some(problem);
+        state.is_interrupted = problem == Problem::Interleaved;
+
         let call = intended_call(session, stray);
-        self.last[side as usize] = reason;
-        self.interrupted[side as usize] = (reason == INTERLEAVED).then_some(stray.event);
-        out.add(&RULE, (side, reason), stray.event, |finding| {
-            let there = Some(&stray.bytes[at..stray.bytes.len().min(at + 24)])
-                .filter(|rest| !rest.trim_ascii().is_empty());
-            let there = there
-                .map(|rest| format!(", {}", quote(rest)))
-                .unwrap_or_default();
-            let method = salvage(stray.bytes, stray.bytes)
-                .method
-                .unwrap_or("message".to_owned());
-            let what = call.map_or(format!("the {side}'s {method}"), |call| {
-                format!("the reply to {}", session.describe_call(call))
-            });
-            finding
-                .by(side)
-                .says(format!("{what} is not valid JSON: {reason}"))
-                .note(format!(
-                    "It goes wrong at byte {at}{there}. Strict parsers drop the whole message."
-                ))
-                .shows(Excerpt::new(
-                    stray.event,
-                    stray.bytes,
-                    at..at + marked,
-                    "not JSON from here",
-                ))
-                .fix(fix)
+        let server_never_replied = session.process.last_reply.is_none();
+        out.add(&RULE, (stray.side, problem), stray.event, |finding| {
+            describe_broken(finding, session, &broken, problem, call)
         })
         .breaks(call)
-        .blocks_if(side == Side::Client && session.process.last_reply.is_none());
+        .blocks_if(stray.side == Side::Client && server_never_replied);
     }
 
-    /// In a live capture, such a line is still held in case the rest of a pretty-printed message follows.
+    /// A message that landed in the middle of another is lost with it.
+    fn message(&mut self, _: &Session, message: &Message, out: &mut Findings) {
+        let state = &mut self.sides[message.side as usize];
+        let follows_interruption = state.is_interrupted;
+        state.is_interrupted = false;
+        if follows_interruption && message.frame.damage.has(Damage::GLUED) {
+            let key = (message.side, Problem::Interleaved);
+            out.add(&RULE, key, message.event, |finding| finding)
+                .uncounted()
+                .breaks(message.call);
+        }
+    }
+
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        for line in session
-            .unfinished
-            .iter()
-            .filter(|line| line.bytes.contains(&b'\n'))
-        {
-            if meant_as_message(&line.bytes) && line.bytes.trim_ascii_start().starts_with(b"{") {
-                let (reason, fix, _) = diagnose(b"\n", 0, true);
-                out.add(&RULE, (line.side, reason), None, |finding| {
-                    finding
-                        .by(line.side)
-                        .says(format!(
-                            "a message from the {} is not valid JSON: {reason}",
-                            line.side
-                        ))
-                        .fix(fix)
+        for line in &session.unfinished {
+            if is_held_broken_message(&line.bytes) {
+                let key = (line.side, Problem::LineEndsEarly);
+                out.add(&RULE, key, None, |finding| {
+                    describe_held(finding, line.side)
                 })
                 .blocks();
             }
         }
     }
+}
 
-    fn message(&mut self, _: &Session, message: &Message, out: &mut Findings) {
-        if self.interrupted[message.side as usize].take().is_some()
-            && message.frame.damage.has(Damage::GLUED)
-        {
-            out.add(
-                &RULE,
-                (message.side, INTERLEAVED),
-                message.event,
-                |finding| finding,
-            )
-            .uncounted()
-            .breaks(message.call);
+/// Whether these are the start of a message whose line has ended. In a live capture, such a line
+/// is still held in case the rest of a pretty-printed message follows.
+fn is_held_broken_message(bytes: &[u8]) -> bool {
+    bytes.contains(&b'\n') && meant_as_message(bytes) && bytes.trim_ascii_start().starts_with(b"{")
+}
+
+/// A line of UTF-8 that was meant as a message, and is not JSON.
+struct BrokenLine<'a> {
+    stray: &'a Stray<'a>,
+    /// The offset at which the parser failed.
+    at: usize,
+    /// All was well until the line ran out.
+    is_unfinished: bool,
+}
+
+impl<'a> BrokenLine<'a> {
+    fn of(stray: &'a Stray<'a>) -> Option<Self> {
+        let StrayKind::Broken(error) = stray.kind else {
+            return None;
+        };
+        // Then the encoding is at fault, and not the syntax.
+        if str::from_utf8(stray.bytes).is_err() {
+            return None;
+        }
+        Some(Self {
+            stray,
+            at: error.at.min(stray.bytes.len()),
+            is_unfinished: error.unfinished,
+        })
+    }
+
+    /// The bytes from where the parser failed.
+    fn rest(&self) -> &'a [u8] {
+        &self.stray.bytes[self.at..]
+    }
+
+    /// The likeliest reason why the parser failed.
+    fn problem(&self) -> Problem {
+        let rest = self.rest();
+        if self.is_interleaved() {
+            return Problem::Interleaved;
+        }
+        if bytes_regex!(r"(?i)^(nan|inf)").is_match(rest) {
+            return Problem::NanOrInfinity;
+        }
+        if PYTHON_STARTS.iter().any(|start| rest.starts_with(start)) {
+            return Problem::PythonRepr;
+        }
+        if self.is_ruby_hash() {
+            return Problem::RubyHash;
+        }
+        if self.is_unfinished {
+            return Problem::LineEndsEarly;
+        }
+        match rest.first() {
+            Some(..b' ') => Problem::ControlCharacter,
+            Some(b'\\') => Problem::BadEscape,
+            Some(b'}' | b']') if self.fails_after_comma() => Problem::TrailingComma,
+            _ => Problem::Other,
+        }
+    }
+
+    /// Whether the line stops in mid-message, or a second message starts where the parser failed.
+    fn is_interleaved(&self) -> bool {
+        let bytes = self.stray.bytes;
+        let is_cut_off = !bytes.ends_with(b"\n") && !bytes.ends_with(b"}");
+        if is_cut_off {
+            return true;
+        }
+        // So near the start, what looks like a second message is the line's own.
+        if self.at <= LOOK_BEHIND {
+            return false;
+        }
+        let nearby = &bytes[self.at - LOOK_BEHIND..bytes.len().min(self.at + LOOK_AHEAD)];
+        bytes_regex!(r#"\{\s*"(jsonrpc|id|method|result)""#).is_match(nearby)
+    }
+
+    /// Whether the parser failed at a symbol or an arrow, in a line that has Ruby's `=>`.
+    fn is_ruby_hash(&self) -> bool {
+        matches!(self.rest(), [b':' | b'=', ..])
+            && self.stray.bytes.windows(2).any(|pair| pair == b"=>")
+    }
+
+    fn fails_after_comma(&self) -> bool {
+        self.stray.bytes[..self.at].trim_ascii_end().ends_with(b",")
+    }
+
+    /// The line, with the word or else the byte at which the parser failed marked.
+    fn excerpt(&self) -> Excerpt {
+        let word = self
+            .rest()
+            .iter()
+            .take_while(|byte| byte.is_ascii_alphanumeric());
+        let span = self.at..self.at + word.count().max(1);
+        Excerpt::new(
+            self.stray.event,
+            self.stray.bytes,
+            span,
+            "not JSON from here",
+        )
+    }
+
+    /// Such as `byte 12, "NaN}"`.
+    fn describe_position(&self) -> String {
+        let rest = self.rest();
+        let quoted = &rest[..rest.len().min(QUOTED_BYTES)];
+        if quoted.trim_ascii().is_empty() {
+            format!("byte {}", self.at)
+        } else {
+            format!("byte {}, {}", self.at, quote(quoted))
         }
     }
 }
 
-const INTERLEAVED: &str = "another write landed in the middle of it";
+/// Why a line is not JSON.
+#[derive(Clone, Copy, PartialEq, Hash)]
+enum Problem {
+    Interleaved,
+    NanOrInfinity,
+    PythonRepr,
+    RubyHash,
+    LineEndsEarly,
+    ControlCharacter,
+    BadEscape,
+    TrailingComma,
+    Other,
+}
 
-/// The reason, the fix, and how many bytes are at fault.
-fn diagnose(bytes: &[u8], at: usize, unfinished: bool) -> (&'static str, &'static str, usize) {
-    let rest = &bytes[at..];
-    let word = rest
-        .iter()
-        .take_while(|byte| byte.is_ascii_alphanumeric())
-        .count()
-        .max(1);
-    let (reason, fix) = match rest {
-        _ if !bytes.ends_with(b"\n") && !bytes.ends_with(b"}")
-            || bytes_regex!(r#"\{\s*"(jsonrpc|id|method|result)""#)
-                .is_match(&bytes[at.saturating_sub(2)..bytes.len().min(at + 12)])
-                && at > 2 =>
-        {
-            (
-                INTERLEAVED,
-                "Let one writer at a time write a whole message with its newline: take a lock, or pass messages through one queue.",
-            )
+impl Problem {
+    fn reason(self) -> &'static str {
+        match self {
+            Self::Interleaved => "another write landed in the middle of it",
+            Self::NanOrInfinity => "it holds NaN or Infinity, which JSON does not have",
+            Self::PythonRepr => "it is written as a Python repr, with single quotes, True or None",
+            Self::RubyHash => "it is written as a Ruby hash",
+            Self::LineEndsEarly => "its line ends before the message does",
+            Self::ControlCharacter => "a string in it holds a raw control character",
+            Self::BadEscape => "a backslash in it starts no valid escape",
+            Self::TrailingComma => "it has a comma before a closing bracket",
+            Self::Other => "its syntax breaks",
         }
-        _ if bytes_regex!(r"(?i)^(nan|inf)").is_match(rest) => (
-            "it holds NaN or Infinity, which JSON does not have",
-            "Send null or a string in its place. In Python, json.dumps(..., allow_nan=False) catches it at the source.",
-        ),
-        [b'\'', ..]
-        | [b'b', b'\'', ..]
-        | [b'T', b'r', ..]
-        | [b'F', b'a', ..]
-        | [b'N', b'o', ..] => (
-            "it is written as a Python repr, with single quotes, True or None",
-            "Serialise it with json.dumps, not with print or str.",
-        ),
-        [b':' | b'=', ..] if bytes.windows(2).any(|pair| pair == b"=>") => (
-            "it is written as a Ruby hash",
-            "Serialise it with JSON.generate.",
-        ),
-        _ if unfinished => (
-            "its line ends before the message does",
-            "Escape newlines inside strings, as a JSON library does, and let nothing else write while a message is going out.",
-        ),
-        [..=0x1f, ..] => ("a string in it holds a raw control character", RULE.fix),
-        [b'\\', ..] => ("a backslash in it starts no valid escape", RULE.fix),
-        [b'}' | b']', ..] if bytes[..at].trim_ascii_end().ends_with(b",") => {
-            ("it has a comma before a closing bracket", RULE.fix)
+    }
+
+    fn fix(self) -> &'static str {
+        match self {
+            Self::Interleaved => {
+                "Let one writer at a time write a whole message with its newline: take a lock, or \
+                 pass messages through one queue."
+            }
+            Self::NanOrInfinity => {
+                "Send null or a string in its place. In Python, json.dumps(..., allow_nan=False) \
+                 catches it at the source."
+            }
+            Self::PythonRepr => "Serialise it with json.dumps, not with print or str.",
+            Self::RubyHash => "Serialise it with JSON.generate.",
+            Self::LineEndsEarly => {
+                "Escape newlines inside strings, as a JSON library does, and let nothing else \
+                 write while a message is going out."
+            }
+            Self::ControlCharacter | Self::BadEscape | Self::TrailingComma | Self::Other => {
+                RULE.fix
+            }
         }
-        _ => ("its syntax breaks", RULE.fix),
-    };
-    (reason, fix, word)
+    }
+}
+
+/// `call` is the one that the line was meant to answer.
+fn describe_broken<'f>(
+    finding: &'f mut Finding,
+    session: &Session,
+    broken: &BrokenLine,
+    problem: Problem,
+    call: Option<CallId>,
+) -> &'f mut Finding {
+    let subject = name_message(session, broken.stray, call);
+    let position = broken.describe_position();
+    finding
+        .by(broken.stray.side)
+        .says(format!("{subject} is not valid JSON: {}", problem.reason()))
+        .note(format!(
+            "It goes wrong at {position}. Strict parsers drop the whole message."
+        ))
+        .shows(broken.excerpt())
+        .fix(problem.fix())
+}
+
+/// Names a broken message by the call that it answers, or else by what can be read of its method.
+fn name_message(session: &Session, stray: &Stray, call: Option<CallId>) -> String {
+    if let Some(call) = call {
+        return format!("the reply to {}", session.describe_call(call));
+    }
+    let method = salvage(stray.bytes, stray.bytes).method;
+    let method = method.as_deref().unwrap_or("message");
+    format!("the {}'s {method}", stray.side)
+}
+
+fn describe_held(finding: &mut Finding, side: Side) -> &mut Finding {
+    let problem = Problem::LineEndsEarly;
+    let reason = problem.reason();
+    finding
+        .by(side)
+        .says(format!(
+            "a message from the {side} is not valid JSON: {reason}"
+        ))
+        .fix(problem.fix())
 }

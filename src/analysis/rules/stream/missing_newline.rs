@@ -1,16 +1,22 @@
+//! Finds whole messages that no newline follows.
+
+use crate::analysis::rules::Finding;
+use crate::analysis::rules::evidence::advice::Language;
 use crate::analysis::rules::prelude::*;
 use crate::protocol::framing::Ending;
 
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "missing-newline",
     severity: Severity::Error,
     summary: "A whole message never got its newline.",
-    explanation: "The reader waits for a newline before it parses anything. Without one, it goes on waiting although \
-        the message is all there.",
+    explanation: "The reader waits for a newline before it parses anything. Without one, it goes \
+        on waiting although the message is all there.",
     fix: "Write a newline after each message, then flush.",
     spec: "2026-07-28/basic/transports/stdio",
 };
 
+/// Checks the lines that ended with their stream, and those that are still open.
 #[derive(Default)]
 pub struct Detector;
 
@@ -22,12 +28,11 @@ impl Detect for Detector {
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        for line in session
-            .unfinished
-            .iter()
-            .filter(|line| line.bytes.trim_ascii().is_empty())
-        {
-            report(session, line.side, &line.messages, out);
+        for line in &session.unfinished {
+            let holds_only_whole_messages = line.bytes.trim_ascii().is_empty();
+            if holds_only_whole_messages {
+                report(session, line.side, &line.messages, out);
+            }
         }
     }
 }
@@ -35,15 +40,25 @@ impl Detect for Detector {
 fn report(session: &Session, side: Side, messages: &[EventId], out: &mut Findings) {
     for &message in messages {
         out.add(&RULE, side, None, |finding| {
-            finding
-                .by(side)
-                .says(format!(
-                    "{} is complete, but no newline follows it, so the {} keeps waiting for the end of the line",
-                    session.describe(message),
-                    side.other()
-                ))
-                .fix(advice::Language::of(session, side).write_message())
+            describe(finding, session, side, message)
         })
         .spoils(session, message);
     }
+}
+
+fn describe<'f>(
+    finding: &'f mut Finding,
+    session: &Session,
+    side: Side,
+    message: EventId,
+) -> &'f mut Finding {
+    let subject = session.describe(message);
+    let reader = side.other();
+    finding
+        .by(side)
+        .says(format!(
+            "{subject} is complete, but no newline follows it, so the {reader} keeps waiting for \
+             the end of the line"
+        ))
+        .fix(Language::of(session, side).write_message())
 }

@@ -1,31 +1,41 @@
+//! Finds messages on stdio that are too large for the TypeScript SDK.
+
+use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "oversize-message",
     severity: Severity::Warning,
     summary: "A message is over 10 MiB.",
-    explanation: "The specification sets no limit, but the TypeScript SDK closes the connection when a line passes 10 \
-        MiB.",
+    explanation: "The specification sets no limit, but the TypeScript SDK closes the connection \
+        when a line passes 10 MiB.",
     fix: "Send less at once: paginate, or return a resource link in place of the content.",
     spec: "2026-07-28/basic/transports/stdio",
 };
 
-const LIMIT: u64 = 10 << 20;
+/// The longest line that the TypeScript SDK reads.
+const LIMIT_BYTES: u64 = 10 << 20;
 
+/// Checks each message's size.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
-        let len = message.frame.piece.len;
-        if len > LIMIT && !session.header.is_http() {
-            out.add(&RULE, message.side, message.event, |finding| {
-                finding.by(message.side).says(format!(
-                    "{} is {}, and peers built on the TypeScript SDK disconnect past 10 MiB",
-                    session.describe(message.event),
-                    text::size(len)
-                ))
-            });
+        if message.frame.piece.len <= LIMIT_BYTES || session.header.is_http() {
+            return;
         }
+        out.add(&RULE, message.side, message.event, |finding| {
+            describe(finding, session, message)
+        });
     }
+}
+
+fn describe<'f>(finding: &'f mut Finding, session: &Session, message: &Message) -> &'f mut Finding {
+    let subject = session.describe(message.event);
+    let size = text::size(message.frame.piece.len);
+    finding.by(message.side).says(format!(
+        "{subject} is {size}, and peers built on the TypeScript SDK disconnect past 10 MiB"
+    ))
 }

@@ -1,48 +1,93 @@
+//! Finds lines that are JSON but no message, as a structured logger writes them.
+
+use std::borrow::Cow;
+
+use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
+use crate::capture::SourceFrame;
 use crate::protocol::json::Json;
 
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "stray-json",
     severity: Severity::Error,
     summary: "A line is JSON, but not a JSON-RPC message.",
-    explanation: "Structured loggers write one JSON object a line, and most write it to stdout unless told otherwise. \
-        The line parses, so the peer gets further before it rejects it, and the error that it reports is \
-        about missing fields.",
+    explanation: "Structured loggers write one JSON object a line, and most write it to stdout \
+        unless told otherwise. The line parses, so the peer gets further before it rejects it, \
+        and the error that it reports is about missing fields.",
     fix: "Send the logger's output to stderr.",
     spec: "2026-07-28/basic/transports/stdio",
 };
 
+/// The keys under which structured loggers put a line's text.
+const TEXT_KEYS: [&str; 5] = ["msg", "message", "event", "Message", "@m"];
+/// How much is shown of JSON that has none of those keys.
+const SHOWN_JSON: usize = 160;
+const PINO_FIX: &str = "This looks like pino. Send its output to stderr: \
+    pino(pino.destination(2)).";
+
+/// Reports such lines, with one finding for each source line that is known to write them.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn stray(&mut self, session: &Session, stray: &Stray, out: &mut Findings) {
+        // A line whose `jsonrpc` key is in the wrong case was meant as a message, and is no log.
         if stray.kind != StrayKind::Json || miscased_key(stray).is_some() {
             return;
         }
-        let (side, origin) = (
-            stray.side,
-            stray.origins.first().map_or(&[][..], |(_, origin)| origin),
-        );
-        out.add(&RULE, (side, advice::own_place(origin)), stray.event, |finding| {
-            let json = Json::parse(String::from_utf8_lossy(stray.bytes));
-            let has = |key| json.as_ref().and_then(|json| json.root().get(key));
-            let said = ["msg", "message", "event", "Message", "@m"].into_iter().find_map(|key| has(key)?.as_str());
-            let is_pino = has("level").is_some_and(|level| level.kind() == Type::Number) && has("time").is_some();
-            let what = said.map_or_else(
-                || format!("JSON that is no message, {},", text::clip(stray.bytes.trim_ascii(), 160)),
-                |said| format!("a JSON log line, {},", quote(&*said)),
-            );
-            finding
-                .says(format!("the {side} wrote {what} to {}", output_of(side)))
-                .shows(Excerpt::line(stray.event, stray.bytes, "JSON, but not JSON-RPC"))
-                .advise_on_stray(
-                    session,
-                    side,
-                    origin,
-                    is_pino.then_some("This looks like pino. Send its output to stderr: pino(pino.destination(2))."),
-                )
-                .note_noise(session, side)
+        let origin = match stray.origins.first() {
+            Some((_, origin)) => origin.as_slice(),
+            None => &[],
+        };
+        let key = (stray.side, advice::own_place(origin));
+        out.add(&RULE, key, stray.event, |finding| {
+            describe(finding, session, stray, origin)
         });
     }
+}
+
+/// What a structured log line says.
+fn logged_text(line: Node<'_>) -> Option<Cow<'_, str>> {
+    TEXT_KEYS
+        .into_iter()
+        .find_map(|key| line.get(key)?.as_str())
+}
+
+/// Whether a log line has pino's time and numeric level.
+fn is_from_pino(line: Node) -> bool {
+    let has_numeric_level = line.get("level").map(Node::kind) == Some(Type::Number);
+    has_numeric_level && line.get("time").is_some()
+}
+
+fn describe<'f>(
+    finding: &'f mut Finding,
+    session: &Session,
+    stray: &Stray,
+    origin: &[SourceFrame],
+) -> &'f mut Finding {
+    let side = stray.side;
+    let json = Json::parse(String::from_utf8_lossy(stray.bytes));
+    let line = json.as_ref().map(Json::root);
+    let what = match line.and_then(logged_text) {
+        Some(logged) => format!("a JSON log line, {},", quote(&*logged)),
+        None => {
+            let shown = text::clip(stray.bytes.trim_ascii(), SHOWN_JSON);
+            format!("JSON that is no message, {shown},")
+        }
+    };
+    finding
+        .says(format!("the {side} wrote {what} to {}", output_of(side)))
+        .shows(Excerpt::line(
+            stray.event,
+            stray.bytes,
+            "JSON, but not JSON-RPC",
+        ));
+    let writer_fix = if line.is_some_and(is_from_pino) {
+        Some(PINO_FIX)
+    } else {
+        None
+    };
+    advice::advise_on_stray(finding, session, side, origin, writer_fix);
+    finding.note(advice::cost_of_stray_line(session, side))
 }

@@ -1,39 +1,68 @@
+//! Finds lines of text among the messages, and groups those that come from one writer.
+
+use crate::analysis::rules::Finding;
 use crate::analysis::rules::evidence::stray_writer::Writer;
 use crate::analysis::rules::prelude::*;
 use crate::base::limits;
 use crate::capture::SourceFrame;
 use crate::protocol::framing::{decode, meant_as_message};
 
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "stray-text",
     severity: Severity::Error,
     summary: "A line that is not a message is on the protocol stream.",
-    explanation: "On stdio, every line of the server's stdout must be one JSON-RPC message. A print, a banner, a log \
-        line, a prompt or even a blank line breaks that. Some hosts skip such a line; others close the \
-        connection and say nothing more.",
-    fix: "Write it to stderr. For Python and Node, `wrap --blame` names the line that wrote it, and `wrap \
-        --repair` keeps the session working meanwhile.",
+    explanation: "On stdio, every line of the server's stdout must be one JSON-RPC message. A \
+        print, a banner, a log line, a prompt or even a blank line breaks that. Some hosts skip \
+        such a line; others close the connection and say nothing more.",
+    fix: "Write it to stderr. For Python and Node, `wrap --blame` names the line that wrote it, \
+        and `wrap --repair` keeps the session working meanwhile.",
     spec: "2026-07-28/basic/transports/stdio",
 };
 
-/// Lines are grouped before they are reported: a banner is one fault, and its telling line may come last.
+/// How much of a line is kept.
+const LINE_BYTES: usize = 400;
+/// How many of a group's lines are quoted, besides one that gives its writer away.
+const SAMPLES: usize = 3;
+
+/// Groups lines before it reports them: a banner is one fault, and the line that gives its writer
+/// away may come last.
 #[derive(Default)]
 pub struct Detector {
     groups: Vec<Group>,
-    /// The last stray line, and its group.
+    /// The last stray line, and the index of its group.
     previous: Option<(EventId, usize)>,
 }
 
-#[derive(Clone)]
+/// A stray line. Under `--blame`, the part of one that a single statement wrote.
+struct Line<'a> {
+    side: Side,
+    event: EventId,
+    /// Its start, without white space at the end.
+    text: &'a [u8],
+    /// The tool that its text gives away.
+    writer: Option<&'static Writer>,
+    /// The stack that wrote it, under `--blame`.
+    origin: &'a [SourceFrame],
+    lacks_newline: bool,
+}
+
+/// The lines of one finding.
 struct Group {
     side: Side,
     events: Vec<EventId>,
     /// Its first few distinct lines that are not blank.
-    lines: Vec<(EventId, Vec<u8>)>,
+    samples: Vec<Sample>,
     writer: Option<&'static Writer>,
     origin: Vec<SourceFrame>,
     /// Its last line never got a newline.
-    is_open: bool,
+    lacks_newline: bool,
+}
+
+/// A line that is kept to be quoted.
+struct Sample {
+    event: EventId,
+    text: Vec<u8>,
 }
 
 impl Detect for Detector {
@@ -42,123 +71,81 @@ impl Detect for Detector {
             return;
         }
         if stray.origins.is_empty() {
-            self.add(session, stray.side, stray.event, stray.bytes, &[]);
+            self.add(session, stray, stray.bytes, &[]);
         }
         for (part, origin) in stray.origins {
-            self.add(
-                session,
-                stray.side,
-                stray.event,
-                &stray.bytes[part.clone()],
-                origin,
-            );
+            self.add(session, stray, &stray.bytes[part.clone()], origin);
         }
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        let waiting = session
+        let unfinished: Vec<Group> = session
             .unfinished
             .iter()
-            .filter(|line| line.messages.is_empty() && !line.bytes.trim_ascii().is_empty());
-        let waiting: Vec<Group> = waiting
-            .filter(|line| !meant_as_message(&line.bytes))
-            .map(|line| Group {
-                lines: vec![(0, line.bytes.clone())],
-                writer: stray_writer::guess(&line.bytes),
-                is_open: true,
-                ..Group::new(line.side, &[])
-            })
+            .filter(|line| is_text(line))
+            .map(Group::of_unfinished)
             .collect();
-        for (index, group) in self.groups.iter().chain(&waiting).enumerate() {
-            let added = out.add(&RULE, index, None, |finding| {
-                group.describe(session, finding)
-            });
-            added
-                .with(group.events.iter().copied())
-                .times(group.events.len())
-                .blocks_if(ignored_opening(session).is_some());
+        for (index, group) in self.groups.iter().chain(&unfinished).enumerate() {
+            out.add(&RULE, index, None, |finding| {
+                describe(finding, session, group)
+            })
+            .with(group.events.iter().copied())
+            .times(group.events.len())
+            .blocks_if(ignored_opening(session).is_some());
         }
     }
 }
 
-/// Lines that differ only in their numbers come from one statement.
-fn same_but_for_numbers(a: &[u8], b: &[u8]) -> bool {
-    let is_word = |byte: &&u8| !byte.is_ascii_digit();
-    a.iter().filter(is_word).eq(b.iter().filter(is_word))
-}
-
 impl Detector {
-    fn add(
-        &mut self,
-        session: &Session,
-        side: Side,
-        event: EventId,
-        bytes: &[u8],
-        origin: &[SourceFrame],
-    ) {
-        let head = &bytes[..bytes.len().min(400)];
-        let text = if head.contains(&0) {
-            decode(head).into_owned().into_bytes()
-        } else {
-            head.to_vec()
-        };
-        let (line, is_full) = (
-            text.trim_ascii_end(),
-            self.groups.len() >= limits::FINDINGS_PER_RULE,
-        );
-        let writer = if is_full {
+    /// Puts `bytes`, which are all or part of `stray`, into a group.
+    fn add(&mut self, session: &Session, stray: &Stray, bytes: &[u8], origin: &[SourceFrame]) {
+        let start = readable_start(bytes);
+        let text = start.trim_ascii_end();
+        let writer = if self.is_full() {
             None
         } else {
-            stray_writer::guess(line)
+            stray_writer::guess(text)
         };
-        let fits =
-            |group: &Group| group.side == side && advice::is_same_writer(&group.origin, origin);
-        let repeats = |group: &Group| {
-            !origin.is_empty()
-                || (writer.is_some() && group.writer == writer)
-                || group.lines.first().map_or(line.is_empty(), |(_, first)| {
-                    same_but_for_numbers(first, line)
-                })
+        let is_whole_event =
+            origin.is_empty() && session.event(stray.event).place.len as usize == bytes.len();
+        let line = Line {
+            side: stray.side,
+            event: stray.event,
+            text,
+            writer,
+            origin,
+            lacks_newline: is_whole_event && !bytes.contains(&b'\n'),
         };
-        let continues = |&(previous, group): &(EventId, usize)| {
-            let group: &Group = &self.groups[group];
-            let is_same_run = session.events[previous as usize..event as usize]
-                .iter()
-                .all(|between| between.side() != Some(side) || !between.is_message());
-            fits(group)
-                && is_same_run
-                && (writer.is_none() || group.writer.is_none_or(|known| Some(known) == writer))
-        };
-        let known = self
-            .previous
-            .filter(continues)
-            .map(|(_, group)| group)
-            .or_else(|| {
-                self.groups
-                    .iter()
-                    .position(|group| fits(group) && repeats(group))
-            });
-        let index = known
-            .or(is_full.then(|| self.groups.len() - 1))
-            .unwrap_or_else(|| {
-                self.groups.push(Group::new(side, origin));
-                self.groups.len() - 1
-            });
-        let group = &mut self.groups[index];
-        group.events.push(event);
-        group.is_open = !bytes.contains(&b'\n')
-            && origin.is_empty()
-            && session.event(event).place.len as usize == bytes.len();
-        let is_news = (group.lines.len() < 3 || (group.writer.is_none() && writer.is_some()))
-            && !group
-                .lines
-                .iter()
-                .any(|(_, seen)| same_but_for_numbers(seen, line));
-        if is_news && !line.is_empty() {
-            group.lines.push((event, line.to_vec()));
+        let index = self.group_for(session, &line);
+        self.groups[index].push(&line);
+        self.previous = Some((line.event, index));
+    }
+
+    /// Whether there are as many groups as a rule may have findings.
+    fn is_full(&self) -> bool {
+        self.groups.len() >= limits::FINDINGS_PER_RULE
+    }
+
+    /// The index of the line's group. A line that fits none starts one, or joins the last when
+    /// there is no room.
+    fn group_for(&mut self, session: &Session, line: &Line) -> usize {
+        if let Some((previous, index)) = self.previous
+            && self.groups[index].may_continue_with(line)
+            && !has_sent_message_since(session, previous, line)
+        {
+            return index;
         }
-        group.writer = group.writer.or(writer);
-        self.previous = Some((event, index));
+        if let Some(index) = self
+            .groups
+            .iter()
+            .position(|group| group.is_repeated_by(line))
+        {
+            return index;
+        }
+        if !self.is_full() {
+            self.groups.push(Group::new(line.side, line.origin));
+        }
+        self.groups.len() - 1
     }
 }
 
@@ -167,67 +154,177 @@ impl Group {
         Self {
             side,
             events: Vec::new(),
-            lines: Vec::new(),
+            samples: Vec::new(),
             writer: None,
             origin: origin.to_vec(),
-            is_open: false,
+            lacks_newline: false,
         }
     }
 
-    fn describe<'a>(
-        &self,
-        session: &Session,
-        finding: &'a mut crate::analysis::rules::Finding,
-    ) -> &'a mut crate::analysis::rules::Finding {
-        let (side, output) = (
-            self.side,
-            if session.header.is_http() {
-                "an HTTP body"
-            } else {
-                output_of(self.side)
-            },
-        );
-        let mut quotes = self.lines.iter().map(|(_, line)| {
-            quote(text::uncoloured(
-                &String::from_utf8_lossy(line).replace('\r', " "),
-            ))
+    /// A group for text that still waits for its newline, and so is no event yet.
+    fn of_unfinished(line: &Unfinished) -> Self {
+        // A group with no events gets no excerpt, so nothing reads the sample's event.
+        let sample = Sample {
+            event: 0,
+            text: line.bytes.clone(),
+        };
+        Self {
+            samples: vec![sample],
+            writer: stray_writer::guess(&line.bytes),
+            lacks_newline: true,
+            ..Self::new(line.side, &[])
+        }
+    }
+
+    /// Whether the line is from the group's side and, under `--blame`, from its statement.
+    fn has_source_of(&self, line: &Line) -> bool {
+        self.side == line.side && advice::is_same_writer(&self.origin, line.origin)
+    }
+
+    /// Whether a line that comes straight after the group's last may be more of the same output.
+    fn may_continue_with(&self, line: &Line) -> bool {
+        let is_other_tool = match (self.writer, line.writer) {
+            (Some(known), Some(guessed)) => known != guessed,
+            _ => false,
+        };
+        self.has_source_of(line) && !is_other_tool
+    }
+
+    /// Whether whatever wrote the group has written again: the same statement, tool or words.
+    fn is_repeated_by(&self, line: &Line) -> bool {
+        if !self.has_source_of(line) {
+            return false;
+        }
+        let is_same_statement = !line.origin.is_empty();
+        let is_same_tool = line.writer.is_some() && self.writer == line.writer;
+        if is_same_statement || is_same_tool {
+            return true;
+        }
+        match self.samples.first() {
+            Some(first) => same_but_for_numbers(&first.text, line.text),
+            None => line.text.is_empty(),
+        }
+    }
+
+    fn push(&mut self, line: &Line) {
+        self.events.push(line.event);
+        self.lacks_newline = line.lacks_newline;
+        if self.is_worth_quoting(line) {
+            self.samples.push(Sample {
+                event: line.event,
+                text: line.text.to_vec(),
+            });
+        }
+        self.writer = self.writer.or(line.writer);
+    }
+
+    fn is_worth_quoting(&self, line: &Line) -> bool {
+        let has_room = self.samples.len() < SAMPLES;
+        let gives_writer_away = self.writer.is_none() && line.writer.is_some();
+        if line.text.is_empty() || !(has_room || gives_writer_away) {
+            return false;
+        }
+        let is_like_line = |sample: &Sample| same_but_for_numbers(&sample.text, line.text);
+        !self.samples.iter().any(is_like_line)
+    }
+}
+
+/// Whether a line that has not ended is text, and not the start or the end of a message.
+fn is_text(line: &Unfinished) -> bool {
+    let is_blank = line.bytes.trim_ascii().is_empty();
+    line.messages.is_empty() && !is_blank && !meant_as_message(&line.bytes)
+}
+
+/// The start of a line, decoded if its zero bytes suggest UTF-16.
+fn readable_start(bytes: &[u8]) -> Vec<u8> {
+    let start = &bytes[..bytes.len().min(LINE_BYTES)];
+    if start.contains(&0) {
+        decode(start).into_owned().into_bytes()
+    } else {
+        start.to_vec()
+    }
+}
+
+/// Whether the line's side sent a message between the event `since` and the line.
+fn has_sent_message_since(session: &Session, since: EventId, line: &Line) -> bool {
+    let between = &session.events[since as usize..line.event as usize];
+    between
+        .iter()
+        .any(|event| event.side() == Some(line.side) && event.is_message())
+}
+
+/// Lines that differ only in their numbers come from one statement.
+fn same_but_for_numbers(first: &[u8], second: &[u8]) -> bool {
+    let is_no_digit = |byte: &&u8| !byte.is_ascii_digit();
+    first
+        .iter()
+        .filter(is_no_digit)
+        .eq(second.iter().filter(is_no_digit))
+}
+
+/// Whether a server that had been replying wrote this only after its input closed.
+fn came_at_shutdown(session: &Session, event: EventId) -> bool {
+    let Some(closed) = session.process.closed(Side::Client) else {
+        return false;
+    };
+    closed.t < session.event(event).t && session.process.last_reply.is_some()
+}
+
+fn describe<'f>(finding: &'f mut Finding, session: &Session, group: &Group) -> &'f mut Finding {
+    quote_samples(finding, session, group);
+    if let Some(&first) = group.events.first() {
+        let label = "not a JSON-RPC message";
+        finding.shows(match group.samples.first() {
+            Some(sample) => Excerpt::line(sample.event, &sample.text, label),
+            None => Excerpt::line(first, b"\n", label),
         });
-        finding.says(format!(
-            "the {side} wrote {} to {output}, where only messages may go",
-            quotes.next().unwrap_or("a blank line".to_owned())
-        ));
-        if let Some(more) = quotes.reduce(|list, quote| format!("{list}, {quote}")) {
-            finding.note(format!("It also wrote {more}."));
+        if came_at_shutdown(session, first) {
+            finding.note(
+                "It came out as the server shut down, so it had probably sat in a buffer; one \
+                 that fills in mid-session can cut into a message.",
+            );
         }
-        if let Some(&first) = self.events.first() {
-            let (event, line) = self
-                .lines
-                .first()
-                .map_or((first, &b"\n"[..]), |(event, line)| (*event, line));
-            finding.shows(Excerpt::line(event, line, "not a JSON-RPC message"));
-            if session
-                .process
-                .closed(Side::Client)
-                .is_some_and(|closed| closed.t < session.event(first).t)
-                && session.process.last_reply.is_some()
-            {
-                finding.note("It came out as the server shut down, so it had probably sat in a buffer; one that fills in mid-session can cut into a message.");
-            }
-        }
-        if let Some(writer) = self.writer.filter(|_| self.origin.is_empty()) {
-            finding.note(format!("That looks like {}.", writer.name));
-        }
-        finding.advise_on_stray(
-            session,
-            side,
-            &self.origin,
-            self.writer.and_then(|writer| writer.remedy),
-        );
-        match ignored_opening(session).filter(|&call| session.is_overdue_at_start(call)) {
-            Some(_) if self.is_open => finding
-                .note("The last line has no newline and no reply ever came: the program may be waiting for an answer."),
-            Some(_) => finding.note("No reply ever came."),
-            None => finding.note_noise(session, side),
-        }
+    }
+    advice::note_likely_writer(finding, group.writer, &group.origin);
+    let writer_fix = group.writer.and_then(|writer| writer.fix);
+    advice::advise_on_stray(finding, session, group.side, &group.origin, writer_fix);
+    finding.note(describe_consequence(session, group))
+}
+
+/// Puts the group's first line in the headline, and its other samples in a note.
+fn quote_samples(finding: &mut Finding, session: &Session, group: &Group) {
+    let side = group.side;
+    let output = if session.header.is_http() {
+        "an HTTP body"
+    } else {
+        output_of(side)
+    };
+    let quotes: Vec<String> = group.samples.iter().map(quote_sample).collect();
+    let first = quotes.first().map_or("a blank line", String::as_str);
+    finding.says(format!(
+        "the {side} wrote {first} to {output}, where only messages may go"
+    ));
+    if quotes.len() > 1 {
+        finding.note(format!("It also wrote {}.", quotes[1..].join(", ")));
+    }
+}
+
+/// Quotes a line without its colours and carriage returns.
+fn quote_sample(sample: &Sample) -> String {
+    let line = String::from_utf8_lossy(&sample.text).replace('\r', " ");
+    quote(text::uncoloured(&line))
+}
+
+/// What came after the text, as a note.
+fn describe_consequence(session: &Session, group: &Group) -> &'static str {
+    let is_reply_overdue =
+        ignored_opening(session).is_some_and(|call| session.is_overdue_at_start(call));
+    if !is_reply_overdue {
+        advice::cost_of_stray_line(session, group.side)
+    } else if group.lacks_newline {
+        "The last line has no newline and no reply ever came: the program may be waiting for an \
+         answer."
+    } else {
+        "No reply ever came."
     }
 }

@@ -1,15 +1,24 @@
+//! Finds a stream that ends in the middle of a message.
+
+use crate::analysis::rules::Finding;
+use crate::analysis::rules::evidence::advice::Language;
 use crate::analysis::rules::prelude::*;
 
+/// The text that `explain` and the manual show.
 pub static RULE: Rule = Rule {
     id: "truncated-message",
     severity: Severity::Error,
     summary: "The stream ends in the middle of a message.",
-    explanation: "A pipe takes a limited amount at once, often 64 KiB. A process that exits straight after a large \
-        write, as with `process.exit()` in Node, loses the rest.",
+    explanation: "A pipe takes a limited amount at once, often 64 KiB. A process that exits \
+        straight after a large write, as with `process.exit()` in Node, loses the rest.",
     fix: "Let the output drain before exiting.",
     spec: "2026-07-28/basic/transports/stdio",
 };
 
+/// Pipes and output buffers hold a multiple of this.
+const BLOCK_BYTES: u32 = 4096;
+
+/// Reports the start of a message that the framing was left with.
 #[derive(Default)]
 pub struct Detector;
 
@@ -18,22 +27,54 @@ impl Detect for Detector {
         if stray.kind != StrayKind::Truncated {
             return;
         }
-        let (call, len) = (
-            intended_call(session, stray),
-            session.event(stray.event).place.len,
-        );
+        let call = intended_call(session, stray);
         out.add(&RULE, stray.side, stray.event, |finding| {
-    let what = call.map_or(format!("a message from the {}", stray.side), |call| format!("the reply to {}", session.describe_call(call)));
+            describe(finding, session, stray, call)
+        })
+        .breaks(call)
+        .blocks();
+    }
+}
+
+/// `call` is the one that the message was meant to answer.
+fn describe<'f>(
+    finding: &'f mut Finding,
+    session: &Session,
+    stray: &Stray,
+    call: Option<CallId>,
+) -> &'f mut Finding {
+    let subject = match call {
+        Some(call) => format!("the reply to {}", session.describe_call(call)),
+        None => format!("a message from the {}", stray.side),
+    };
+    let written = session.event(stray.event).place.len;
+    finding
+        .by(stray.side)
+        .says(format!(
+            "{subject} was lost: the stream ends after {written} bytes of it"
+        ))
+        .shows(mark_last_byte(stray))
+        .fix(fix_in(Language::of(session, stray.side)));
+    if written.is_multiple_of(BLOCK_BYTES) {
+        finding.note(
+            "That is a whole number of pipe or buffer blocks, so the rest was probably still \
+             waiting to be written.",
+        );
+    }
+    finding
+}
+
+fn mark_last_byte(stray: &Stray) -> Excerpt {
     let end = stray.bytes.len();
-    finding.by(stray.side).says(format!("{what} was lost: the stream ends after {len} bytes of it"))
-        .shows(Excerpt::new(stray.event, stray.bytes, end.saturating_sub(1)..end, "nothing follows"));
-    if len.is_multiple_of(4096) {
-        finding.note("That is a whole number of pipe or buffer blocks, so the rest was probably still waiting to be written.");
-    }
-    match advice::Language::of(session, stray.side) {
-        advice::Language::JavaScript => finding.fix("Do not call process.exit() while output is pending: set process.exitCode, or wait for the write's callback."),
-        _ => finding.fix("Flush the output, and check that every byte was written, before exiting or closing it."),
-    }
-}).breaks(call).blocks();
+    let last_byte = end.saturating_sub(1)..end;
+    Excerpt::new(stray.event, stray.bytes, last_byte, "nothing follows")
+}
+
+fn fix_in(language: Language) -> &'static str {
+    if language == Language::JavaScript {
+        "Do not call process.exit() while output is pending: set process.exitCode, or wait for \
+         the write's callback."
+    } else {
+        "Flush the output, and check that every byte was written, before exiting or closing it."
     }
 }
