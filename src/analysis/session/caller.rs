@@ -8,6 +8,7 @@ use super::{Message, Session};
 use crate::capture::RequestHead;
 use crate::protocol::mcp;
 
+/// The headers by which a client with no session can be recognised.
 const CREDENTIAL_HEADERS: [&str; 3] = ["authorization", "x-api-key", "api-key"];
 
 /// One client, as far as a capture can tell.
@@ -23,11 +24,8 @@ impl Caller {
     /// The client that sent or received `message`.
     pub fn of(session: &Session, message: &Message) -> Self {
         let exchange = session.exchange(session.event(message.event).conn);
-        Self::of_request(
-            session,
-            message.scope,
-            exchange.map(|exchange| &exchange.request),
-        )
+        let head = exchange.map(|exchange| &exchange.request);
+        Self::of_request(session, message.scope, head)
     }
 
     /// The client behind a request in `scope`. Over HTTP, `head` is the request's.
@@ -35,9 +33,8 @@ impl Caller {
         let Some(head) = head else {
             return Self::Session(scope);
         };
-        if session.opening.agreement(scope).is_some()
-            || head.headers.get(mcp::SESSION_HEADER).is_some()
-        {
+        let has_handshake = session.opening.agreement(scope).is_some();
+        if has_handshake || head.headers.get(mcp::SESSION_HEADER).is_some() {
             return Self::Session(scope);
         }
         let credentials = CREDENTIAL_HEADERS.map(|name| head.headers.get(name));

@@ -1,4 +1,5 @@
-//! The tools, resources and prompts that the server has listed, and the tools that each client was given.
+//! The tools, resources and prompts that the server has listed, and the tools that each client was
+//! given.
 
 use std::sync::{Arc, OnceLock};
 
@@ -9,19 +10,35 @@ use crate::protocol::json::{Json, Node};
 use crate::protocol::mcp;
 use crate::protocol::tool_schema::{Skipped, ToolSchema};
 
+/// The place of `tools/list` in [`mcp::LISTINGS`].
+const TOOLS: usize = 0;
+
 /// One definition of a tool, resource or prompt.
 pub struct Listed {
     /// The key that it was listed under, such as `tools`.
     pub group: &'static str,
     /// What a request calls it: its name, or a resource's URI.
     pub name: String,
+    /// The item as the server listed it.
     pub definition: Json,
+    /// Whether it is a tool that can be called as a task.
     pub task_support: TaskSupport,
     input: OnceLock<Option<Result<ToolSchema, Skipped>>>,
     output: OnceLock<Option<Result<ToolSchema, Skipped>>>,
 }
 
 impl Listed {
+    fn new(group: &'static str, name: &str, item: Node) -> Option<Self> {
+        Some(Self {
+            group,
+            name: name.to_owned(),
+            definition: Json::parse(item.raw())?,
+            task_support: TaskSupport::of(item),
+            input: OnceLock::new(),
+            output: OnceLock::new(),
+        })
+    }
+
     /// The tool's `inputSchema`, compiled on first use.
     pub fn input_schema(&self) -> Option<&Result<ToolSchema, Skipped>> {
         self.input
@@ -36,35 +53,35 @@ impl Listed {
             .as_ref()
     }
 
+    /// `None` if there is no schema under this key, or an empty one.
     fn compile(&self, key: &str) -> Option<Result<ToolSchema, Skipped>> {
-        let schema = self
-            .definition
-            .root()
-            .get(key)
-            .filter(|schema| schema.members().next().is_some())?;
-        let schema = schema
-            .to_value()
-            .ok_or_else(|| Skipped("its schema nests too deeply".to_owned()));
-        Some(schema.and_then(|schema| ToolSchema::compile(&schema)))
+        let schema = self.definition.root().get(key)?;
+        if schema.members().count() == 0 {
+            return None;
+        }
+        Some(match schema.to_value() {
+            Some(schema) => ToolSchema::compile(&schema),
+            None => Err(Skipped("its schema nests too deeply".to_owned())),
+        })
     }
 }
 
 /// Whether a tool is called as a task, in revision 2025-11-25.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TaskSupport {
+    /// Never. This is also what a tool means that does not say.
     Forbidden,
+    /// If the client wishes.
     Optional,
+    /// Always.
     Required,
 }
 
 impl TaskSupport {
     /// What a tool's definition says.
     pub fn of(tool: Node) -> Self {
-        match tool
-            .at(&["execution", "taskSupport"])
-            .and_then(Node::as_str)
-            .as_deref()
-        {
+        let support = tool.at(&["execution", "taskSupport"]);
+        match support.and_then(Node::as_str).as_deref() {
             Some("required") => Self::Required,
             Some("optional") => Self::Optional,
             _ => Self::Forbidden,
@@ -75,8 +92,11 @@ impl TaskSupport {
 /// All that the server has listed to any client at any time, each in its newest definition.
 #[derive(Default)]
 pub struct Catalog {
+    /// In the order in which they first appeared.
     pub items: Vec<Arc<Listed>>,
+    /// For each of [`mcp::LISTINGS`], where in `items` each name is.
     by_name: [FxHashMap<String, usize>; mcp::LISTINGS.len()],
+    /// The response that was taken in last.
     last_page: Option<EventId>,
     /// The last `notifications/tools/list_changed`.
     pub tools_changed: Option<EventId>,
@@ -92,43 +112,45 @@ impl Catalog {
     }
 
     fn tool(&self, name: &str) -> Option<&Arc<Listed>> {
-        self.by_name[0].get(name).map(|&index| &self.items[index])
+        let index = *self.by_name[TOOLS].get(name)?;
+        Some(&self.items[index])
     }
 
+    /// Takes in the result of a request with this method, if that is a listing.
     pub(super) fn add_page(&mut self, page: EventId, method: &str, result: Node) {
-        let Some(listing) = mcp::LISTINGS
-            .iter()
-            .position(|(listing, ..)| *listing == method)
-        else {
+        let mut methods = mcp::LISTINGS.iter().map(|(method, ..)| *method);
+        let Some(listing) = methods.position(|known| known == method) else {
             return;
         };
         self.last_page = Some(page);
-        let group = mcp::LISTINGS[listing].2;
-        for item in result.get(group).into_iter().flat_map(Node::items) {
-            let Some(name) = mcp::listed_name(item) else {
-                continue;
-            };
-            let known = self.by_name[listing].get(&*name).copied();
-            if known.is_some_and(|index| self.items[index].definition.root().raw() == item.raw()) {
-                continue;
-            }
-            let Some(definition) = Json::parse(item.raw()) else {
-                continue;
-            };
-            let listed = Arc::new(Listed {
-                group,
-                name: name.to_string(),
-                definition,
-                task_support: TaskSupport::of(item),
-                input: OnceLock::new(),
-                output: OnceLock::new(),
-            });
-            match known {
-                Some(index) => self.items[index] = listed,
-                None => {
-                    self.by_name[listing].insert(name.into_owned(), self.items.len());
-                    self.items.push(listed);
-                }
+        let (_, _, group) = mcp::LISTINGS[listing];
+        let Some(items) = result.get(group) else {
+            return;
+        };
+        for item in items.items() {
+            self.add_item(listing, group, item);
+        }
+    }
+
+    /// Adds an item, or replaces its definition. One that is unchanged keeps its compiled schemas.
+    fn add_item(&mut self, listing: usize, group: &'static str, item: Node) {
+        let Some(name) = mcp::listed_name(item) else {
+            return;
+        };
+        let known = self.by_name[listing].get(&*name).copied();
+        if let Some(index) = known
+            && self.items[index].definition.root().raw() == item.raw()
+        {
+            return;
+        }
+        let Some(listed) = Listed::new(group, &name, item) else {
+            return;
+        };
+        match known {
+            Some(index) => self.items[index] = Arc::new(listed),
+            None => {
+                self.by_name[listing].insert(name.into_owned(), self.items.len());
+                self.items.push(Arc::new(listed));
             }
         }
     }
@@ -140,13 +162,14 @@ pub struct ToolsByCaller {
     callers: FxHashMap<Caller, FxHashMap<String, Offer>>,
 }
 
+/// A tool as one client was given it, and the response in which it was.
 struct Offer {
     tool: Arc<Listed>,
     page: EventId,
 }
 
 impl ToolsByCaller {
-    /// Must see every message.
+    /// Notes the tools on a page of `tools/list`. It must be shown every message.
     pub fn observe(&mut self, session: &Session, message: &Message) {
         if session.catalog.last_page != Some(message.event) {
             return;
@@ -154,30 +177,26 @@ impl ToolsByCaller {
         let Some(result) = message.result_of(mcp::LIST_TOOLS) else {
             return;
         };
-        let offers = self
-            .callers
-            .entry(Caller::of(session, message))
-            .or_default();
-        let names = result
-            .get("tools")
-            .into_iter()
-            .flat_map(Node::items)
-            .filter_map(mcp::listed_name);
-        for name in names {
-            // The catalog has just taken this page in. Sharing its entry means that a schema is compiled once.
+        let Some(tools) = result.get("tools") else {
+            return;
+        };
+        let caller = Caller::of(session, message);
+        let offers = self.callers.entry(caller).or_default();
+        for name in tools.items().filter_map(mcp::listed_name) {
+            // The catalog has just taken this page in. Sharing its entry means that a schema is
+            // compiled once.
             if let Some(tool) = session.catalog.tool(&name) {
-                offers.insert(
-                    name.into_owned(),
-                    Offer {
-                        tool: tool.clone(),
-                        page: message.event,
-                    },
-                );
+                let offer = Offer {
+                    tool: tool.clone(),
+                    page: message.event,
+                };
+                offers.insert(name.into_owned(), offer);
             }
         }
     }
 
-    /// A tool as it was listed to the client of `message`, unless the server has since said that its tools changed.
+    /// A tool as it was listed to the client of `message`, unless the server has since said that
+    /// its tools changed.
     pub fn current(&self, session: &Session, message: &Message, name: &str) -> Option<&Listed> {
         let offer = self.callers.get(&Caller::of(session, message))?.get(name)?;
         if session.catalog.tools_changed > Some(offer.page) {

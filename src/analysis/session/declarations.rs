@@ -12,38 +12,51 @@ use crate::protocol::mcp::{self, Revision};
 /// What each request declared. Only changes are kept, since a client nearly always repeats itself.
 #[derive(Default)]
 pub struct Declarations {
-    /// Each holds from its call up to the next one's.
-    changes: Vec<(CallId, Option<Arc<Json>>)>,
+    /// Oldest first.
+    changes: Vec<Declaration>,
+    /// Every text that was declared, parsed once: clients that take turns make many changes.
     by_text: FxHashMap<String, Option<Arc<Json>>>,
 }
 
+/// What holds from one call up to the next change.
+struct Declaration {
+    first_call: CallId,
+    capabilities: Option<Arc<Json>>,
+}
+
 impl Declarations {
-    /// Must see every message.
+    /// Notes what a request declares. It must be shown every message.
     pub fn observe(&mut self, message: &Message) {
-        if message.revision != Some(Revision::NEWEST)
-            || message.kind != Kind::Request
-            || message.side != Side::Client
-        {
+        let is_client_request = message.kind == Kind::Request && message.side == Side::Client;
+        if !is_client_request || message.revision != Some(Revision::NEWEST) {
             return;
         }
-        let Some(call) = message.call else { return };
+        let Some(call) = message.call else {
+            return;
+        };
         let text = message.envelope.meta(mcp::META_CAPABILITIES).map(Node::raw);
         if text == self.of(call).map(Node::raw) {
             return;
         }
-        let parsed = text.and_then(|text| {
-            let known = self.by_text.entry(text.to_owned());
-            known
-                .or_insert_with(|| Json::parse(text).map(Arc::new))
-                .clone()
+        let capabilities = text.and_then(|text| self.parse(text));
+        self.changes.push(Declaration {
+            first_call: call,
+            capabilities,
         });
-        self.changes.push((call, parsed));
     }
 
     /// The capabilities in the request of a call of that era, if it had any.
     pub fn of(&self, call: CallId) -> Option<Node<'_>> {
-        let after = self.changes.partition_point(|(first, _)| *first <= call);
-        let (_, capabilities) = self.changes[..after].last()?;
-        Some(capabilities.as_ref()?.root())
+        let next = self
+            .changes
+            .partition_point(|change| change.first_call <= call);
+        let declaration = self.changes[..next].last()?;
+        Some(declaration.capabilities.as_ref()?.root())
+    }
+
+    fn parse(&mut self, text: &str) -> Option<Arc<Json>> {
+        let entry = self.by_text.entry(text.to_owned());
+        let parsed = entry.or_insert_with(|| Json::parse(text).map(Arc::new));
+        parsed.clone()
     }
 }

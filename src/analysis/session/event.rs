@@ -1,30 +1,39 @@
-//! One row of the timeline. Kept small, since there may be millions: the bytes stay in the capture.
+//! One row of the timeline.
 
-use rustc_hash::FxHashMap;
-use serde::Serialize;
-
-use super::CallId;
+use super::{CallId, Name, Stage};
 use crate::capture::{Place, Stream};
 use crate::protocol::framing::{Damage, decode};
-use crate::protocol::{Side, mcp, sse};
+use crate::protocol::{Side, sse};
+
+/// In bytes. A longer id still pairs its messages, but its text is not kept.
+const LONGEST_ID: usize = 1000;
 
 /// An index into `Session::events`. People see it plus one.
 pub type EventId = u32;
 
+/// What an event stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Kind {
+    /// A message with a method and an id.
     Request,
+    /// A message with a result or an error, or with no method.
     Response,
+    /// A message with a method and no id.
     Notification,
+    /// Bytes that are no message, where only messages may be.
     Stray,
+    /// A line of the server's stderr.
     Stderr,
-    /// Part of an HTTP body that is no new message, such as an error page, or a message that a resumed stream repeats.
+    /// Part of an HTTP body that is no new message, such as an error page, or a message that a
+    /// resumed stream repeats.
     Body,
+    /// Something that the recorder observed, such as an exit or the head of an HTTP request.
     #[default]
     Process,
 }
 
 impl Kind {
+    /// The word for it in filters and outputs, which count a body as `process`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Request => "request",
@@ -37,48 +46,13 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Stage {
-    #[default]
-    Start,
-    Handshake,
-    Listing,
-    Call,
-    Shutdown,
-}
-
-impl Stage {
-    pub const ALL: [Self; 5] = [
-        Self::Start,
-        Self::Handshake,
-        Self::Listing,
-        Self::Call,
-        Self::Shutdown,
-    ];
-
-    pub fn name(self) -> &'static str {
-        ["start", "handshake", "listing", "call", "shutdown"][self as usize]
-    }
-
-    /// The stage that a client's message marks, if it marks one.
-    pub fn of(method: &str) -> Option<Self> {
-        match method {
-            mcp::CALL_TOOL => Some(Self::Call),
-            mcp::INITIALIZE | mcp::INITIALIZED | mcp::DISCOVER => Some(Self::Handshake),
-            _ if mcp::LISTINGS.iter().any(|(listing, ..)| *listing == method) => {
-                Some(Self::Listing)
-            }
-            "ping" | "logging/setLevel" | mcp::LISTEN => None,
-            _ if method.starts_with("notifications/") => None,
-            _ => Some(Self::Call),
-        }
-    }
-}
-
+/// One thing that happened. There may be millions, so it is kept small: its bytes stay in the
+/// capture.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Event {
+    /// Microseconds since the capture began.
     pub t: u64,
+    /// Where its bytes are in the capture.
     pub place: Place,
     /// The line of the capture in which it starts.
     pub line: u32,
@@ -88,23 +62,31 @@ pub struct Event {
     pub call: Option<CallId>,
     /// A message's method (a response has its request's), or the words for a process event.
     pub method: Name,
+    /// Where its id starts in [`Ids`]. A struct of this and the length would take more room.
     pub(super) id_start: u32,
+    /// The length of its id, or 0 if it has none.
     pub(super) id_len: u16,
+    /// What was wrong with the way a message was written.
     pub damage: Damage,
+    /// The stream that it came on or is about.
     pub from: Option<Stream>,
+    /// What it stands for.
     pub kind: Kind,
+    /// The stage that it marks, or else the one that the session had reached.
     pub stage: Stage,
-    /// An error response, or a result with `isError`.
+    /// It is an error response, or a result with `isError`.
     pub failed: bool,
     /// Its bytes are a server-sent event.
     pub is_sse: bool,
 }
 
 impl Event {
+    /// Who sent it. A line of stderr is of neither side.
     pub fn side(&self) -> Option<Side> {
         Stream::side(self.from?)
     }
 
+    /// Whether it is a request, a response or a notification.
     pub fn is_message(&self) -> bool {
         matches!(
             self.kind,
@@ -122,45 +104,27 @@ impl Event {
     }
 }
 
-/// A string that is stored once. The default is the empty string.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Name(pub u32);
+/// The JSON text of all events' ids, end to end.
+#[derive(Default)]
+pub(super) struct Ids(String);
 
-pub struct Names {
-    texts: Vec<Box<str>>,
-    known: FxHashMap<Box<str>, Name>,
-}
-
-impl Default for Names {
-    fn default() -> Self {
-        Self {
-            texts: vec!["".into()],
-            known: FxHashMap::default(),
+impl Ids {
+    /// Stores `id` as the id of `event`.
+    pub fn assign(&mut self, event: &mut Event, id: &str) {
+        if id.len() > LONGEST_ID {
+            return;
         }
+        event.id_start = self.0.len() as u32;
+        event.id_len = id.len() as u16;
+        self.0.push_str(id);
     }
-}
 
-impl Names {
-    pub fn intern(&mut self, text: &str) -> Name {
-        // Every response comes here with no method, and memcmp is slow on an empty string's dangling pointer.
-        if text.is_empty() {
-            return Name::default();
+    /// The id that was stored for `event`.
+    pub fn of(&self, event: &Event) -> Option<&str> {
+        if event.id_len == 0 {
+            return None;
         }
-        let text = &text[..text.floor_char_boundary(400)];
-        if let Some(&name) = self.known.get(text) {
-            return name;
-        }
-        let name = Name(self.texts.len() as u32);
-        self.texts.push(text.into());
-        self.known.insert(text.into(), name);
-        name
-    }
-}
-
-impl std::ops::Index<Name> for Names {
-    type Output = str;
-
-    fn index(&self, name: Name) -> &str {
-        &self.texts[name.0 as usize]
+        let start = event.id_start as usize;
+        Some(&self.0[start..start + usize::from(event.id_len)])
     }
 }

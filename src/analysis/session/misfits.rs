@@ -1,7 +1,10 @@
-//! A masked value cannot be held against a tool's schema, so an export's header lists the messages that broke theirs.
+//! Reads an export's list of the messages that broke a tool's schema.
+//!
+//! A masked value cannot be held against a schema, so a redacting export lists in its header the
+//! messages that did not fit theirs before they were masked.
 
-use crate::analysis::session::{EventId, Session};
-use crate::capture::MessageName;
+use super::{EventId, Session};
+use crate::capture::{MessageName, Mode};
 use crate::protocol::tool_schema::Masks;
 
 /// How that list names a message.
@@ -10,14 +13,14 @@ pub fn name_of(session: &Session, message: EventId) -> MessageName {
     MessageName {
         t: event.t,
         from: event.from,
-        id: session.id(event).map(|id| id.to_string()),
+        id: session.id(event).map(String::from),
     }
 }
 
 /// What the capture says of the masked values in a message.
 pub fn masks_in(session: &Session, message: EventId) -> Masks {
     let header = &session.header;
-    if !header.has_mode(crate::capture::Mode::Redact) {
+    if !header.has_mode(Mode::Redact) {
         Masks::None
     } else if !header.exported {
         Masks::Unknown

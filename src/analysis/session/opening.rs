@@ -2,16 +2,26 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{CallId, EventId};
-use crate::protocol::json::{Json, Node};
+use super::incoming::Incoming;
+use super::{CallId, EventId, Peer};
+use crate::base::text;
+use crate::protocol::json::Node;
 use crate::protocol::jsonrpc::{self, Envelope};
 use crate::protocol::mcp::{self, Revision};
 
+/// Later attempts are not recorded.
 const ATTEMPTS_KEPT: usize = 4096;
+/// In bytes: how much of a version that was asked for is kept.
+const LONGEST_VERSION: usize = 60;
+/// In bytes: how much of a refusal's message is kept.
+const LONGEST_REFUSAL: usize = 300;
 
+/// The kind of request in which a client puts a version to the server.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Opener {
+    /// The handshake's `initialize`.
     Initialize,
+    /// `server/discover`.
     Probe,
     /// An ordinary request of the era that has no handshake.
     Request,
@@ -20,34 +30,29 @@ pub enum Opener {
 /// A request in which the client put a version to the server.
 #[derive(Debug)]
 pub struct Attempt {
+    /// The call that the request began.
     pub call: CallId,
+    /// What kind of request it was.
     pub opener: Opener,
+    /// The version, safe to print. Empty if a probe named none.
     pub asked: String,
+    /// What the server said to it.
     pub answer: Option<Answer>,
 }
 
-#[derive(Debug)]
-pub struct Answer {
-    pub event: EventId,
-    /// The version that the server chose, or the ones that it says it has.
-    pub versions: Vec<String>,
-    /// The error's code and message.
-    pub refusal: Option<(i64, String)>,
-}
-
 impl Attempt {
+    /// The answer, if it is a result.
     pub fn accepted(&self) -> Option<&Answer> {
         self.answer
             .as_ref()
             .filter(|answer| answer.refusal.is_none())
     }
 
+    /// The answer with its code and message, if it is an error.
     pub fn refused(&self) -> Option<(&Answer, i64, &str)> {
         let answer = self.answer.as_ref()?;
-        answer
-            .refusal
-            .as_ref()
-            .map(|(code, message)| (answer, *code, message.as_str()))
+        let (code, message) = answer.refusal.as_ref()?;
+        Some((answer, *code, message))
     }
 
     /// The version that was settled on, if this attempt settled one.
@@ -61,62 +66,71 @@ impl Attempt {
     }
 }
 
-/// One side, as it described itself.
-#[derive(Clone, Debug, Default)]
-pub struct Peer {
-    pub name: Option<String>,
-    pub version: Option<String>,
-    pub capabilities: Option<Json>,
-    /// Where it declared them.
-    pub event: Option<EventId>,
+/// The server's response to an [`Attempt`].
+#[derive(Debug)]
+pub struct Answer {
+    /// The response's place in the timeline.
+    pub event: EventId,
+    /// The version that the server chose, or the ones that it says it has.
+    pub versions: Vec<String>,
+    /// The error's code and message.
+    pub refusal: Option<(i64, String)>,
 }
 
-impl Peer {
-    fn update(&mut self, event: EventId, info: Option<Node>, capabilities: Option<Node>) {
-        if let Some(info) = info {
-            self.name = info.text_at("name").map(String::from);
-            self.version = info.text_at("version").map(String::from);
-        }
-        if let Some(capabilities) = capabilities {
-            (self.capabilities, self.event) = (Json::parse(capabilities.raw()), Some(event));
+impl Answer {
+    fn of_result(event: EventId, opener: Opener, result: Node) -> Self {
+        let versions = match opener {
+            Opener::Initialize => match result.text_at("protocolVersion") {
+                Some(chosen) => vec![chosen.into_owned()],
+                None => Vec::new(),
+            },
+            Opener::Probe | Opener::Request => result.texts_at("supportedVersions"),
+        };
+        Self {
+            event,
+            versions,
+            refusal: None,
         }
     }
 
-    /// `None` while it has not said.
-    pub fn declares(&self, path: &[&str]) -> Option<bool> {
-        Some(
-            self.capabilities
-                .as_ref()?
-                .root()
-                .at(path)
-                .is_some_and(|value| !matches!(value.raw(), "false" | "null")),
-        )
-    }
-
-    pub fn describe(&self) -> Option<String> {
-        let words = format!(
-            "{} {}",
-            self.name.as_ref()?,
-            self.version.as_deref().unwrap_or("")
-        );
-        Some(crate::base::text::clip(words.trim_end(), 80))
+    fn of_error(event: EventId, response: &Envelope) -> Self {
+        let mut versions = Vec::new();
+        if let Some(data) = response.error.and_then(|error| error.get("data")) {
+            versions.extend(data.texts_at("supported"));
+            versions.extend(data.texts_at("supportedVersions"));
+        }
+        let code = response.error_code().unwrap_or(0);
+        let message = text::clip(&*response.error_message(), LONGEST_REFUSAL);
+        Self {
+            event,
+            versions,
+            refusal: Some((code, message)),
+        }
     }
 }
 
 /// A handshake, in one HTTP session or on stdio.
 #[derive(Debug)]
 pub struct Agreement {
+    /// The revision that the server chose or, until it has, the one that the client asked for.
+    /// `None` if that is no known revision with a handshake.
     pub revision: Option<Revision>,
     /// `notifications/initialized` has been sent.
     pub confirmed: bool,
+    /// The client that began this handshake.
     pub client: Peer,
 }
 
+/// All that the two sides have said about versions and about themselves.
 #[derive(Default)]
 pub struct Opening {
+    /// Oldest first.
     pub attempts: Vec<Attempt>,
+    /// The client that described itself last.
     pub client: Peer,
+    /// The server, as it described itself last.
     pub server: Peer,
+    /// What the server tells a model about its use.
     pub instructions: Option<String>,
     /// The newest request that got a result, probes apart.
     pub last_served: Option<CallId>,
@@ -124,12 +138,14 @@ pub struct Opening {
     pub server_is_modern: bool,
     /// Over HTTP with no session ids, the revision that a request with no version header is in.
     pub without_session: Option<Revision>,
+    /// By scope.
     agreements: FxHashMap<u32, Agreement>,
-    /// The version of the last ordinary request that was served in that era.
-    serving: String,
+    /// The version of the last ordinary request that was served in the era with no handshake.
+    served_version: String,
 }
 
 impl Opening {
+    /// The handshake in this scope, unless there was none or it was refused.
     pub fn agreement(&self, scope: u32) -> Option<&Agreement> {
         self.agreements.get(&scope)
     }
@@ -146,175 +162,175 @@ impl Opening {
 
     /// Whether a request after this attempt was served.
     pub fn recovered_from(&self, attempt: &Attempt) -> bool {
-        let later = &self.attempts[self
+        if self.last_served > Some(attempt.call) {
+            return true;
+        }
+        let next = self
             .attempts
-            .partition_point(|other| other.call <= attempt.call)..];
-        self.last_served > Some(attempt.call)
-            || later.iter().any(|later| later.accepted().is_some())
+            .partition_point(|other| other.call <= attempt.call);
+        let mut later = self.attempts[next..].iter();
+        later.any(|later| later.accepted().is_some())
     }
 
     /// Notes a client's request, and returns the revision that it is in.
-    pub(super) fn request(
-        &mut self,
-        call: CallId,
-        event: EventId,
-        scope: u32,
-        method: &str,
-        envelope: &Envelope,
-    ) -> Option<Revision> {
-        let mut attempt = |opener, asked: &str| {
-            if self.attempts.len() < ATTEMPTS_KEPT {
-                self.attempts.push(Attempt {
-                    call,
-                    opener,
-                    asked: crate::base::text::clip(asked, 60),
-                    answer: None,
-                });
-            }
-        };
-        if method == mcp::INITIALIZE {
-            // The language server protocol has an `initialize` too, with no version.
-            let asked = envelope.param("protocolVersion")?;
-            let asked = asked.as_str().unwrap_or(asked.raw().into());
-            attempt(Opener::Initialize, &asked);
-            let revision = Revision::parse(&asked)
-                .filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE);
-            self.client.update(
-                event,
-                envelope.param("clientInfo"),
-                envelope.param("capabilities"),
-            );
-            self.agreements.insert(
-                scope,
-                Agreement {
-                    revision,
-                    confirmed: false,
-                    client: self.client.clone(),
-                },
-            );
-            return revision;
+    pub(super) fn note_request(&mut self, call: CallId, request: &Incoming) -> Option<Revision> {
+        if request.method == mcp::INITIALIZE {
+            return self.note_initialize(call, request);
         }
+        let envelope = request.envelope;
         let asked = envelope.meta(mcp::META_VERSION).and_then(Node::as_str);
-        let is_new = asked.as_ref().is_some_and(|asked| *asked != self.serving);
-        let agreed = self
-            .agreements
-            .get(&scope)
-            .map(|agreement| agreement.revision);
-        if method == mcp::DISCOVER
-            || (is_new && (agreed.is_none() || asked.as_deref().is_some_and(mcp::is_modern)))
-        {
-            attempt(
-                if method == mcp::DISCOVER {
-                    Opener::Probe
-                } else {
-                    Opener::Request
-                },
-                asked.as_deref().unwrap_or(""),
-            );
-            self.client.update(
-                event,
-                envelope.meta(mcp::META_CLIENT),
-                envelope.meta(mcp::META_CAPABILITIES),
-            );
+        let asked = asked.as_deref();
+        if let Some(opener) = self.opener_of(request, asked) {
+            self.add_attempt(call, opener, asked.unwrap_or(""));
+            let info = envelope.meta(mcp::META_CLIENT);
+            let capabilities = envelope.meta(mcp::META_CAPABILITIES);
+            self.client.update(request.event, info, capabilities);
         }
-        match (asked.as_deref().map(Revision::parse), agreed) {
-            (Some(Some(Revision::NEWEST)), _) => Some(Revision::NEWEST),
-            (_, Some(agreed)) => agreed,
-            _ => None,
+        if asked.and_then(Revision::parse) == Some(Revision::NEWEST) {
+            return Some(Revision::NEWEST);
+        }
+        self.agreement(request.scope)?.revision
+    }
+
+    fn note_initialize(&mut self, call: CallId, request: &Incoming) -> Option<Revision> {
+        let envelope = request.envelope;
+        // The language server protocol has an `initialize` too, with no version.
+        let asked = envelope.param("protocolVersion")?;
+        let asked = asked.as_str().unwrap_or(asked.raw().into());
+        self.add_attempt(call, Opener::Initialize, &asked);
+
+        let info = envelope.param("clientInfo");
+        let capabilities = envelope.param("capabilities");
+        self.client.update(request.event, info, capabilities);
+
+        let revision = revision_with_handshake(&asked);
+        let agreement = Agreement {
+            revision,
+            confirmed: false,
+            client: self.client.clone(),
+        };
+        self.agreements.insert(request.scope, agreement);
+        revision
+    }
+
+    /// What kind of attempt a request other than `initialize` is, if it is one. `asked` is the
+    /// version in its `_meta`.
+    fn opener_of(&self, request: &Incoming, asked: Option<&str>) -> Option<Opener> {
+        if request.method == mcp::DISCOVER {
+            return Some(Opener::Probe);
+        }
+        let asked = asked?;
+        if asked == self.served_version {
+            return None;
+        }
+        let has_handshake = self.agreement(request.scope).is_some();
+        if has_handshake && !mcp::is_modern(asked) {
+            return None;
+        }
+        Some(Opener::Request)
+    }
+
+    fn add_attempt(&mut self, call: CallId, opener: Opener, asked: &str) {
+        if self.attempts.len() < ATTEMPTS_KEPT {
+            self.attempts.push(Attempt {
+                call,
+                opener,
+                asked: text::clip(asked, LONGEST_VERSION),
+                answer: None,
+            });
         }
     }
 
-    /// Notes the server's answer. For `initialize`, returns the revision that the answer is in.
-    pub(super) fn response(
+    /// Notes the server's answer to a call. If it accepts an `initialize`, returns the agreement.
+    pub(super) fn note_response(
         &mut self,
         call: CallId,
-        event: EventId,
-        scope: u32,
-        method: &str,
-        envelope: &Envelope,
-    ) -> Option<Option<Revision>> {
-        if envelope.result.is_some() && method != mcp::DISCOVER {
+        response: &Incoming,
+    ) -> Option<&Agreement> {
+        let envelope = response.envelope;
+        if envelope.result.is_some() && response.method != mcp::DISCOVER {
             self.last_served = self.last_served.max(Some(call));
         }
-        let index = self
+        let attempt = self
             .attempts
             .binary_search_by_key(&call, |attempt| attempt.call)
             .ok()?;
+        if let Some(result) = envelope.result
+            && envelope.failure().is_none()
+        {
+            self.note_acceptance(attempt, response.event, result);
+            return self.settle_agreement(attempt, response.scope);
+        }
+        self.note_refusal(attempt, response);
+        None
+    }
+
+    /// Notes the result for the attempt at `index`, and what it says about the server.
+    fn note_acceptance(&mut self, index: usize, event: EventId, result: Node) {
         let attempt = &mut self.attempts[index];
-        let Some(result) = envelope.result.filter(|_| envelope.failure().is_none()) else {
-            let code = envelope.error_code().unwrap_or(0);
-            let data = envelope.error.and_then(|error| error.get("data"));
-            let versions = data.map(|data| {
-                [
-                    data.texts_at("supported"),
-                    data.texts_at("supportedVersions"),
-                ]
-                .concat()
-            });
-            let refusal = Some((
-                code,
-                crate::base::text::clip(&*envelope.error_message(), 300),
-            ));
-            attempt.answer = Some(Answer {
-                event,
-                versions: versions.unwrap_or_default(),
-                refusal,
-            });
-            self.server_is_modern |=
-                matches!(code, jsonrpc::MISSING_CAPABILITY | jsonrpc::HEADER_MISMATCH);
-            if attempt.opener == Opener::Initialize {
-                self.agreements.remove(&scope);
-            }
-            return None;
-        };
-        let versions = match attempt.opener {
-            Opener::Initialize => result
-                .text_at("protocolVersion")
-                .into_iter()
-                .map(String::from)
-                .collect(),
-            Opener::Probe | Opener::Request => result.texts_at("supportedVersions"),
-        };
-        attempt.answer = Some(Answer {
-            event,
-            versions,
-            refusal: None,
-        });
-        self.server_is_modern |=
-            result.get("resultType").is_some() && attempt.opener != Opener::Initialize;
+        attempt.answer = Some(Answer::of_result(event, attempt.opener, result));
+        if attempt.opener != Opener::Initialize && result.get("resultType").is_some() {
+            self.server_is_modern = true;
+        }
         let info = result
             .get("serverInfo")
-            .or(result.at(&["_meta", mcp::META_SERVER]));
+            .or_else(|| result.at(&["_meta", mcp::META_SERVER]));
         if attempt.opener == Opener::Request {
-            self.serving.clone_from(&attempt.asked);
+            self.served_version.clone_from(&attempt.asked);
             self.server.update(event, info, None);
+        } else {
+            self.server.update(event, info, result.get("capabilities"));
+            self.instructions = result.text_at("instructions").map(String::from);
+        }
+    }
+
+    /// If the accepted attempt at `index` is a handshake, gives it the server's choice of revision.
+    fn settle_agreement(&mut self, index: usize, scope: u32) -> Option<&Agreement> {
+        let attempt = &self.attempts[index];
+        if attempt.opener != Opener::Initialize {
             return None;
         }
-        self.server.update(event, info, result.get("capabilities"));
-        self.instructions = result.text_at("instructions").map(String::from);
-        let agreement = self
-            .agreements
-            .get_mut(&scope)
-            .filter(|_| attempt.opener == Opener::Initialize)?;
-        if let Some(agreed) = attempt.agreed() {
-            agreement.revision = Revision::parse(agreed)
-                .filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE);
+        let agreement = self.agreements.get_mut(&scope)?;
+        if let Some(chosen) = attempt.agreed() {
+            agreement.revision = revision_with_handshake(chosen);
         }
-        Some(agreement.revision)
+        Some(agreement)
+    }
+
+    /// Notes the error for the attempt at `index`.
+    fn note_refusal(&mut self, index: usize, response: &Incoming) {
+        let attempt = &mut self.attempts[index];
+        attempt.answer = Some(Answer::of_error(response.event, response.envelope));
+        // Only the era with no handshake has these codes.
+        if let Some(jsonrpc::MISSING_CAPABILITY | jsonrpc::HEADER_MISMATCH) =
+            response.envelope.error_code()
+        {
+            self.server_is_modern = true;
+        }
+        if attempt.opener == Opener::Initialize {
+            self.agreements.remove(&response.scope);
+        }
     }
 
     /// Notes a handshake that gave no session id.
     pub(super) fn agree_without_session(&mut self, revision: Revision) {
-        // Of several clients, a request with no version header comes from one whose revision has no such header.
+        // Of several clients, a request with no version header comes from one whose revision has no
+        // such header.
         let has_header = |revision| revision >= Revision::Jun2025;
         if !has_header(revision) || self.without_session.is_none_or(has_header) {
             self.without_session = Some(revision);
         }
     }
 
+    /// Notes `notifications/initialized`.
     pub(super) fn confirm(&mut self, scope: u32) {
         if let Some(agreement) = self.agreements.get_mut(&scope) {
             agreement.confirmed = true;
         }
     }
+}
+
+/// The revision of this version, if it is one that a handshake can agree on.
+pub(super) fn revision_with_handshake(version: &str) -> Option<Revision> {
+    Revision::parse(version).filter(|&revision| revision <= Revision::NEWEST_WITH_HANDSHAKE)
 }

@@ -1,5 +1,5 @@
-//! Joins calls and notifications into operations: progress, cancellation, `input_required` rounds, tasks,
-//! subscriptions, and the server's own questions.
+//! Joins calls and notifications into operations: progress, cancellation, `input_required` rounds,
+//! tasks, subscriptions, and the server's own questions.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -7,255 +7,246 @@ use lazy_regex::regex;
 use nohash_hasher::IntMap;
 use rustc_hash::FxHashMap;
 
+use super::http::Exchanges;
+use super::incoming::Incoming;
 use super::pairing::key;
-use super::{Abandoned, Call, CallId, EventId, Name, Session};
+use super::{Abandoned, Call, CallId, Name, Session};
+use crate::protocol::Side;
 use crate::protocol::json::Node;
 use crate::protocol::jsonrpc::Envelope;
-use crate::protocol::mcp::Revision;
-use crate::protocol::{Side, mcp};
+use crate::protocol::mcp::{self, Revision};
 
+/// How many `input_required` results are remembered.
 const ROUNDS_KEPT: usize = 1024;
-/// The scope that all HTTP exchanges with no session share.
+/// How many of the newest open calls are searched for the one that the server is working on.
+const MOST_SEARCHED: usize = 16;
+/// The scope of progress tokens that all HTTP exchanges with no session share.
 const NO_SESSION: u32 = u32::MAX >> 1;
 
 /// An `input_required` result, which the client answers by sending its request again.
 #[derive(Clone, Debug)]
 pub struct Round {
+    /// The call that got this result.
     pub call: CallId,
+    /// The result's `requestState`, which the retry must repeat.
     pub state: Option<String>,
-    retried: bool,
+    method: Name,
+    subject: Name,
+    is_retried: bool,
 }
 
+/// What later messages may refer back to.
 #[derive(Default)]
 pub(super) struct Operations {
+    /// The call that gave each token, by its [`key`].
     progress_tokens: IntMap<u64, CallId>,
+    /// The call that created each task, by the task's id.
     tasks: FxHashMap<String, CallId>,
+    /// Oldest first.
     rounds: VecDeque<Round>,
     /// The server's open requests that a person answers.
     questions: BTreeSet<CallId>,
 }
 
-impl Session {
-    pub(super) fn awaits_person(&self, call: &Call) -> bool {
-        match call.abandoned {
-            Some(_) => call.awaited_person,
-            None => {
-                call.side == Side::Client
-                    && self
-                        .operations
-                        .questions
-                        .iter()
-                        .any(|&question| self.call(question).scope == call.scope)
-            }
+impl Operations {
+    /// Whether a call is held up by a question to a person, or was when it was abandoned.
+    pub fn awaits_person(&self, call: &Call, calls: &[Call]) -> bool {
+        if call.abandoned.is_some() {
+            return call.awaited_person;
         }
+        let is_in_scope = |&question: &CallId| calls[question as usize].scope == call.scope;
+        call.side == Side::Client && self.questions.iter().any(is_in_scope)
     }
 
-    /// Once a person has answered, the clock starts again for the calls that waited.
-    pub(super) fn settle_question(&mut self, call: CallId, event: EventId) {
-        if self.operations.questions.remove(&call) {
-            for waiting in self
-                .open_calls(Side::Client)
-                .rev()
-                .take(256)
-                .collect::<Vec<_>>()
-            {
-                self.calls[waiting as usize].last_activity = self.event(event).t;
-            }
-        }
+    /// Notes that a call is over. Returns whether it was an open question to a person.
+    pub fn close_question(&mut self, call: CallId) -> bool {
+        self.questions.remove(&call)
     }
 
-    /// The client's call that the server is evidently working on as it sends `event`.
-    fn call_at_work(&self, event: EventId) -> Option<CallId> {
-        let conn = self.event(event).conn;
-        if conn != 0 {
-            return self.exchanges.get(&conn)?.awaited_calls().next();
-        }
-        let mut working = self
-            .open_calls(Side::Client)
-            .rev()
-            .take(16)
-            .filter(|&call| ![mcp::LISTEN, "ping"].contains(&self.method(call)));
-        working.next().filter(|_| working.next().is_none())
-    }
-
-    /// Whether a message is in an HTTP exchange that nothing ties to the other exchanges of its client.
-    fn has_no_session(&self, event: EventId) -> bool {
-        let Some(exchange) = self.exchange(self.event(event).conn) else {
-            return false;
-        };
-        !exchange.has_session_id() && !exchange.is_old_sse_post && exchange.endpoint.is_none()
-    }
-
-    /// The call of `asker` that gave this progress token.
-    fn call_with_token(
-        &self,
-        event: EventId,
-        scope: u32,
-        asker: Side,
-        token: Node,
-    ) -> Option<CallId> {
-        let tokens = &self.operations.progress_tokens;
-        match tokens.get(&key(scope, asker, token)) {
-            None if self.has_no_session(event) => {
-                tokens.get(&key(NO_SESSION, asker, token)).copied()
-            }
-            own => own.copied(),
-        }
-    }
-
-    fn task_of(&self, envelope: &Envelope) -> Option<CallId> {
-        if self.operations.tasks.is_empty() {
-            return None;
-        }
-        let task = envelope
-            .param("taskId")
-            .or_else(|| envelope.meta(mcp::META_TASK)?.get("taskId"))?;
-        self.operations.tasks.get(&*task.as_str()?).copied()
-    }
-
-    /// Ties a new request to its operation. Returns the round that it is a retry of.
-    pub(super) fn join_request(
+    /// Notes a new call's progress token, and whether it is a question to a person.
+    pub fn note_request(
         &mut self,
         id: CallId,
-        method: &str,
-        envelope: &Envelope,
-    ) -> Option<Round> {
-        let call = *self.call(id);
-        if let Some(token) = envelope.meta("progressToken") {
-            self.operations
-                .progress_tokens
-                .insert(key(call.scope, call.side, token), id);
-            // Before 2026-07-28, progress may come in another exchange than its request.
-            if call.revision != Some(Revision::NEWEST) && self.has_no_session(call.request) {
-                self.operations
-                    .progress_tokens
-                    .insert(key(NO_SESSION, call.side, token), id);
-            }
+        call: &Call,
+        request: &Incoming,
+        exchanges: &Exchanges,
+    ) {
+        if mcp::waits_on_person(request.method) {
+            self.questions.insert(id);
         }
-        if mcp::waits_on_person(method) {
-            self.operations.questions.insert(id);
-        }
-        let round = self.take_round(self.request(id).method, call.subject, envelope);
-        let at_work = || {
-            self.call_at_work(call.request)
-                .filter(|_| call.side == Side::Server && method != "ping")
-        };
-        if let Some(parent) = round
-            .as_ref()
-            .map(|round| round.call)
-            .or_else(|| self.task_of(envelope))
-            .or_else(at_work)
-        {
-            self.calls[id as usize].operation = self.call(parent).operation;
-        }
-        round
-    }
-
-    fn take_round(&mut self, method: Name, subject: Name, envelope: &Envelope) -> Option<Round> {
-        if self.operations.rounds.is_empty() {
-            return None;
-        }
-        let state = envelope.param("requestState");
-        state.or(envelope.param("inputResponses"))?;
-        let state = state.and_then(Node::as_str);
-        let rounds = self.operations.rounds.iter().enumerate();
-        let (index, _) = rounds
-            .filter(|(_, round)| {
-                self.request(round.call).method == method
-                    && self.call(round.call).subject == subject
-            })
-            .map(|(index, round)| {
-                (
-                    index,
-                    (round.state.as_deref() == state.as_deref(), !round.retried),
-                )
-            })
-            .filter(|(_, (same_state, waiting))| *same_state || *waiting)
-            .max_by_key(|(_, likeness)| *likeness)?;
-        self.operations.rounds[index].retried = true;
-        Some(self.operations.rounds[index].clone())
-    }
-
-    pub(super) fn join_response(&mut self, call: CallId, event: EventId, envelope: &Envelope) {
-        self.settle_question(call, event);
-        let Some(result) = envelope.result else {
+        let Some(token) = request.envelope.meta("progressToken") else {
             return;
         };
-        let task = match result.text_at("resultType").as_deref() {
-            Some("input_required") => {
-                let state = result.text_at("requestState").map(String::from);
-                if self.operations.rounds.len() == ROUNDS_KEPT {
-                    self.operations.rounds.pop_front();
-                }
-                self.operations.rounds.push_back(Round {
-                    call,
-                    state,
-                    retried: false,
-                });
-                return self.calls[call as usize].is_interim = true;
-            }
-            Some("task") => result.get("task").or(Some(result)),
-            _ if self.call(call).asked_for_task => result.get("task"),
-            _ => None,
-        };
-        if let Some(task) = task.and_then(|task| task.text_at("taskId")) {
-            self.operations.tasks.insert(task.into_owned(), call);
-            self.calls[call as usize].is_interim = true;
+        let tokens = &mut self.progress_tokens;
+        tokens.insert(key(call.scope, call.side, token), id);
+        // Before 2026-07-28, progress may come in another exchange than its request.
+        if call.revision != Some(Revision::NEWEST) && exchanges.is_sessionless(request.conn) {
+            tokens.insert(key(NO_SESSION, call.side, token), id);
         }
+    }
+
+    /// Finds the round that a request is a retry of, and marks it as retried. A round with the
+    /// same state is preferred, then one that still waits, then the newest.
+    pub fn take_round(&mut self, method: Name, subject: Name, request: &Envelope) -> Option<Round> {
+        if self.rounds.is_empty() {
+            return None;
+        }
+        let state = request.param("requestState");
+        if state.is_none() && request.param("inputResponses").is_none() {
+            return None;
+        }
+        let state = state.and_then(Node::as_str);
+        let has_same_state = |round: &Round| round.state.as_deref() == state.as_deref();
+        let round = self
+            .rounds
+            .iter_mut()
+            .filter(|round| round.method == method && round.subject == subject)
+            .filter(|round| has_same_state(round) || !round.is_retried)
+            .max_by_key(|round| (has_same_state(round), !round.is_retried))?;
+        round.is_retried = true;
+        Some(round.clone())
+    }
+
+    /// Notes a call's result, and marks the call as interim if the result begins a round or a task.
+    pub fn note_result(&mut self, id: CallId, call: &mut Call, method: Name, result: Node) {
+        let result_type = result.text_at("resultType");
+        if result_type.as_deref() == Some("input_required") {
+            self.add_round(Round {
+                call: id,
+                state: result.text_at("requestState").map(String::from),
+                method,
+                subject: call.subject,
+                is_retried: false,
+            });
+            call.is_interim = true;
+            return;
+        }
+        let task = if result_type.as_deref() == Some("task") {
+            Some(result.get("task").unwrap_or(result))
+        } else if call.asked_for_task {
+            result.get("task")
+        } else {
+            None
+        };
+        if let Some(task_id) = task.and_then(|task| task.text_at("taskId")) {
+            self.tasks.insert(task_id.into_owned(), id);
+            call.is_interim = true;
+        }
+    }
+
+    fn add_round(&mut self, round: Round) {
+        if self.rounds.len() == ROUNDS_KEPT {
+            self.rounds.pop_front();
+        }
+        self.rounds.push_back(round);
+    }
+
+    /// The call whose operation a request that is no retry belongs to.
+    pub fn parent_of_request(&self, session: &Session, request: &Incoming) -> Option<CallId> {
+        if let Some(call) = self.creator_of_task(request.envelope) {
+            return Some(call);
+        }
+        if request.side == Side::Server && request.method != "ping" {
+            return call_at_work(session, request.conn);
+        }
+        None
     }
 
     /// The call that a notification belongs to.
-    pub(super) fn join_notification(
-        &mut self,
-        event: EventId,
-        scope: u32,
-        side: Side,
-        method: &str,
-        envelope: &Envelope,
+    pub fn owner_of_notification(
+        &self,
+        session: &Session,
+        notification: &Incoming,
     ) -> Option<CallId> {
-        match method {
-            mcp::PROGRESS => {
-                let call = self.call_with_token(
-                    event,
-                    scope,
-                    side.other(),
-                    envelope.param("progressToken")?,
-                )?;
-                self.calls[call as usize].last_activity = self.event(event).t;
-                Some(call)
-            }
-            mcp::CANCELLED => {
-                let id = envelope.param("requestId")?;
-                // A server ends a subscription by cancelling the client's request.
-                let subscription = || {
-                    self.find_call(scope, Side::Client, id)
-                        .filter(|&call| self.method(call) == mcp::LISTEN)
-                };
-                let call = self
-                    .find_call_anywhere(scope, side, id)
-                    .or_else(subscription)?;
-                let why = match envelope.param("reason").and_then(Node::as_str) {
-                    Some(reason) if regex!(r"(?i-u)\buser\b").is_match(&reason) => {
-                        Abandoned::Cancelled
-                    }
-                    Some(reason)
-                        if regex!(r"(?i-u)time[ds]?[ _-]?out|deadline|-32001|too long|expired")
-                            .is_match(&reason) =>
-                    {
-                        Abandoned::TimedOut
-                    }
-                    Some(_) => Abandoned::Cancelled,
-                    None => Abandoned::Dropped,
-                };
-                self.undo_disconnect(call);
-                self.abandon(call, why, event);
-                Some(call)
-            }
-            _ if side == Side::Client => self.task_of(envelope),
-            _ => match envelope.meta(mcp::META_SUBSCRIPTION) {
-                Some(subscription) => self.find_call(scope, Side::Client, subscription),
-                None => self.task_of(envelope).or_else(|| self.call_at_work(event)),
-            },
+        match notification.method {
+            mcp::PROGRESS => return self.giver_of_token(&session.exchanges, notification),
+            mcp::CANCELLED => return cancelled_call(session, notification),
+            _ => {}
         }
+        let envelope = notification.envelope;
+        if notification.side == Side::Client {
+            return self.creator_of_task(envelope);
+        }
+        if let Some(subscription) = envelope.meta(mcp::META_SUBSCRIPTION) {
+            return session.find_call(notification.scope, Side::Client, subscription);
+        }
+        self.creator_of_task(envelope)
+            .or_else(|| call_at_work(session, notification.conn))
+    }
+
+    /// The call that gave the token in this progress notification.
+    fn giver_of_token(&self, exchanges: &Exchanges, progress: &Incoming) -> Option<CallId> {
+        let token = progress.envelope.param("progressToken")?;
+        let asker = progress.side.other();
+        let giver_in = |scope| self.progress_tokens.get(&key(scope, asker, token)).copied();
+        match giver_in(progress.scope) {
+            None if exchanges.is_sessionless(progress.conn) => giver_in(NO_SESSION),
+            giver => giver,
+        }
+    }
+
+    /// The call that created the task which this message names.
+    fn creator_of_task(&self, message: &Envelope) -> Option<CallId> {
+        if self.tasks.is_empty() {
+            return None;
+        }
+        let task_id = match message.param("taskId") {
+            Some(task_id) => task_id,
+            None => message.meta(mcp::META_TASK)?.get("taskId")?,
+        };
+        self.tasks.get(&*task_id.as_str()?).copied()
+    }
+}
+
+/// The client's call that the server is evidently working on: over HTTP that of the exchange
+/// `conn`, and on stdio the only open one.
+fn call_at_work(session: &Session, conn: u32) -> Option<CallId> {
+    if conn != 0 {
+        return session.exchange(conn)?.awaited_calls().next();
+    }
+    let mut working = session
+        .open_calls(Side::Client)
+        .rev()
+        .take(MOST_SEARCHED)
+        .filter(|&call| !matches!(session.method(call), mcp::LISTEN | "ping"));
+    let newest = working.next()?;
+    if working.next().is_some() {
+        return None;
+    }
+    Some(newest)
+}
+
+/// The call that a `notifications/cancelled` names.
+fn cancelled_call(session: &Session, cancellation: &Incoming) -> Option<CallId> {
+    let Incoming { scope, side, .. } = *cancellation;
+    let id = cancellation.envelope.param("requestId")?;
+    if let Some(own) = session.pairing.find_anywhere(session, scope, side, id) {
+        return Some(own);
+    }
+    // A server ends a subscription by cancelling the client's request.
+    session
+        .find_call(scope, Side::Client, id)
+        .filter(|&call| session.method(call) == mcp::LISTEN)
+}
+
+/// Why the sender of a `notifications/cancelled` stopped waiting, going by its `reason`.
+pub(super) fn why_cancelled(cancellation: &Envelope) -> Abandoned {
+    let Some(reason) = cancellation.param("reason").and_then(Node::as_str) else {
+        return Abandoned::Dropped;
+    };
+    let names_user = regex!(r"(?i-u)\buser\b");
+    let names_timeout = regex!(
+        r"(?ix-u)
+          time[ds]?[\x20_-]?out  # timeout, timed out, TIME_OUT
+        | deadline
+        | -32001                 # the SDKs' error code for a timeout
+        | too\x20long
+        | expired
+        "
+    );
+    if !names_user.is_match(&reason) && names_timeout.is_match(&reason) {
+        Abandoned::TimedOut
+    } else {
+        Abandoned::Cancelled
     }
 }

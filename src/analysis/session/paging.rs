@@ -5,24 +5,35 @@ use rustc_hash::FxHashMap;
 use super::{CallId, Caller, Kind, Message, Name, Session};
 use crate::protocol::json::Node;
 
-/// Carries a `State` along the cursors of each listing. A request with no known cursor begins a new one.
+/// Carries a `State` along the cursors of each listing. A request with no known cursor begins a new
+/// listing.
 #[derive(Default)]
 pub struct Paging<State> {
     /// The listings whose next page has been asked for.
     asked: FxHashMap<CallId, Listing<State>>,
-    /// The listings whose next page has been offered, by client, method and cursor.
-    offered: FxHashMap<(Caller, Name, String), Listing<State>>,
+    /// The listings whose next page has been offered.
+    offered: FxHashMap<NextPage, Listing<State>>,
 }
 
 /// What has been gathered from the pages of one listing.
 pub struct Listing<State> {
     /// The request for the first page.
     pub first: CallId,
+    /// What the reader of the pages has kept of them.
     pub state: State,
 }
 
+/// Names a page that follows another. A cursor means something only to one client and method.
+#[derive(PartialEq, Eq, Hash)]
+struct NextPage {
+    caller: Caller,
+    method: Name,
+    cursor: String,
+}
+
 impl<State: Default> Paging<State> {
-    /// Must see every message. If this one is a page, `read` gets its listing and its result.
+    /// If this message is a page, gives `read` its listing and its result. It must be shown every
+    /// message.
     pub fn follow(
         &mut self,
         session: &Session,
@@ -32,32 +43,37 @@ impl<State: Default> Paging<State> {
         if !message.method.ends_with("/list") || message.is_opaque {
             return;
         }
-        let Some(call) = message.call else { return };
-        let key = |cursor: &str| {
-            (
-                Caller::of(session, message),
-                session.request(call).method,
-                cursor.to_owned(),
-            )
+        let Some(call) = message.call else {
+            return;
+        };
+        let page_at = |cursor: &str| NextPage {
+            caller: Caller::of(session, message),
+            method: session.request(call).method,
+            cursor: cursor.to_owned(),
         };
         if message.kind == Kind::Request {
             if let Some(cursor) = message.envelope.param("cursor").and_then(Node::as_str)
-                && let Some(listing) = self.offered.remove(&key(&cursor))
+                && let Some(listing) = self.offered.remove(&page_at(&cursor))
             {
                 self.asked.insert(call, listing);
             }
             return;
         }
-        let mut listing = self.asked.remove(&call).unwrap_or_else(|| Listing {
-            first: call,
-            state: State::default(),
-        });
+        let mut listing = self.take_listing(call);
         let Some(result) = message.envelope.result else {
             return;
         };
         read(&mut listing, result);
-        if let Some(next) = result.text_at("nextCursor") {
-            self.offered.insert(key(&next), listing);
+        if let Some(cursor) = result.text_at("nextCursor") {
+            self.offered.insert(page_at(&cursor), listing);
         }
+    }
+
+    /// The listing that this call continues, or else a new one.
+    fn take_listing(&mut self, call: CallId) -> Listing<State> {
+        self.asked.remove(&call).unwrap_or_else(|| Listing {
+            first: call,
+            state: State::default(),
+        })
     }
 }

@@ -1,171 +1,291 @@
-//! Turns records into events: frames each stream, and hands what it finds to the session and its observer.
+//! Turns records into events: frames each stream, and hands what it finds to the parts of the
+//! session and to its observer. Knows nothing of what the observer does with it.
+//!
+//! Bytes go through `stream` to `frames`, and a message goes on to `message`. What the recorder
+//! observed goes to `exchange` if it is about HTTP, and else to the session's process.
 
-mod lane;
+mod exchange;
+mod frames;
 mod message;
+mod positions;
+mod stream;
+mod writes;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::lane::Lane;
-use super::origin::Writes;
-use super::{Event, Observer, Session, Unfinished};
+use self::stream::ByteStream;
+use self::writes::Writes;
+use super::{Abandoned, Event, Moment, Observer, Session, Stage, Unfinished};
 use crate::base::text::SECOND;
 use crate::capture::{Body, Channel, Located, Observation, Place, Stream};
 use crate::protocol::Side;
 
 /// A line that has been unfinished for this long was not merely interrupted.
-const SETTLED: u64 = 2 * SECOND;
+const LONG_UNFINISHED: u64 = 2 * SECOND;
 
+/// Reads a capture's records into a session, one at a time.
 #[derive(Default)]
 pub struct Intake {
-    lanes: FxHashMap<(Stream, u32), Lane>,
+    streams: OpenStreams,
     writes: Writes,
-    /// The exchanges that ended while their request was still being sent. The rest of it is no message.
-    cut_uploads: FxHashSet<u32>,
+}
+
+/// Where what is found in a record goes.
+struct Target<'a, O> {
+    session: &'a mut Session,
+    observer: &'a mut O,
+    writes: &'a mut Writes,
 }
 
 impl Intake {
+    /// Takes in the capture's next record.
     pub fn record(
         &mut self,
         located: Located,
         session: &mut Session,
         observer: &mut impl Observer,
     ) {
-        let Located {
-            record,
-            offset,
-            line,
-        } = located;
-        let Channel { from, conn, .. } = record.channel;
-        session.now = session.now.max(record.t);
-        let place = Place {
-            offset,
-            ..Place::default()
+        let event = blank_event(&located);
+        let channel = located.record.channel;
+        session.now = session.now.max(event.t);
+        let target = &mut Target {
+            session,
+            observer,
+            writes: &mut self.writes,
         };
-        let event = Event {
-            t: record.t,
-            place,
-            line,
-            from,
-            conn: conn.unwrap_or(0),
-            ..Event::default()
-        };
-        match (record.body, from) {
-            (Body::Data([]), _) | (Body::Data(_), None) => {}
-            (Body::Data(_), Some(Stream::Client))
-                if conn.is_some_and(|conn| self.cut_uploads.contains(&conn)) => {}
-            (Body::Data(bytes), Some(from)) => {
-                session.process.wrote_stdout |= from == Stream::Server;
-                let lane = self
-                    .lanes
-                    .entry((from, event.conn))
-                    .or_insert_with(|| Lane::new(from, record.channel, session));
-                lane.push(event, bytes, &mut self.writes, session, observer);
-            }
-            (Body::Event(observation), _) => {
-                self.observe(event, record.channel, *observation, session, observer)
+        match located.record.body {
+            Body::Data(bytes) => self.streams.push(event, channel, bytes, target),
+            Body::Event(observation) => {
+                observe(&mut self.streams, event, channel, *observation, target);
             }
         }
     }
 
-    fn observe(
-        &mut self,
-        event: Event,
-        channel: Channel,
-        observation: Observation,
-        session: &mut Session,
-        observer: &mut impl Observer,
-    ) {
-        match observation {
-            Observation::Tick { wall } => session.ticks.push((event.t, wall)),
-            Observation::Write { written, origin } => self.writes.add(&written, &origin),
-            Observation::GaveUp => session.give_up(event),
-            Observation::HttpRequest(request) => {
-                session.begin_exchange(event, channel.session, request)
-            }
-            Observation::HttpResponse(_) => session.observe_http(event, observation),
-            Observation::HttpFailure(_) => {
-                self.cut_upload(event.conn, session, observer);
-                if let Some(lane) = self.lanes.get_mut(&(Stream::Server, event.conn)) {
-                    lane.cut();
-                }
-                self.end_lanes(|_, conn| conn == event.conn, true, session, observer);
-                session.observe_http(event, observation);
-                Self::end_exchange(event.conn, session, observer);
-            }
-            Observation::Close | Observation::Exit(_) => {
-                let is_exit = observation != Observation::Close;
-                let is_http = channel.conn.is_some();
-                if is_http && event.from == Some(Stream::Server) {
-                    self.cut_upload(event.conn, session, observer);
-                }
-                let is_killed = session.process.signalled.is_some();
-                self.end_lanes(
-                    |from, conn| is_exit || (Some(from), conn) == (event.from, event.conn),
-                    is_killed,
-                    session,
-                    observer,
-                );
-                match (is_http, event.from) {
-                    (false, _) => session.observe_process(event, observation),
-                    (true, Some(Stream::Server)) => {
-                        Self::end_exchange(event.conn, session, observer)
-                    }
-                    (true, _) => {}
-                }
-            }
-            _ => session.observe_process(event, observation),
-        }
-    }
-
-    /// An exchange is ending, so a request that is still being sent, as after an early 413, stops here.
-    fn cut_upload(&mut self, conn: u32, session: &mut Session, observer: &mut impl Observer) {
-        if let Some(mut lane) = self.lanes.remove(&(Stream::Client, conn)) {
-            self.cut_uploads.insert(conn);
-            lane.cut();
-            lane.finish(true, &mut self.writes, session, observer);
-        }
-    }
-
-    fn end_exchange(conn: u32, session: &mut Session, observer: &mut impl Observer) {
-        if let Some(exchange) = session.close_exchange(conn) {
-            observer.exchange(session, &exchange);
-        }
-    }
-
-    /// `interrupted` says that the end was not the writer's doing.
-    fn end_lanes(
-        &mut self,
-        which: impl Fn(Stream, u32) -> bool,
-        interrupted: bool,
-        session: &mut Session,
-        observer: &mut impl Observer,
-    ) {
-        let mut ended: Vec<_> = self
-            .lanes
-            .extract_if(|&(from, conn), _| which(from, conn))
-            .collect();
-        ended.sort_by_key(|(key, lane)| (lane.last_byte_at(), *key));
-        for (_, lane) in ended {
-            let is_excused =
-                interrupted && session.now.saturating_sub(lane.last_byte_at()) < SETTLED;
-            lane.finish(is_excused, &mut self.writes, session, observer);
-        }
-    }
-
-    /// The capture has no more records.
+    /// Says that the capture has no more records.
     pub fn finish(&mut self, session: &mut Session, observer: &mut impl Observer) {
-        self.lanes.values_mut().for_each(Lane::cut);
-        self.end_lanes(|_, _| true, true, session, observer);
+        let target = &mut Target {
+            session,
+            observer,
+            writes: &mut self.writes,
+        };
+        self.streams.cut_all(target);
         session.ended = true;
     }
 
-    /// The lines that have long been waiting for their newline.
+    /// The lines on stdio that have long been waiting for their newline.
     pub fn unfinished(&self, now: u64) -> Vec<Unfinished> {
-        let lanes = [Side::Client, Side::Server]
+        [Side::Client, Side::Server]
             .into_iter()
-            .filter_map(|side| self.lanes.get(&(Stream::from(side), 0))?.unfinished());
-        lanes
-            .filter(|line| now.saturating_sub(line.since) >= SETTLED)
+            .filter_map(|side| self.streams.on_stdio(side)?.unfinished())
+            .filter(|line| now.saturating_sub(line.since) >= LONG_UNFINISHED)
             .collect()
+    }
+}
+
+/// An event that says only when and where a record is. The record's events are made from it.
+fn blank_event(located: &Located) -> Event {
+    let channel = located.record.channel;
+    Event {
+        t: located.record.t,
+        place: Place {
+            offset: located.offset,
+            ..Place::default()
+        },
+        line: located.line,
+        from: channel.from,
+        conn: channel.conn.unwrap_or(0),
+        ..Event::default()
+    }
+}
+
+/// Takes in a record that holds no bytes, but something that the recorder observed.
+fn observe(
+    streams: &mut OpenStreams,
+    event: Event,
+    channel: Channel,
+    observation: Observation,
+    target: &mut Target<impl Observer>,
+) {
+    match observation {
+        Observation::Tick { wall } => target.session.ticks.add(event.t, wall),
+        Observation::Write { written, origin } => target.writes.add(&written, &origin),
+        Observation::GaveUp => give_up(target.session, event),
+        Observation::HttpRequest(head) => {
+            exchange::begin(target.session, event, channel.session, head);
+        }
+        Observation::HttpResponse(head) => exchange::note_response(target.session, event, head),
+        Observation::HttpFailure(failure) => {
+            streams.cut_exchange(event.conn, target);
+            exchange::note_failure(target.session, event, failure);
+            exchange::end(target.session, event.conn, target.observer);
+        }
+        Observation::Close | Observation::Exit(_) => {
+            observe_end(streams, event, channel, observation, target);
+        }
+        _ => observe_process(target.session, event, observation),
+    }
+}
+
+/// Takes in the close of one stream, or the server's exit, which ends them all.
+fn observe_end(
+    streams: &mut OpenStreams,
+    event: Event,
+    channel: Channel,
+    observation: Observation,
+    target: &mut Target<impl Observer>,
+) {
+    let is_http = channel.conn.is_some();
+    let ends_exchange = is_http && event.from == Some(Stream::Server);
+    if ends_exchange {
+        streams.cut_upload(event.conn, target);
+    }
+    let cause = match target.session.process.signalled {
+        Some(_) => EndedBy::Interruption,
+        None => EndedBy::Writer,
+    };
+    if observation == Observation::Close {
+        let is_closed = |key: StreamKey| Some(key.from) == event.from && key.conn == event.conn;
+        streams.end(is_closed, cause, target);
+    } else {
+        streams.end(|_| true, cause, target);
+    }
+    if ends_exchange {
+        exchange::end(target.session, event.conn, target.observer);
+    } else if !is_http {
+        observe_process(target.session, event, observation);
+    }
+}
+
+/// Tells the process what the recorder observed, and adds a row for it to the timeline.
+fn observe_process(session: &mut Session, event: Event, observation: Observation) {
+    let Some(words) = session.describe_observation(&event, &observation) else {
+        return;
+    };
+    let moment = Moment {
+        event: session.push_note(event, &words),
+        t: event.t,
+    };
+    session.process.observe(moment, event.from, observation);
+    if session.process.client_left() == Some(moment) {
+        session.events[moment.event as usize].stage = Stage::Shutdown;
+    }
+}
+
+/// Tapline's own client has stopped waiting, which times out all its open calls.
+fn give_up(session: &mut Session, event: Event) {
+    let gave_up_at = session.next_event();
+    observe_process(session, event, Observation::GaveUp);
+    let open: Vec<_> = session.open_calls(Side::Client).collect();
+    for call in open {
+        session.abandon(call, Abandoned::TimedOut, gave_up_at);
+    }
+}
+
+/// Names a stream of bytes: a pipe, or one direction of an HTTP exchange.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct StreamKey {
+    from: Stream,
+    /// The HTTP exchange, or 0.
+    conn: u32,
+}
+
+/// Whose doing the end of a stream is.
+#[derive(Clone, Copy, PartialEq)]
+enum EndedBy {
+    Writer,
+    /// A signal, a failed connection, or the end of the capture.
+    Interruption,
+}
+
+/// The streams that have had bytes and have not ended.
+#[derive(Default)]
+struct OpenStreams {
+    by_key: FxHashMap<StreamKey, ByteStream>,
+    /// The exchanges that ended while their request was still being sent. The rest of it is no
+    /// message.
+    cut_uploads: FxHashSet<u32>,
+}
+
+impl OpenStreams {
+    fn on_stdio(&self, side: Side) -> Option<&ByteStream> {
+        let from = Stream::from(side);
+        self.by_key.get(&StreamKey { from, conn: 0 })
+    }
+
+    /// Gives a record's bytes to their stream, which begins here if it is new.
+    fn push(
+        &mut self,
+        record: Event,
+        channel: Channel,
+        bytes: &[u8],
+        target: &mut Target<impl Observer>,
+    ) {
+        let Some(from) = channel.from else {
+            return;
+        };
+        if bytes.is_empty() || self.is_cut_upload(channel) {
+            return;
+        }
+        if from == Stream::Server {
+            target.session.process.wrote_stdout = true;
+        }
+        let conn = record.conn;
+        let stream = self
+            .by_key
+            .entry(StreamKey { from, conn })
+            .or_insert_with(|| ByteStream::new(from, channel, target.session));
+        stream.push(record, bytes, target);
+    }
+
+    fn is_cut_upload(&self, channel: Channel) -> bool {
+        match (channel.from, channel.conn) {
+            (Some(Stream::Client), Some(conn)) => self.cut_uploads.contains(&conn),
+            _ => false,
+        }
+    }
+
+    /// Stops a request that is still being sent as its exchange ends, as after an early 413.
+    fn cut_upload(&mut self, conn: u32, target: &mut Target<impl Observer>) {
+        let from = Stream::Client;
+        if let Some(mut upload) = self.by_key.remove(&StreamKey { from, conn }) {
+            self.cut_uploads.insert(conn);
+            upload.cut();
+            upload.excuse();
+            upload.finish(target);
+        }
+    }
+
+    /// Stops both directions of an exchange that has failed.
+    fn cut_exchange(&mut self, conn: u32, target: &mut Target<impl Observer>) {
+        self.cut_upload(conn, target);
+        let from = Stream::Server;
+        if let Some(download) = self.by_key.get_mut(&StreamKey { from, conn }) {
+            download.cut();
+        }
+        self.end(|key| key.conn == conn, EndedBy::Interruption, target);
+    }
+
+    /// Stops every stream, since the capture ends.
+    fn cut_all(&mut self, target: &mut Target<impl Observer>) {
+        self.by_key.values_mut().for_each(ByteStream::cut);
+        self.end(|_| true, EndedBy::Interruption, target);
+    }
+
+    /// Ends the chosen streams in the order of their last bytes, and takes in what they still hold.
+    fn end(
+        &mut self,
+        is_chosen: impl Fn(StreamKey) -> bool,
+        cause: EndedBy,
+        target: &mut Target<impl Observer>,
+    ) {
+        let mut ended: Vec<_> = self.by_key.extract_if(|key, _| is_chosen(*key)).collect();
+        ended.sort_by_key(|(key, stream)| (stream.last_byte_at(), *key));
+        for (_, mut stream) in ended {
+            let silent_for = target.session.now.saturating_sub(stream.last_byte_at());
+            if cause == EndedBy::Interruption && silent_for < LONG_UNFINISHED {
+                stream.excuse();
+            }
+            stream.finish(target);
+        }
     }
 }

@@ -1,38 +1,58 @@
-//! The addresses at which an HTTP server takes messages: its URL, where it redirects to, and what an old HTTP+SSE
-//! stream announces.
+//! The addresses at which an HTTP server takes messages: its URL, where it redirects to, and what
+//! an old HTTP+SSE stream announces.
 
 use std::collections::VecDeque;
 
 use lazy_regex::regex;
 use rustc_hash::FxHashSet;
 
-use super::{EventId, Exchange, Session};
+use super::Exchange;
+use crate::analysis::session::EventId;
 
 /// How many redirects and announced addresses are remembered.
 const KEPT: usize = 256;
 
 /// What the server has said about where to send requests.
 #[derive(Default)]
-pub(super) struct Routes {
+pub struct Routes {
     /// The redirects that no request has followed yet, oldest first.
     pending: VecDeque<Redirect>,
     /// The first events of the exchanges whose redirect was followed.
     followed: FxHashSet<EventId>,
     /// The paths to which the client has followed a redirect of the MCP endpoint.
     moved_to: FxHashSet<String>,
-    /// The address that each old HTTP+SSE stream announced, with that stream's scope.
-    announced: VecDeque<(String, u32)>,
+    /// What the old HTTP+SSE streams have announced, oldest first.
+    announced: VecDeque<Endpoint>,
     last_old_sse_post: Option<EventId>,
 }
 
 struct Redirect {
+    /// The first event of the exchange that was redirected.
     exchange: EventId,
     method: String,
     location: String,
 }
 
+/// The address to which the client of an old HTTP+SSE stream sends its messages.
+struct Endpoint {
+    address: String,
+    /// The scope of that stream.
+    scope: u32,
+}
+
 impl Routes {
-    /// Works out from a new request's address whether it is MCP, and whether it belongs to an old HTTP+SSE stream.
+    /// Whether the client followed the redirect of the exchange that began with this event.
+    pub fn was_followed(&self, exchange: EventId) -> bool {
+        self.followed.contains(&exchange)
+    }
+
+    /// The client's last POST to an address that an old HTTP+SSE stream announced.
+    pub fn last_old_sse_post(&self) -> Option<EventId> {
+        self.last_old_sse_post
+    }
+
+    /// Works out from a new request's address whether it is MCP, and whether it belongs to an old
+    /// HTTP+SSE stream.
     pub fn place(
         &mut self,
         exchange: &mut Exchange,
@@ -41,8 +61,8 @@ impl Routes {
     ) {
         self.follow_redirect(exchange);
         let path = bare_path(&exchange.request.path);
-        exchange.is_mcp =
-            url.is_none_or(|url| bare_path(url) == path) || self.moved_to.contains(path);
+        let is_to_url = url.is_none_or(|url| bare_path(url) == path);
+        exchange.is_mcp = is_to_url || self.moved_to.contains(path);
 
         // A session with an id is Streamable HTTP, whatever its streams announce.
         if exchange.is_post()
@@ -64,10 +84,9 @@ impl Routes {
         if self.pending.len() == KEPT {
             self.pending.pop_front();
         }
-        let method = exchange.request.method.clone();
         self.pending.push_back(Redirect {
             exchange: exchange.event,
-            method,
+            method: exchange.request.method.clone(),
             location: location.to_owned(),
         });
     }
@@ -77,9 +96,13 @@ impl Routes {
         if self.announced.len() == KEPT {
             self.announced.pop_front();
         }
-        self.announced.push_back((address.trim().to_owned(), scope));
+        self.announced.push_back(Endpoint {
+            address: address.trim().to_owned(),
+            scope,
+        });
     }
 
+    /// If a new request goes where a pending redirect leads, notes that redirect as followed.
     fn follow_redirect(&mut self, exchange: &Exchange) {
         let request = &exchange.request;
         let is_followed = |redirect: &Redirect| {
@@ -93,48 +116,45 @@ impl Routes {
         }
     }
 
-    /// The scope of the newest stream that announced this address.
+    /// The scope of the newest stream that announced the address `sent`. A recorded scope decides
+    /// by itself, and an exact address is preferred to a masked one.
     fn announcing_stream(&self, sent: &str, recorded_scope: Option<u32>) -> Option<u32> {
-        let newest_first = || self.announced.iter().rev();
-        let found = match recorded_scope {
-            Some(recorded) => newest_first().find(|(_, scope)| *scope == recorded),
-            None => newest_first()
-                .find(|(address, _)| leads_to(address, sent))
-                .or_else(|| newest_first().find(|(address, _)| may_lead_to(address, sent))),
-        };
-        found.map(|(_, scope)| *scope)
-    }
-}
-
-impl Session {
-    /// Whether the client sent this exchange's request again to where it was redirected. `exchange` is its first event.
-    pub fn followed_redirect(&self, exchange: EventId) -> bool {
-        self.routes.followed.contains(&exchange)
+        if let Some(recorded) = recorded_scope {
+            return self.newest_scope(|endpoint| endpoint.scope == recorded);
+        }
+        self.newest_scope(|endpoint| leads_to(&endpoint.address, sent))
+            .or_else(|| self.newest_scope(|endpoint| may_lead_to(&endpoint.address, sent)))
     }
 
-    /// The client's last POST to an address that an old HTTP+SSE stream announced.
-    pub fn last_old_sse_post(&self) -> Option<EventId> {
-        self.routes.last_old_sse_post
+    fn newest_scope(&self, fits: impl Fn(&Endpoint) -> bool) -> Option<u32> {
+        let endpoint = self.announced.iter().rfind(|endpoint| fits(endpoint))?;
+        Some(endpoint.scope)
     }
 }
 
 /// The path and query of an address that may be a whole URL.
 fn path_and_query(address: &str) -> &str {
-    let origin = regex!(r"^([A-Za-z][A-Za-z0-9+.-]*:)?//[^/?#]*").find(address);
-    let rest = &address[origin.map_or(0, |origin| origin.end())..];
-    match rest.split('#').next() {
-        None | Some("") => "/",
-        Some(rest) => rest,
+    let origin = regex!(
+        r"(?x)
+        ^ ([A-Za-z][A-Za-z0-9+.-]*:)?  # the scheme, which a reference may leave out
+        // [^/?\#]*                    # the host and port
+        "
+    );
+    let start = origin.find(address).map_or(0, |origin| origin.end());
+    match before(&address[start..], '#') {
+        "" => "/",
+        rest => rest,
     }
 }
 
 /// The path alone, with no slash at its end.
 fn bare_path(address: &str) -> &str {
-    path_and_query(address)
-        .split('?')
-        .next()
-        .unwrap_or("")
-        .trim_end_matches('/')
+    before(path_and_query(address), '?').trim_end_matches('/')
+}
+
+/// The text up to the first `mark`, or all of it.
+fn before(text: &str, mark: char) -> &str {
+    text.split_once(mark).map_or(text, |(start, _)| start)
 }
 
 /// Whether a client that is given `reference`, which may be relative, sends its request to `sent`.
@@ -147,7 +167,8 @@ fn leads_to(reference: &str, sent: &str) -> bool {
     sent.ends_with(reference.trim_start_matches("../").trim_start_matches("./"))
 }
 
-/// Like [`leads_to`], but where a part of `sent` is masked, only what stands before the mask must agree.
+/// Like [`leads_to`], but where a part of `sent` is masked, only what stands before the mask
+/// must agree.
 fn may_lead_to(reference: &str, sent: &str) -> bool {
     let sent_path = path_and_query(sent);
     if let Some(mask) = regex!(r"\[redacted|\*").find(sent_path)
