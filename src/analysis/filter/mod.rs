@@ -1,64 +1,76 @@
-//! The filter language, for every view.
+//! The filter language, for every view: `method:tools/call -status:ok "not found"`.
+//!
+//! This file holds a filter against events. The folder knows nothing of files or views, so the
+//! caller searches the payloads.
 
+mod completion;
+mod field;
 mod parse;
+mod quoting;
+mod search;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 
-pub use parse::{FilterError, completions, quoted};
 use regex::bytes::Regex;
 
-use crate::analysis::rules::Report;
-use crate::analysis::session::{Event, EventId, Kind, Session, Status};
+pub use self::completion::completions;
+pub use self::parse::FilterError;
+pub use self::quoting::quoted;
+use crate::analysis::session::{EventId, Kind, Session, Status};
+use crate::analysis::verdict::Report;
 use crate::capture::Stream;
 
-/// All terms must hold.
+/// Chooses events: those for which all its terms hold. It is parsed from text.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     terms: Vec<Term>,
 }
 
-/// One of the tests must hold or, negated, none.
+/// One word of a filter. One of its alternatives must hold or, if it is negated, none.
 #[derive(Clone, Debug)]
 struct Term {
-    negated: bool,
-    tests: Vec<Test>,
+    is_negated: bool,
+    alternatives: Vec<Condition>,
 }
 
+/// One thing that may be true of an event.
 #[derive(Clone, Debug)]
-enum Test {
+enum Condition {
+    /// Its method fits this pattern. See [`name_fits`].
     Method(String),
+    /// Its call's tool, prompt or resource fits this pattern.
     Tool(String),
+    /// It has this id, as a number or as a string.
     Id(String),
     From(Stream),
-    Kind(&'static str),
+    Kind(Kind),
+    /// Its call has this status.
     Status(Status),
+    /// It is evidence for a finding of the rule with this id.
     Rule(&'static str),
+    /// Its call's latency, in microseconds.
     Latency(Range<u64>),
+    /// Its size, in bytes.
     Size(Range<u64>),
+    /// Its payload holds this text.
     Text(Regex),
 }
 
 impl Filter {
+    /// Whether it has no terms, and so lets everything pass.
     pub fn is_empty(&self) -> bool {
         self.terms.is_empty()
     }
 
     /// The patterns that payloads are searched for.
     pub fn searches(&self) -> impl Iterator<Item = &Regex> {
-        self.terms
-            .iter()
-            .flat_map(|term| &term.tests)
-            .filter_map(|test| {
-                if let Test::Text(pattern) = test {
-                    Some(pattern)
-                } else {
-                    None
-                }
-            })
+        self.terms.iter().flat_map(Term::searches)
     }
 
-    /// Whether an event passes. `found` says whether a search hits its payload; while that is `None`, so may be
-    /// the answer.
+    /// Whether an event passes. `found` says whether a search hits the event's payload, or gives
+    /// `None` if it does not know yet. The answer is `None` if it depends on such a search.
     pub fn matches(
         &self,
         session: &Session,
@@ -66,54 +78,76 @@ impl Filter {
         id: EventId,
         mut found: impl FnMut(&Regex) -> Option<bool>,
     ) -> Option<bool> {
-        let event = session.event(id);
-        let mut is_certain = true;
+        let mut answer = Some(true);
         for term in &self.terms {
-            let mut holds = Some(
-                term.tests
-                    .iter()
-                    .any(|test| test.holds(session, report, id, event)),
-            );
-            for test in &term.tests {
-                if let (Test::Text(pattern), Some(false)) = (test, holds) {
-                    holds = if event.kind == Kind::Process {
-                        Some(pattern.is_match(session.names[event.method].as_bytes()))
-                    } else {
-                        found(pattern)
-                    };
-                }
-            }
-            match holds {
-                Some(holds) if holds == term.negated => return Some(false),
+            match term.has_true_alternative(session, report, id, &mut found) {
+                Some(holds) if holds == term.is_negated => return Some(false),
                 Some(_) => {}
-                None => is_certain = false,
+                None => answer = None,
             }
         }
-        is_certain.then_some(true)
+        answer
     }
 }
 
-impl Test {
-    fn holds(&self, session: &Session, report: &Report, id: EventId, event: &Event) -> bool {
+impl Term {
+    fn searches(&self) -> impl Iterator<Item = &Regex> {
+        self.alternatives
+            .iter()
+            .filter_map(|condition| match condition {
+                Condition::Text(pattern) => Some(pattern),
+                _ => None,
+            })
+    }
+
+    /// The searches come last, since they read the payload.
+    fn has_true_alternative(
+        &self,
+        session: &Session,
+        report: &Report,
+        id: EventId,
+        found: &mut impl FnMut(&Regex) -> Option<bool>,
+    ) -> Option<bool> {
+        let mut alternatives = self.alternatives.iter();
+        if alternatives.any(|condition| condition.holds_in_index(session, report, id)) {
+            return Some(true);
+        }
+        let event = session.event(id);
+        for pattern in self.searches() {
+            // A process event has no payload, so its words are searched.
+            let is_found = match event.kind {
+                Kind::Process => pattern.is_match(session.names[event.method].as_bytes()),
+                _ => found(pattern)?,
+            };
+            if is_found {
+                return Some(true);
+            }
+        }
+        Some(false)
+    }
+}
+
+impl Condition {
+    /// Whether it is seen to hold without the event's payload, which a search never is.
+    fn holds_in_index(&self, session: &Session, report: &Report, id: EventId) -> bool {
+        let event = session.event(id);
         let call = session.own_call(event);
         match self {
-            Self::Method(wanted) => {
-                event.is_message() && fits(wanted, &session.names[event.method])
+            Self::Method(pattern) => {
+                event.is_message() && name_fits(pattern, &session.names[event.method])
             }
-            Self::Tool(wanted) => {
-                call.is_some_and(|call| fits(wanted, &session.names[session.call(call).subject]))
-            }
+            Self::Tool(pattern) => call
+                .is_some_and(|call| name_fits(pattern, &session.names[session.call(call).subject])),
             Self::Id(wanted) => session
                 .id(event)
                 .is_some_and(|id| id.trim_matches('"') == wanted),
             Self::From(stream) => event.from == Some(*stream),
-            Self::Kind(kind) => event.kind.name() == *kind,
-            Self::Status(wanted) => call.map(|call| session.status(call)).is_some_and(|status| {
-                status == *wanted || (status, *wanted) == (Status::Lost, Status::Error)
-            }),
-            Self::Rule(rule) => report.findings.iter().any(|finding| {
-                finding.rule.id == *rule && finding.events.binary_search(&id).is_ok()
-            }),
+            // By name, since `process` stands for two kinds.
+            Self::Kind(kind) => event.kind.name() == kind.name(),
+            Self::Status(wanted) => {
+                call.is_some_and(|call| counts_as(session.status(call), *wanted))
+            }
+            Self::Rule(rule) => is_evidence(report, rule, id),
             Self::Latency(range) => call
                 .and_then(|call| session.latency(call))
                 .is_some_and(|latency| range.contains(&latency)),
@@ -125,23 +159,41 @@ impl Test {
     }
 }
 
-/// The whole name, its leading segments (`tools` for `tools/call`), or a pattern with `*`.
-fn fits(wanted: &str, name: &str) -> bool {
-    if let Some(rest) = name.strip_prefix(wanted) {
-        return rest.is_empty() || rest.starts_with('/') || wanted.ends_with('/');
+/// A lost reply counts as an error too.
+fn counts_as(status: Status, wanted: Status) -> bool {
+    status == wanted || (status == Status::Lost && wanted == Status::Error)
+}
+
+/// Whether a finding of this rule points at the event.
+fn is_evidence(report: &Report, rule: &str, event: EventId) -> bool {
+    let mut findings = report.findings.iter();
+    findings.any(|finding| finding.rule.id == rule && finding.events.binary_search(&event).is_ok())
+}
+
+/// Whether `pattern` is the whole name, its leading segments (`tools` for `tools/call`), or the
+/// name with `*` in place of some parts.
+fn name_fits(pattern: &str, name: &str) -> bool {
+    match name.strip_prefix(pattern) {
+        Some(rest) => rest.is_empty() || rest.starts_with('/') || pattern.ends_with('/'),
+        None => fits_wildcards(pattern, name),
     }
-    let Some((start, pattern)) = wanted.split_once('*') else {
+}
+
+/// `*` is the only wildcard: a `?` stands for itself, as it does in a resource's URI.
+fn fits_wildcards(pattern: &str, name: &str) -> bool {
+    let Some((start, after_start)) = pattern.split_once('*') else {
         return false;
     };
-    let (middle, end) = pattern.rsplit_once('*').unwrap_or(("", pattern));
-    let inside = name
-        .strip_prefix(start)
-        .and_then(|rest| rest.strip_suffix(end));
-    inside
-        .and_then(|inside| {
-            middle.split('*').try_fold(inside, |rest, part| {
-                Some(&rest[rest.find(part)? + part.len()..])
-            })
-        })
-        .is_some()
+    let (middle, end) = after_start.rsplit_once('*').unwrap_or(("", after_start));
+    let inside = name.strip_prefix(start);
+    let Some(mut inside) = inside.and_then(|rest| rest.strip_suffix(end)) else {
+        return false;
+    };
+    for part in middle.split('*') {
+        match inside.split_once(part) {
+            Some((_, rest)) => inside = rest,
+            None => return false,
+        }
+    }
+    true
 }
