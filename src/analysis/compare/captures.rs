@@ -1,321 +1,131 @@
-//! Compares two captures, whatever the order of their calls.
+//! Compares two captures, area by area.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::difference::{Area, ChangeKind};
 use super::listings::Offers;
-use super::{Comparer, Delta, request_key};
+use super::{Comparer, Delta, Difference, answers, latency};
 use crate::analysis::Loaded;
-use crate::analysis::session::{CallId, Session, Stage, Status};
-use crate::base::text;
-use crate::protocol::jsonrpc::Envelope;
-use crate::protocol::{Side, mcp};
+use crate::analysis::session::Opening;
+use crate::analysis::verdict::Report;
 
-/// A median latency has shifted if it is this many times the other, and by this many microseconds.
-const SHIFT: (u64, u64) = (3, 250_000);
+/// Each area that the server lists, with the capability that declares it.
+const LISTED_AREAS: [(Area, &str); 3] = [
+    (Area::Tool, "tools"),
+    (Area::Resource, "resources"),
+    (Area::Prompt, "prompts"),
+];
 
-/// One line of `diff --format json`. Its text is safe to print.
-#[derive(Clone, Debug, Serialize)]
-pub struct Difference {
-    /// `version`, `capability`, `tool`, `resource`, `prompt`, `call`, `finding` or `latency`.
-    pub area: &'static str,
-    /// `added`, `removed` or `changed`.
-    pub change: &'static str,
-    pub name: String,
-    pub summary: String,
-    #[serde(flatten)]
-    pub delta: Delta,
-}
+/// Values that are compared with the ones of the same name.
+type NamedValues = BTreeMap<String, Value>;
 
-fn difference(
-    area: &'static str,
-    change: &'static str,
-    name: &str,
-    summary: impl AsRef<str>,
-) -> Difference {
-    Difference {
-        area,
-        change,
-        name: text::clip(name, 200),
-        summary: text::clip(summary.as_ref(), 600),
-        delta: Delta::default(),
-    }
-}
-
+/// All that differs between two captures, whatever the order of their calls.
 pub fn compare(old: &Loaded, new: &Loaded, comparer: &Comparer) -> Vec<Difference> {
-    let sessions = [&old.session, &new.session];
-    let mut found = Vec::new();
-    let version = |session: &Session| session.opening.agreed().map(String::from);
-    for (name, [before, after]) in [
-        ("protocol", sessions.map(version)),
-        (
-            "server",
-            sessions.map(|session| session.opening.server.describe()),
-        ),
-    ] {
-        if before != after {
-            let [before, after] = [before, after].map(|words| words.unwrap_or("none".to_owned()));
-            found.push(difference(
-                "version",
-                "changed",
-                name,
-                format!("{before} → {after}"),
-            ));
-        }
-    }
-    found.extend(named_values(
-        "capability",
-        sessions.map(|session| capabilities(session, comparer)),
+    let mut found = compare_versions(&old.session.opening, &new.session.opening);
+
+    let old_capabilities = capabilities(&old.session.opening, comparer);
+    let new_capabilities = capabilities(&new.session.opening, comparer);
+    found.extend(compare_named(
+        Area::Capability,
+        &old_capabilities,
+        &new_capabilities,
     ));
-    let offers = [old, new].map(Offers::read);
-    for (area, capability) in [
-        ("tool", "tools"),
-        ("resource", "resources"),
-        ("prompt", "prompts"),
-    ] {
-        found.extend(named_values(
-            area,
-            offers
-                .each_ref()
-                .map(|offers| offers.definitions(capability, comparer)),
-        ));
+
+    let old_offers = Offers::read(old);
+    let new_offers = Offers::read(new);
+    for (area, capability) in LISTED_AREAS {
+        let before = old_offers.definitions(capability, comparer);
+        let after = new_offers.definitions(capability, comparer);
+        found.extend(compare_named(area, &before, &after));
     }
-    found.extend(calls([old, new].map(|loaded| answers(loaded, comparer))));
-    for (change, has, lacks) in [("removed", old, new), ("added", new, old)] {
-        let mut known: BTreeSet<_> = lacks
-            .report
-            .faults()
-            .map(|finding| finding.rule.id)
-            .collect();
-        let only = has
-            .report
-            .faults()
-            .filter(|finding| known.insert(finding.rule.id));
-        found.extend(
-            only.map(|finding| difference("finding", change, finding.rule.id, finding.sentence())),
-        );
-    }
-    let [before, after] = sessions.map(median_latencies);
-    for (title, before, after) in before
-        .iter()
-        .filter_map(|(title, &before)| Some((title, before, *after.get(title)?)))
-    {
-        if before.max(after) >= before.min(after).saturating_mul(SHIFT.0)
-            && before.abs_diff(after) >= SHIFT.1
-        {
-            found.push(difference(
-                "latency",
-                "changed",
-                title,
-                format!(
-                    "median {} → {}",
-                    text::duration(before),
-                    text::duration(after)
-                ),
-            ));
-        }
-    }
+
+    found.extend(answers::compare(old, new, comparer));
+    found.extend(faults_only_in(
+        &old.report,
+        &new.report,
+        ChangeKind::Removed,
+    ));
+    found.extend(faults_only_in(&new.report, &old.report, ChangeKind::Added));
+    found.extend(latency::compare(&old.session, &new.session));
     found
 }
 
-fn capabilities(session: &Session, comparer: &Comparer) -> BTreeMap<String, Value> {
-    let mut all = BTreeMap::new();
-    for (side, peer) in [
-        ("client", &session.opening.client),
-        ("server", &session.opening.server),
-    ] {
-        for (name, value) in peer
-            .capabilities
-            .iter()
-            .flat_map(|json| json.root().members())
-        {
-            all.insert(
-                format!("{side} {}", name.as_str().unwrap_or_default()),
-                comparer.value(value),
-            );
+/// Compares the version of the protocol, and that of the server.
+fn compare_versions(old: &Opening, new: &Opening) -> Vec<Difference> {
+    let protocol = version_change("protocol", old.agreed(), new.agreed());
+    let old_server = old.server.describe();
+    let new_server = new.server.describe();
+    let server = version_change("server", old_server.as_deref(), new_server.as_deref());
+    [protocol, server].into_iter().flatten().collect()
+}
+
+fn version_change(name: &str, old: Option<&str>, new: Option<&str>) -> Option<Difference> {
+    if old == new {
+        return None;
+    }
+    let summary = format!("{} → {}", old.unwrap_or("none"), new.unwrap_or("none"));
+    Some(Difference::new(
+        Area::Version,
+        ChangeKind::Changed,
+        name,
+        &summary,
+    ))
+}
+
+/// What both sides declared, under names such as `server tools`, and the server's instructions.
+fn capabilities(opening: &Opening, comparer: &Comparer) -> NamedValues {
+    let mut all = NamedValues::new();
+    for (side, peer) in [("client", &opening.client), ("server", &opening.server)] {
+        let Some(declared) = &peer.capabilities else {
+            continue;
+        };
+        for (name, value) in declared.root().members() {
+            let name = name.as_str().unwrap_or_default();
+            all.insert(format!("{side} {name}"), comparer.value(value));
         }
     }
-    all.extend(
-        session
-            .opening
-            .instructions
-            .clone()
-            .map(|text| ("server instructions".to_owned(), text.into())),
-    );
+    if let Some(instructions) = opening.instructions.as_deref() {
+        all.insert("server instructions".to_owned(), instructions.into());
+    }
     all
 }
 
-fn named_values(area: &'static str, [old, new]: [BTreeMap<String, Value>; 2]) -> Vec<Difference> {
-    let changed = old.iter().filter_map(|(name, before)| match new.get(name) {
-        Some(after) => Delta::between(before, after).map(|delta| changed(area, name, delta)),
-        None => Some(difference(area, "removed", name, "")),
-    });
-    changed
-        .chain(
-            new.keys()
-                .filter(|name| !old.contains_key(*name))
-                .map(|name| difference(area, "added", name, "")),
-        )
-        .collect()
-}
-
-fn changed(area: &'static str, name: &str, delta: Delta) -> Difference {
-    let paths: Vec<&str> = delta
-        .changes
-        .iter()
-        .take(5)
-        .map(|change| change.path.trim_start_matches(['$', '.']))
-        .collect();
-    let described = difference(area, "changed", name, paths.join(", "));
-    Difference { delta, ..described }
-}
-
-/// The answers to one request, as JSON text, with how often each came. A cancelled call's is `None`.
-#[derive(Default)]
-struct Answers {
-    title: String,
-    counts: BTreeMap<Option<String>, usize>,
-}
-
-fn answers(loaded: &Loaded, comparer: &Comparer) -> BTreeMap<String, Answers> {
-    let (session, mut messages) = (&loaded.session, loaded.messages());
-    let mut by_request: BTreeMap<String, Answers> = BTreeMap::new();
-    for (id, call) in (0..).zip(&session.calls) {
-        let (method, status, stage) = (
-            session.method(id),
-            session.status(id),
-            session.request(id).stage,
-        );
-        let is_covered = call.side == Side::Client
-            && (stage == Stage::Handshake || (stage == Stage::Listing && status == Status::Ok));
-        if is_covered || session.was_resent(id) || method == "ping" || method == mcp::LISTEN {
-            continue;
-        }
-        let Some(request) = messages.json(call.request) else {
-            continue;
-        };
-        let response = call.response.and_then(|response| messages.json(response));
-        if response
-            .as_ref()
-            .is_some_and(|response| mcp::is_unfinished_poll(method, response.root()))
-        {
-            continue;
-        }
-        let content = response.map_or(json!("no answer"), |response| {
-            comparer.content(response.root())
-        });
-        let request = Envelope::of(request.root());
-        let answers = by_request.entry(request_key(&request, false)).or_default();
-        if answers.title.is_empty() {
-            let about = request
-                .param("arguments")
-                .or(request.params.filter(|_| call.side == Side::Server));
-            answers.title = format!(
-                "{} {}",
-                session.title(id),
-                about.map_or("", |about| about.raw())
-            )
-            .trim_end()
-            .to_owned();
-        }
-        *answers
-            .counts
-            .entry((status != Status::Cancelled).then(|| content.to_string()))
-            .or_default() += 1;
-    }
-    by_request
-}
-
-fn calls([old, mut new]: [BTreeMap<String, Answers>; 2]) -> Vec<Difference> {
+/// The values that have changed or gone, then those that are new.
+fn compare_named(area: Area, old: &NamedValues, new: &NamedValues) -> Vec<Difference> {
     let mut found = Vec::new();
-    for (key, before) in &old {
-        let Some(after) = new.remove(key) else {
-            found.push(difference(
-                "call",
-                "removed",
-                &before.title,
-                "made only in the first",
-            ));
+    for (name, before) in old {
+        let Some(after) = new.get(name) else {
+            found.push(Difference::new(area, ChangeKind::Removed, name, ""));
             continue;
         };
-        // Equal answers cancel out, in any order. What is left is paired up.
-        let surplus = |has: &Answers, other: &Answers| -> Vec<(Value, bool)> {
-            let more = has
-                .counts
-                .iter()
-                .filter(|(answer, count)| other.counts.get(*answer) < Some(count));
-            more.filter_map(|(answer, _)| {
-                Some((
-                    serde_json::from_str(answer.as_ref()?).ok()?,
-                    other.counts.contains_key(answer),
-                ))
-            })
-            .collect()
-        };
-        let (mut left, mut right) = (surplus(before, &after), surplus(&after, before));
-        // An answer that the other side never gave differs even if that side has none to spare.
-        let any = |answers: &Answers| {
-            surplus(answers, &Answers::default())
-                .into_iter()
-                .take(1)
-                .collect()
-        };
-        let is_novel = |side: &[(Value, bool)], other: &Answers| {
-            side.iter().any(|(_, known)| !known) && !other.counts.contains_key(&None)
-        };
-        if left.is_empty() && is_novel(&right, before) {
-            left = any(before);
-        } else if right.is_empty() && is_novel(&left, &after) {
-            right = any(&after);
+        if let Some(delta) = Delta::between(before, after) {
+            found.push(Difference::of_delta(area, name, delta));
         }
-        let deltas = left
-            .iter()
-            .zip(&right)
-            .filter_map(|((old, _), (new, _))| Delta::between(old, new));
-        found.extend(
-            deltas
-                .take(10)
-                .map(|delta| changed("call", &before.title, delta)),
-        );
     }
-    found.extend(
-        new.values()
-            .map(|after| difference("call", "added", &after.title, "made only in the second")),
-    );
+    for name in new.keys() {
+        if !old.contains_key(name) {
+            found.push(Difference::new(area, ChangeKind::Added, name, ""));
+        }
+    }
     found
 }
 
-/// The opening includes the server's start, and a question includes a person: neither is the server's speed.
-fn median_latencies(session: &Session) -> BTreeMap<String, u64> {
-    let asked: BTreeSet<CallId> = session
-        .calls
-        .iter()
-        .filter(|call| call.side == Side::Server)
-        .map(|call| call.operation)
-        .collect();
-    let mut all: BTreeMap<String, Vec<u64>> = BTreeMap::new();
-    for (id, call) in (0..).zip(&session.calls) {
-        let is_warm = session
-            .process
-            .first_reply
-            .is_some_and(|first| first.event < call.request);
-        let is_plain = session.request(id).stage != Stage::Handshake
-            && !mcp::is_long_lived(session.method(id));
-        if is_warm
-            && is_plain
-            && !asked.contains(&call.operation)
-            && session.status(id) != Status::Cancelled
-        {
-            all.entry(session.title(id))
-                .or_default()
-                .extend(session.latency(id));
+/// One difference for each rule that finds a fault in `report` and none in `other`.
+fn faults_only_in(report: &Report, other: &Report, change: ChangeKind) -> Vec<Difference> {
+    let mut seen: BTreeSet<&str> = other.faults().map(|finding| finding.rule.id).collect();
+    let mut found = Vec::new();
+    for finding in report.faults() {
+        let rule = finding.rule.id;
+        if seen.insert(rule) {
+            found.push(Difference::new(
+                Area::Finding,
+                change,
+                rule,
+                &finding.sentence(),
+            ));
         }
     }
-    let median = |(title, mut latencies): (String, Vec<u64>)| {
-        latencies.sort_unstable();
-        Some((title, *latencies.get(latencies.len() / 2)?))
-    };
-    all.into_iter().filter_map(median).collect()
+    found
 }

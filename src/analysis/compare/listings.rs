@@ -5,67 +5,53 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::Value;
 
 use super::Comparer;
-use crate::analysis::Loaded;
-use crate::analysis::session::{Caller, EventId, Kind, Session};
+use crate::analysis::session::{CallId, Caller, EventId, Kind, Session};
+use crate::analysis::{Heads, Loaded, Messages};
 use crate::protocol::json::{Json, Node};
 use crate::protocol::jsonrpc::Envelope;
 use crate::protocol::{Side, mcp};
 
+/// The newest definition of each name.
+type Definitions = BTreeMap<String, Json>;
+
 /// The tools, resources and prompts that are left once the removed ones are taken out.
 pub struct Offers {
-    /// For each of `mcp::LISTINGS`, the newest definition of each name.
-    listings: [BTreeMap<String, Json>; mcp::LISTINGS.len()],
+    /// One for each of [`mcp::LISTINGS`].
+    listings: [Offered; mcp::LISTINGS.len()],
+}
+
+/// What one listing method offers.
+struct Offered {
+    /// The capability that declares the method.
+    capability: &'static str,
+    definitions: Definitions,
 }
 
 impl Offers {
     /// Reads every page that the server sent.
     pub fn read(loaded: &Loaded) -> Self {
-        let session = &loaded.session;
         let mut messages = loaded.messages();
-        let heads = messages.heads();
+        let mut reader = PageReader {
+            session: &loaded.session,
+            heads: messages.heads(),
+            messages,
+        };
         let listings = mcp::LISTINGS.map(|(method, capability, key)| {
-            let mut history = History::default();
-            for (id, call) in (0..).zip(&session.calls) {
-                if call.side != Side::Client || session.method(id) != method {
-                    continue;
-                }
-                let Some(request) = messages.json(call.request) else {
-                    continue;
-                };
-                let Some(response) = call.response.and_then(|response| messages.json(response))
-                else {
-                    continue;
-                };
-                let Some(result) = response.root().get("result") else {
-                    continue;
-                };
-                let Some(items) = result.get(key) else {
-                    continue;
-                };
-                let head = heads.get(&session.request(id).conn).map(|(head, _)| head);
-                let cursor = Envelope::of(request.root())
-                    .param("cursor")
-                    .and_then(Node::as_str);
-                history.add(Page {
-                    caller: Caller::of_request(session, call.scope, head),
-                    request: call.request,
-                    cursor: cursor.map(String::from),
-                    next: result.text_at("nextCursor").map(String::from),
-                    items,
-                });
+            let announcements = announcements(&loaded.session, capability);
+            Offered {
+                capability,
+                definitions: reader.history(method, key).remaining(&announcements),
             }
-            history.remaining(&announcements(session, capability))
         });
         Self { listings }
     }
 
     /// The definitions that belong to a capability, such as `resources`, by name.
     pub fn definitions(&self, capability: &str, comparer: &Comparer) -> BTreeMap<String, Value> {
-        let listings = mcp::LISTINGS.iter().zip(&self.listings);
-        let items = listings
-            .filter(|((_, owner, _), _)| *owner == capability)
-            .flat_map(|(_, items)| items);
-        items
+        self.listings
+            .iter()
+            .filter(|offered| offered.capability == capability)
+            .flat_map(|offered| &offered.definitions)
             .map(|(name, definition)| (name.clone(), comparer.value(definition.root())))
             .collect()
     }
@@ -74,86 +60,141 @@ impl Offers {
 /// The notifications which say that a capability's list has changed.
 fn announcements(session: &Session, capability: &str) -> Vec<EventId> {
     let method = format!("notifications/{capability}/list_changed");
-    let notifications = (0..)
-        .zip(&session.events)
-        .filter(|(_, event)| event.kind == Kind::Notification);
-    notifications
-        .filter(|(_, event)| session.names[event.method] == *method)
-        .map(|(id, _)| id)
-        .collect()
+    let mut found = Vec::new();
+    for (id, event) in (0..).zip(&session.events) {
+        if event.kind == Kind::Notification && session.names[event.method] == *method {
+            found.push(id);
+        }
+    }
+    found
 }
 
-struct Page<'a> {
+/// One result of a listing method, with what its request said.
+struct Page {
     caller: Caller,
     request: EventId,
+    /// The cursor that it was asked for with. A first page has none.
     cursor: Option<String>,
+    /// The cursor of the next page. A last page has none.
     next: Option<String>,
-    items: Node<'a>,
+    /// Each item's name and definition.
+    items: Vec<(String, Json)>,
 }
 
-/// The pages of one listing method, in the order of their requests.
+/// Reads pages back from a capture.
+struct PageReader<'a> {
+    session: &'a Session,
+    messages: Messages<'a>,
+    heads: Heads,
+}
+
+impl PageReader<'_> {
+    /// Reads all pages of one method, whose results have their items under `key`.
+    fn history(&mut self, method: &str, key: &str) -> History {
+        let session = self.session;
+        let mut history = History::default();
+        for (id, call) in (0..).zip(&session.calls) {
+            if call.side == Side::Client
+                && session.method(id) == method
+                && let Some(page) = self.page(id, key)
+            {
+                history.add(page);
+            }
+        }
+        history
+    }
+
+    /// The page that a call got, if it got one.
+    fn page(&mut self, id: CallId, key: &str) -> Option<Page> {
+        let call = self.session.call(id);
+        let request = self.messages.json(call.request)?;
+        let response = self.messages.json(call.response?)?;
+        let result = response.root().get("result")?;
+        let items = result.get(key)?.items();
+        let cursor = Envelope::of(request.root()).param("cursor");
+        let conn = self.session.request(id).conn;
+        let head = self.heads.get(&conn).map(|(head, _)| head);
+        Some(Page {
+            caller: Caller::of_request(self.session, call.scope, head),
+            request: call.request,
+            cursor: cursor.and_then(Node::as_str).map(String::from),
+            next: result.text_at("nextCursor").map(String::from),
+            items: items.filter_map(named_definition).collect(),
+        })
+    }
+}
+
+fn named_definition(item: Node) -> Option<(String, Json)> {
+    let name = mcp::listed_name(item)?;
+    Some((name.into_owned(), Json::parse(item.raw())?))
+}
+
+/// What the pages of one listing method add up to. They come in the order of their requests.
 #[derive(Default)]
 struct History {
-    definitions: BTreeMap<String, Json>,
+    definitions: Definitions,
     /// Each client may be offered other items, so one's listing removes nothing from another's.
     views: HashMap<Caller, View>,
     /// The listings that began at the first page and have more to come, by their next cursor.
-    unfinished: HashMap<(Caller, String), View>,
+    unfinished: HashMap<(Caller, String), Listing>,
     /// Where the newest complete listing began.
     last_complete: Option<EventId>,
 }
 
+/// The names that one client believes to be on offer.
 #[derive(Default)]
 struct View {
     names: BTreeSet<String>,
-    /// For a client, its newest request. For a listing, its first.
-    request: EventId,
+    last_request: EventId,
+}
+
+/// The names on a run of pages that began at the first.
+struct Listing {
+    names: BTreeSet<String>,
+    first_request: EventId,
 }
 
 impl History {
     fn add(&mut self, page: Page) {
-        let mut names = Vec::new();
-        for item in page.items.items() {
-            let Some(name) = mcp::listed_name(item) else {
-                continue;
-            };
-            self.definitions
-                .extend(Json::parse(item.raw()).map(|definition| (name.to_string(), definition)));
-            names.push(name.into_owned());
-        }
+        let names: Vec<String> = page.items.iter().map(|(name, _)| name.clone()).collect();
+        self.definitions.extend(page.items);
         let view = self.views.entry(page.caller).or_default();
         view.names.extend(names.iter().cloned());
-        view.request = page.request;
+        view.last_request = page.request;
 
-        let listing = match page.cursor {
-            None => Some(View {
-                names: BTreeSet::new(),
-                request: page.request,
-            }),
-            Some(cursor) => self.unfinished.remove(&(page.caller, cursor)),
-        };
         // Only a listing that was read from its first page to its last shows what is gone.
-        let Some(mut listing) = listing else { return };
+        let listing = match page.cursor {
+            Some(cursor) => self.unfinished.remove(&(page.caller, cursor)),
+            None => Some(Listing {
+                names: BTreeSet::new(),
+                first_request: page.request,
+            }),
+        };
+        let Some(mut listing) = listing else {
+            return;
+        };
         listing.names.extend(names);
         if let Some(next) = page.next {
             self.unfinished.insert((page.caller, next), listing);
         } else {
             view.names = listing.names;
-            self.last_complete = self.last_complete.max(Some(listing.request));
+            self.last_complete = self.last_complete.max(Some(listing.first_request));
         }
     }
 
-    /// What a client was told before an announced change is out of date once any client has listed everything again.
-    fn remaining(mut self, announcements: &[EventId]) -> BTreeMap<String, Json> {
+    /// The definitions that some client still has in view. What a client was told before an
+    /// announced change is out of date once any client has listed everything again.
+    fn remaining(mut self, announcements: &[EventId]) -> Definitions {
         let outdated_before = announcements
             .iter()
             .copied()
             .rfind(|&event| Some(event) < self.last_complete);
-        let current = self
+        let names: BTreeSet<&String> = self
             .views
             .values()
-            .filter(|view| Some(view.request) > outdated_before);
-        let names: BTreeSet<&String> = current.flat_map(|view| &view.names).collect();
+            .filter(|view| Some(view.last_request) > outdated_before)
+            .flat_map(|view| &view.names)
+            .collect();
         self.definitions.retain(|name, _| names.contains(name));
         self.definitions
     }

@@ -1,0 +1,10 @@
+//! Reads a capture's file into an [`Analysis`](super::Analysis), and its payloads back out.
+//! Knows nothing of what the records mean.
+
+mod feed;
+mod loaded;
+mod messages;
+
+pub use self::feed::{Feed, Progress};
+pub use self::loaded::Loaded;
+pub use self::messages::{Heads, Messages};
