@@ -1,15 +1,39 @@
 //! Untrusted bytes and plain numbers as text that is safe and short enough to show.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use lazy_regex::regex;
+use regex::Captures;
 
+/// One second in the unit of a capture's times, which is the microsecond.
 pub const SECOND: u64 = 1_000_000;
+const MILLISECOND: u64 = SECOND / 1000;
+const MINUTE: u64 = 60 * SECOND;
 
-/// Characters that move a terminal's cursor, reorder text or cannot be seen.
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
+const GIB: u64 = 1 << 30;
+
+/// How many bytes can follow the first of a character in UTF-8.
+pub const MOST_CONTINUATION_BYTES: usize = 3;
+
+/// How many bytes of somebody's words a sentence quotes.
+const QUOTED_BYTES: usize = 200;
+
+/// Whether a character moves a terminal's cursor, reorders text or cannot be seen.
 pub fn is_hidden(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    match c {
+        // The zero-width space, and the byte-order mark.
+        '\u{200b}' | '\u{feff}' => true,
+        // Line and paragraph separators, and overrides of the text's direction.
+        '\u{2028}'..='\u{202e}' => true,
+        // The word joiner, invisible operators, and isolates of direction.
+        '\u{2060}'..='\u{2069}' => true,
+        // Tags, which can spell out a whole text unseen.
+        '\u{e0000}'..='\u{e007f}' => true,
+        _ => c.is_control(),
+    }
 }
 
 /// One line of text in which control characters and bytes that are not UTF-8 are spelled out.
@@ -17,11 +41,14 @@ pub fn printable(bytes: impl AsRef<[u8]>) -> String {
     let mut out = String::with_capacity(bytes.as_ref().len());
     for chunk in bytes.as_ref().utf8_chunks() {
         for c in chunk.valid().chars() {
-            match c {
-                '\n' | '\r' | '\t' => out.extend(c.escape_default()),
-                _ if c.is_ascii_control() => _ = write!(out, "\\x{:02x}", c as u8),
-                _ if is_hidden(c) => out.extend(c.escape_unicode()),
-                _ => out.push(c),
+            if matches!(c, '\n' | '\r' | '\t') {
+                out.extend(c.escape_default());
+            } else if c.is_ascii_control() {
+                _ = write!(out, "\\x{:02x}", c as u8);
+            } else if is_hidden(c) {
+                out.extend(c.escape_unicode());
+            } else {
+                out.push(c);
             }
         }
         for byte in chunk.invalid() {
@@ -32,37 +59,48 @@ pub fn printable(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// JSON text with the same meaning, in which the controls that JSON lets stand are escaped too.
-pub fn json_for_terminal(json: &str) -> std::borrow::Cow<'_, str> {
-    regex!(r"[\x7f-\x9f\u2028-\u202e]").replace_all(json, |found: &regex::Captures| {
-        found[0]
-            .chars()
-            .map(|c| format!("\\u{:04x}", c as u32))
-            .collect::<String>()
-    })
+pub fn json_for_terminal(json: &str) -> Cow<'_, str> {
+    let escape = |c: char| format!("\\u{:04x}", c as u32);
+    let escape_match = |found: &Captures| found[0].chars().map(escape).collect::<String>();
+    regex!(r"[\x7f-\x9f\u2028-\u202e]").replace_all(json, escape_match)
 }
 
 /// The nearest index at or before `index` that does not cut a UTF-8 sequence.
 pub fn char_start(bytes: &[u8], index: usize) -> usize {
     let index = index.min(bytes.len());
-    let starts = |&at: &usize| bytes.get(at).is_none_or(|byte| byte & 0xc0 != 0x80);
-    (index.saturating_sub(3)..=index)
-        .rev()
-        .find(starts)
-        .unwrap_or(index)
+    let earliest = index.saturating_sub(MOST_CONTINUATION_BYTES);
+    let starts_character = |&at: &usize| !bytes.get(at).is_some_and(is_continuation);
+    (earliest..=index).rfind(starts_character).unwrap_or(index)
+}
+
+/// Whether a byte of UTF-8 goes on with a character, and does not start one.
+pub fn is_continuation(byte: &u8) -> bool {
+    byte & 0b1100_0000 == 0b1000_0000
 }
 
 /// [`printable`], cut after about `limit` bytes.
 pub fn clip(bytes: impl AsRef<[u8]>, limit: usize) -> String {
     let bytes = bytes.as_ref();
     let end = char_start(bytes, limit);
-    printable(&bytes[..end]) + if end < bytes.len() { "…" } else { "" }
+    let mut clipped = printable(&bytes[..end]);
+    if end < bytes.len() {
+        clipped.push('…');
+    }
+    clipped
 }
 
-/// The bytes as text in which every position still holds: each byte that is not UTF-8 becomes a question mark.
-pub fn same_length_text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
-    let mend =
-        |chunk: std::str::Utf8Chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len());
-    std::str::from_utf8(bytes).map_or_else(|_| bytes.utf8_chunks().map(mend).collect(), Into::into)
+/// The bytes as text in which every position still holds: each byte that is not UTF-8 becomes a
+/// question mark.
+pub fn same_length_text(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = std::str::from_utf8(bytes) {
+        return text.into();
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(std::iter::repeat_n('?', chunk.invalid().len()));
+    }
+    text.into()
 }
 
 /// Text without the sequences that colour it.
@@ -72,31 +110,44 @@ pub fn uncoloured(text: &str) -> String {
 
 /// Somebody's words, in quotes, for use inside a sentence.
 pub fn quote(bytes: impl AsRef<[u8]>) -> String {
-    format!("\"{}\"", clip(bytes.as_ref().trim_ascii(), 200))
+    format!("\"{}\"", clip(bytes.as_ref().trim_ascii(), QUOTED_BYTES))
 }
 
+/// A time in the unit that suits it, such as `4.2 ms` or `31 s`. Only one under 10 gets a decimal.
 pub fn duration(micros: u64) -> String {
-    match micros {
-        0..1_000 => format!("{micros} µs"),
-        1_000..10_000 => format!("{:.1} ms", micros as f64 / 1e3),
-        10_000..SECOND => format!("{} ms", micros / 1_000),
-        SECOND..10_000_000 => format!("{:.1} s", micros as f64 / 1e6),
-        10_000_000..180_000_000 => format!("{} s", micros / SECOND),
-        _ => format!("{} min", micros / SECOND / 60),
+    if micros < MILLISECOND {
+        format!("{micros} µs")
+    } else if micros < 10 * MILLISECOND {
+        format!("{:.1} ms", in_units(micros, MILLISECOND))
+    } else if micros < SECOND {
+        format!("{} ms", micros / MILLISECOND)
+    } else if micros < 10 * SECOND {
+        format!("{:.1} s", in_units(micros, SECOND))
+    } else if micros < 3 * MINUTE {
+        format!("{} s", micros / SECOND)
+    } else {
+        format!("{} min", micros / MINUTE)
     }
 }
 
+/// A number of bytes in the unit that suits it, such as `1.5 KiB`.
 pub fn size(bytes: u64) -> String {
     match bytes {
-        0..0x400 => format!("{bytes} B"),
-        0x400..0x10_0000 => format!("{:.1} KiB", bytes as f64 / 1024.0),
-        0x10_0000..0x4000_0000 => format!("{:.1} MiB", bytes as f64 / 1024.0 / 1024.0),
-        _ => format!("{:.1} GiB", bytes as f64 / 1024.0 / 1024.0 / 1024.0),
+        0..KIB => format!("{bytes} B"),
+        KIB..MIB => format!("{:.1} KiB", in_units(bytes, KIB)),
+        MIB..GIB => format!("{:.1} MiB", in_units(bytes, MIB)),
+        GIB.. => format!("{:.1} GiB", in_units(bytes, GIB)),
     }
 }
 
+fn in_units(amount: u64, unit: u64) -> f64 {
+    amount as f64 / unit as f64
+}
+
+/// A count and its noun, such as `1 call` or `2 calls`. The noun's plural must end in a plain `s`.
 pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
 }
 
 /// A command as one would type it.

@@ -1,11 +1,13 @@
 //! Changes a file that other programs write too, without losing what they wrote.
 //!
-//! Taplines take turns through a lock on the file itself, so the lock needs no file of its own and holds for every
-//! name of the file. Other programs know nothing of that lock, so the content is compared again at the last moment.
+//! Taplines take turns through a lock on the file itself, so the lock needs no file of its own and
+//! holds for every name of the file. Other programs know nothing of that lock, so the content is
+//! compared again at the last moment.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -17,21 +19,24 @@ use crate::base::platform;
 const PATIENCE: Duration = Duration::from_secs(15);
 /// How often a change is made again because another program wrote first.
 const ATTEMPTS: usize = 10;
+/// How long to wait between two tries for the lock.
+const PAUSE: Duration = Duration::from_millis(2);
 
 /// Reads a file, but not while [`update`] is halfway through writing it.
 pub fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
     let mut file = File::open(path)?;
     let deadline = Instant::now() + PATIENCE;
     while !platform::try_lock_shared(&file) && Instant::now() < deadline {
-        pause();
+        thread::sleep(PAUSE);
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// Gives `change` what the file holds now, and writes what it returns, if anything. If another program writes in
-/// between, `change` is called again. The file keeps its owner, group, mode and links.
+/// Gives `change` what the file holds now, and writes what it returns, if anything. If another
+/// program writes in between, `change` is called again. The file keeps its owner, group, mode and
+/// links.
 pub fn update(path: &Path, mut change: impl FnMut(&[u8]) -> Result<Option<Vec<u8>>>) -> Result<()> {
     let cannot_write = || format!("cannot write {}", path.display());
     for _ in 0..ATTEMPTS {
@@ -49,10 +54,7 @@ pub fn update(path: &Path, mut change: impl FnMut(&[u8]) -> Result<Option<Vec<u8
     )
 }
 
-fn pause() {
-    std::thread::sleep(Duration::from_millis(2));
-}
-
+/// How one try to write the file ended.
 #[derive(PartialEq)]
 enum Attempt {
     Written,
@@ -60,6 +62,7 @@ enum Attempt {
     Outdated,
 }
 
+/// A file that no other Tapline may change, and what it held when it was locked.
 struct Locked {
     /// With no symbolic link in it.
     path: PathBuf,
@@ -68,6 +71,7 @@ struct Locked {
 }
 
 impl Locked {
+    /// Waits for the lock, and reads the file.
     fn open(path: &Path) -> Result<Self> {
         let path = fs::canonicalize(path)?;
         ensure!(path.is_file(), "it is not a regular file");
@@ -87,7 +91,7 @@ impl Locked {
                 });
             }
             ensure!(Instant::now() < deadline, "another program has locked it");
-            pause();
+            thread::sleep(PAUSE);
         }
     }
 
@@ -95,6 +99,7 @@ impl Locked {
         Ok(fs::read(&self.path)? == self.content && platform::is_at(&self.file, &self.path))
     }
 
+    /// Puts `new` in the file, unless another program has written since it was read.
     fn write(&self, new: &[u8]) -> io::Result<Attempt> {
         let replacement = self.prepare_replacement(new)?;
         if !self.is_unchanged()? {
@@ -110,14 +115,13 @@ impl Locked {
         }
     }
 
-    /// A new file that can take this one's place. There is none if it would part this file from its other names,
-    /// or cannot have its owner.
+    /// A new file that can take this one's place. There is none if it would part this file from its
+    /// other names, or cannot have its owner.
     fn prepare_replacement(&self, new: &[u8]) -> io::Result<Option<NamedTempFile>> {
         if platform::link_count(&self.file)? > 1 {
             return Ok(None);
         }
-        let folder = self.path.parent().unwrap_or(&self.path);
-        let mut replacement = NamedTempFile::new_in(folder)?;
+        let mut replacement = super::temporary_beside(&self.path)?;
         let metadata = self.file.metadata()?;
         if platform::copy_owner(&metadata, replacement.as_file()).is_err() {
             return Ok(None);
@@ -130,20 +134,21 @@ impl Locked {
         Ok(Some(replacement))
     }
 
-    /// Where two files can trade places, even a write that came after the last check is seen, and put back.
+    /// Puts the replacement, which holds `new`, at the path. Where two files can trade places, even
+    /// a write that came after the last check is seen, and put back.
     fn swap_in(&self, replacement: NamedTempFile, new: &[u8]) -> io::Result<Attempt> {
         let (file, spare): (File, TempPath) = replacement.into_parts();
         // No other Tapline may build on the new file while it can still be taken back.
         platform::lock(&file);
         if platform::swap(&spare, &self.path).is_err() {
-            // `keep` clears the mark of a temporary file on Windows.
-            let spare = spare.keep()?;
-            fs::rename(&spare, &self.path).inspect_err(|_| _ = fs::remove_file(&spare))?;
+            rename_over(spare, &self.path)?;
             return Ok(Attempt::Written);
         }
         if fs::read(&spare).is_ok_and(|displaced| displaced == self.content) {
             return Ok(Attempt::Written);
         }
+        // Another program wrote after the last check, so its file goes back. It may even have
+        // written to ours meanwhile, and then that is the newest.
         platform::swap(&spare, &self.path)?;
         let has_newer_write = fs::read(&spare)? != new;
         if has_newer_write {
@@ -152,6 +157,7 @@ impl Locked {
         Ok(Attempt::Outdated)
     }
 
+    /// Writes into the file itself, for one that cannot be replaced.
     fn write_in_place(&self, new: &[u8]) -> io::Result<Attempt> {
         let mut file = File::options().write(true).open(&self.path)?;
         if let Err(error) = overwrite(&mut file, new) {
@@ -161,6 +167,17 @@ impl Locked {
         }
         Ok(Attempt::Written)
     }
+}
+
+/// Moves a temporary file to `path`, or else removes it.
+fn rename_over(temporary: TempPath, path: &Path) -> io::Result<()> {
+    // `keep` clears the mark of a temporary file on Windows.
+    let kept = temporary.keep()?;
+    let renamed = fs::rename(&kept, path);
+    if renamed.is_err() {
+        _ = fs::remove_file(&kept);
+    }
+    renamed
 }
 
 fn overwrite(file: &mut File, bytes: &[u8]) -> io::Result<()> {

@@ -1,4 +1,5 @@
-//! Finds a program as Windows hosts do. It uses nothing of Windows, so that it is tested everywhere.
+//! Finds a program as Windows hosts do. It uses nothing of Windows, so that it is tested
+//! everywhere.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -13,13 +14,11 @@ pub fn find(
     extensions: Option<&OsStr>,
     cwd: &Path,
 ) -> Option<PathBuf> {
-    let extensions = extensions
-        .and_then(OsStr::to_str)
-        .filter(|list| !list.is_empty());
-    let extensions: Vec<&str> = extensions
-        .unwrap_or(DEFAULT_EXTENSIONS)
-        .split(';')
-        .collect();
+    let extensions = match extensions.and_then(OsStr::to_str) {
+        None | Some("") => DEFAULT_EXTENSIONS,
+        Some(list) => list,
+    };
+    let extensions: Vec<&str> = extensions.split(';').collect();
     let has_folder = Path::new(program).components().count() > 1;
     let folders = match path {
         Some(path) if !has_folder => std::env::split_paths(path)
@@ -32,7 +31,8 @@ pub fn find(
         .find_map(|folder| with_extension(&folder.join(program), &extensions))
 }
 
-/// A file with no extension is never taken: beside `npx.cmd` lies `npx`, a script for another system's shell.
+/// The file itself if it has one of `extensions`, or else the first that exists with one added. A
+/// file with none is never taken: beside `npx.cmd` lies `npx`, a script for another system's shell.
 fn with_extension(file: &Path, extensions: &[&str]) -> Option<PathBuf> {
     let is_runnable = |extension: &OsStr| {
         extensions
@@ -42,15 +42,14 @@ fn with_extension(file: &Path, extensions: &[&str]) -> Option<PathBuf> {
     if file.extension().is_some_and(is_runnable) && file.is_file() {
         return Some(file.to_owned());
     }
-    let candidates = extensions
-        .iter()
-        .filter(|extension| !extension.is_empty())
-        .map(|extension| {
-            let mut name = file.as_os_str().to_owned();
-            name.push(extension);
-            PathBuf::from(name)
-        });
-    candidates.into_iter().find(|candidate| candidate.is_file())
+    for extension in extensions.iter().filter(|extension| !extension.is_empty()) {
+        let mut candidate = file.to_owned();
+        candidate.as_mut_os_string().push(extension);
+        if candidate.is_file() {
+            return Some(candidate);
+        }
+    }
+    None
 }
 
 #[cfg(test)]

@@ -6,38 +6,55 @@ use std::ffi::CString;
 use std::fs::{DirBuilder, File, Metadata, OpenOptions, TryLockError};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 pub use inbox::Inbox;
 
-/// `XDG_STATE_HOME` is ignored: hosts strip it, so the shim and the window would disagree.
+/// The modes that give the owner everything, and others nothing.
+const PRIVATE_FILE: u32 = 0o600;
+const PRIVATE_FOLDER: u32 = 0o700;
+
+/// Where Tapline keeps its files unless it is told otherwise. `XDG_STATE_HOME` is ignored: hosts
+/// strip it, so the shim and the window would disagree.
 pub fn default_home() -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(".local/state/tapline"))
 }
 
+/// Makes a folder, and any that are missing above it, for this user alone.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
+    DirBuilder::new()
+        .recursive(true)
+        .mode(PRIVATE_FOLDER)
+        .create(path)
 }
 
+/// Options for writing a file that, if it is new, only this user can read.
 pub fn private_file() -> OpenOptions {
-    File::options().write(true).mode(0o600).clone()
+    File::options().write(true).mode(PRIVATE_FILE).clone()
 }
 
+/// Whether this is something like `/dev/null` or a terminal.
 pub fn is_device(metadata: &Metadata) -> bool {
     metadata.file_type().is_char_device()
 }
 
-/// A file system with no locks still records; its captures only never look live.
+/// Waits for the only lock on a file, which lasts until it is closed. A file system with no locks
+/// still records; its captures only never look live.
 pub fn lock(file: &File) {
     _ = file.lock();
 }
 
+/// Whether another holds the lock that [`lock`] takes.
 pub fn is_locked(file: &File) -> bool {
-    matches!(
-        file.try_lock_shared().map(|()| file.unlock()),
-        Err(TryLockError::WouldBlock)
-    )
+    match file.try_lock_shared() {
+        Ok(()) => {
+            _ = file.unlock();
+            false
+        }
+        Err(TryLockError::WouldBlock) => true,
+        Err(TryLockError::Error(_)) => false,
+    }
 }
 
 /// Like [`lock`], but returns false at once if another holds the lock.
@@ -58,6 +75,12 @@ pub fn is_at(file: &File, path: &Path) -> bool {
     open.dev() == named.dev() && open.ino() == named.ino()
 }
 
+/// Whether an open file no longer has a name.
+pub fn is_deleted(file: &File) -> bool {
+    file.metadata()
+        .is_ok_and(|metadata| metadata.is_file() && metadata.nlink() == 0)
+}
+
 /// How many names the file has.
 pub fn link_count(file: &File) -> io::Result<u64> {
     Ok(file.metadata()?.nlink())
@@ -69,7 +92,7 @@ pub fn copy_owner(model: &Metadata, file: &File) -> io::Result<()> {
     if own.uid() == model.uid() && own.gid() == model.gid() {
         return Ok(());
     }
-    std::os::unix::fs::fchown(file, Some(model.uid()), Some(model.gid()))
+    fchown(file, Some(model.uid()), Some(model.gid()))
 }
 
 /// Makes two files trade places in one step. Not every file system can.
@@ -102,6 +125,7 @@ pub fn swap(first: &Path, second: &Path) -> io::Result<()> {
     }
 }
 
+/// A path as system calls take it.
 fn c_path(path: &Path) -> io::Result<CString> {
     Ok(CString::new(path.as_os_str().as_bytes())?)
 }

@@ -1,3 +1,6 @@
+//! The platform on Linux, macOS and other Unix systems. It knows nothing of what the processes that
+//! it starts are for.
+
 mod files;
 mod pipes;
 mod process;

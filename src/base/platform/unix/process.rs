@@ -21,26 +21,24 @@ pub fn command(
     Command::new(program)
 }
 
-/// A way to signal a child that another thread waits for.
+/// A way to signal a child that another thread waits for. It holds the child's id, negated if the
+/// child's whole group is meant, as `kill` takes it.
 #[derive(Clone, Copy, PartialEq)]
 pub struct ChildHandle(libc::pid_t);
 
-/// On Linux the child is killed when the calling thread ends, which must therefore outlive it.
+/// Starts a child. On Linux it is killed when the calling thread ends, which must therefore outlive
+/// it.
 pub fn spawn(command: &mut Command, group: Group) -> io::Result<(Child, ChildHandle)> {
-    let (mask, _parent) = (FIRST_MASK.get().copied(), std::process::id());
+    let first_mask = FIRST_MASK.get().copied();
+    let parent = std::process::id();
     if group == Group::Own {
         command.process_group(0);
     }
     // SAFETY: between fork and exec this makes only async-signal-safe calls.
     unsafe {
         command.pre_exec(move || {
-            #[cfg(target_os = "linux")]
-            if libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0
-                && libc::getppid() as u32 != _parent
-            {
-                libc::_exit(1);
-            }
-            if let Some(mask) = &mask {
+            die_with_parent(parent);
+            if let Some(mask) = &first_mask {
                 libc::sigprocmask(libc::SIG_SETMASK, mask, std::ptr::null_mut());
             }
             Ok(())
@@ -48,13 +46,31 @@ pub fn spawn(command: &mut Command, group: Group) -> io::Result<(Child, ChildHan
     };
     let child = command.spawn()?;
     let pid = child.id() as libc::pid_t;
-    Ok((
-        child,
-        ChildHandle(if group == Group::Own { -pid } else { pid }),
-    ))
+    let handle = match group {
+        Group::Shared => ChildHandle(pid),
+        Group::Own => ChildHandle(-pid),
+    };
+    Ok((child, handle))
 }
 
+/// Makes a new child end when its parent does, and at once if that has happened already.
+#[cfg(target_os = "linux")]
+fn die_with_parent(parent: u32) {
+    // SAFETY: none of these calls has memory effects.
+    unsafe {
+        let is_set = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0;
+        if is_set && libc::getppid() as u32 != parent {
+            libc::_exit(1);
+        }
+    }
+}
+
+/// Only Linux can do this.
+#[cfg(not(target_os = "linux"))]
+fn die_with_parent(_parent: u32) {}
+
 impl ChildHandle {
+    /// Sends a signal to the child, and to all in its group if that is its own.
     pub fn signal(self, signal: i32) {
         // SAFETY: kill has no memory effects.
         unsafe { libc::kill(self.0, signal) };
@@ -66,11 +82,13 @@ impl ChildHandle {
         unsafe { libc::getpgid(self.0) == libc::getpgrp() }
     }
 
+    /// Ends the child at once, with its group if that is its own.
     pub fn kill(self) {
         self.signal(libc::SIGKILL);
     }
 }
 
+/// How a child ended, in the form that a capture keeps.
 pub fn exit_of(status: ExitStatus) -> Exit {
     Exit {
         code: status.code().map(i64::from),
@@ -78,6 +96,7 @@ pub fn exit_of(status: ExitStatus) -> Exit {
     }
 }
 
+/// The process that started this one.
 pub fn parent() -> Option<Parent> {
     let pid = std::os::unix::process::parent_id();
     Some(Parent {
@@ -91,22 +110,20 @@ fn process_name(pid: u32) -> Option<String> {
     let mut name = [0u8; 256];
     // SAFETY: the pointer and the length describe one buffer.
     let len = unsafe { libc::proc_name(pid as i32, name.as_mut_ptr().cast(), name.len() as u32) };
-    (len > 0).then(|| String::from_utf8_lossy(&name[..len as usize]).into_owned())
+    if len <= 0 {
+        return None;
+    }
+    Some(String::from_utf8_lossy(&name[..len as usize]).into_owned())
 }
 
 #[cfg(not(target_os = "macos"))]
 fn process_name(pid: u32) -> Option<String> {
-    Some(
-        std::fs::read_to_string(format!("/proc/{pid}/comm"))
-            .ok()?
-            .trim_end()
-            .to_owned(),
-    )
+    let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).ok()?;
+    Some(name.trim_end().to_owned())
 }
 
+/// Whether there seems to be a screen to open a window on.
 pub fn has_display() -> bool {
-    cfg!(target_os = "macos")
-        || ["DISPLAY", "WAYLAND_DISPLAY"]
-            .iter()
-            .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+    let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    cfg!(target_os = "macos") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
 }

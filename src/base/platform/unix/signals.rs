@@ -8,6 +8,7 @@ use crate::base::platform::{Exit, Received};
 
 /// The signal that asks a process to end.
 pub const TERMINATE: i32 = libc::SIGTERM;
+/// The signals that [`Signals`] takes, so that they can be passed on to a server.
 pub(super) const RELAYED: [i32; 6] = [
     libc::SIGTERM,
     libc::SIGINT,
@@ -16,12 +17,13 @@ pub(super) const RELAYED: [i32; 6] = [
     libc::SIGUSR1,
     libc::SIGUSR2,
 ];
-/// Nothing else uses it, and it is ignored by default.
+/// The signal that [`interrupt`] sends. Nothing else uses it, and it is ignored by default.
 const WAKE: i32 = libc::SIGURG;
 
 /// The signal mask that this process started with, for its children.
 pub(super) static FIRST_MASK: OnceLock<libc::sigset_t> = OnceLock::new();
 
+/// These signals as system calls take them.
 pub(super) fn signal_set(signals: &[i32]) -> libc::sigset_t {
     // SAFETY: the set is initialised by sigemptyset before it is used.
     unsafe {
@@ -34,39 +36,38 @@ pub(super) fn signal_set(signals: &[i32]) -> libc::sigset_t {
     }
 }
 
-pub(super) fn forbid_core_dump() {
-    // SAFETY: the pointer is valid.
-    unsafe {
-        libc::setrlimit(
-            libc::RLIMIT_CORE,
-            &libc::rlimit {
-                rlim_cur: 0,
-                rlim_max: 0,
-            },
-        )
-    };
+/// Blocks or unblocks signals for this thread, as `how` says. Returns the mask as it was before.
+fn change_mask(how: i32, signals: &[i32]) -> libc::sigset_t {
+    let mut before = signal_set(&[]);
+    // SAFETY: both pointers are to initialised sets.
+    unsafe { libc::pthread_sigmask(how, &signal_set(signals), &mut before) };
+    before
 }
 
-/// Signals that wait to be taken. They are blocked, not handled, so a child inherits what the host chose for them.
+/// Keeps a signal that ends this process from leaving a core file.
+pub(super) fn forbid_core_dump() {
+    let nothing = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: the pointer is valid.
+    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &nothing) };
+}
+
+/// Signals that wait to be taken. They are blocked, not handled, so a child inherits what the host
+/// chose for them.
 pub struct Signals(libc::sigset_t);
 
 impl Signals {
-    /// Must be called before any thread is started.
+    /// Starts to keep signals for [`Self::wait`]. It must be called before any thread is started.
     pub fn hold() -> Self {
-        let mut before = signal_set(&[]);
-        // SAFETY: all pointers are to initialised sets.
-        unsafe {
-            libc::pthread_sigmask(libc::SIG_BLOCK, &signal_set(&RELAYED), &mut before);
-            // With this blocked, a file-size limit is a write error and not our end.
-            libc::pthread_sigmask(
-                libc::SIG_BLOCK,
-                &signal_set(&[libc::SIGXFSZ]),
-                std::ptr::null_mut(),
-            );
-            // If the host ignores this one, a child's status would be thrown away.
-            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        }
+        let before = change_mask(libc::SIG_BLOCK, &RELAYED);
         FIRST_MASK.get_or_init(|| before);
+        // With this blocked, a file-size limit is a write error and not our end.
+        change_mask(libc::SIG_BLOCK, &[libc::SIGXFSZ]);
+        // If the host ignores this one, a child's status would be thrown away.
+        // SAFETY: no handler is installed.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
         Self(signal_set(&RELAYED))
     }
 
@@ -102,7 +103,8 @@ impl Signals {
 /// Makes the read that a thread is blocked in return, with no bytes taken.
 pub fn interrupt<T>(thread: &JoinHandle<T>) {
     extern "C" fn do_nothing(_signal: i32) {}
-    // SAFETY: all zeroes is a valid sigaction, which lacks SA_RESTART, and the thread has not been joined.
+    // SAFETY: all zeroes is a valid sigaction, which lacks SA_RESTART, and the thread has not been
+    // joined.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
         action.sa_sigaction = do_nothing as extern "C" fn(i32) as usize;
@@ -116,19 +118,16 @@ pub fn interrupt<T>(thread: &JoinHandle<T>) {
 ///
 /// # Safety
 ///
-/// No other thread may hold a lock, or own anything that the copy needs: the copy has this thread alone.
+/// No other thread may hold a lock, or own anything that the copy needs: the copy has this thread
+/// alone.
 pub unsafe fn exit_and_go_on() {
     // SAFETY: the caller vouches for the other threads.
     unsafe {
         if libc::fork() > 0 {
             libc::_exit(0);
         }
-        libc::pthread_sigmask(
-            libc::SIG_UNBLOCK,
-            &signal_set(&RELAYED),
-            std::ptr::null_mut(),
-        );
     }
+    change_mask(libc::SIG_UNBLOCK, &RELAYED);
 }
 
 /// Ends this process the way that another ended.
@@ -136,19 +135,11 @@ pub fn exit_as(exit: Exit) -> ! {
     if let Some(signal) = exit.signal {
         // The core dump, if there is one, is the server's to leave.
         forbid_core_dump();
-        // SAFETY: all pointers are valid.
-        unsafe {
-            libc::signal(signal, libc::SIG_DFL);
-            libc::pthread_sigmask(
-                libc::SIG_UNBLOCK,
-                &signal_set(&[signal]),
-                std::ptr::null_mut(),
-            );
-            libc::raise(signal);
-        }
+        // SAFETY: no handler is installed.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+        change_mask(libc::SIG_UNBLOCK, &[signal]);
+        // SAFETY: raise has no memory effects.
+        unsafe { libc::raise(signal) };
     }
-    std::process::exit(
-        exit.code
-            .map_or(128 + exit.signal.unwrap_or(0), |code| code as i32),
-    )
+    std::process::exit(exit.shell_status())
 }

@@ -1,7 +1,7 @@
 //! Tells a signal that was sent to our whole process group from one that was sent to us alone.
 //!
-//! The system does not say which it was. So a `cat` stands in the group: a signal to the group ends it, and a signal
-//! to us does not.
+//! The system does not say which it was. So a `cat` stands in the group: a signal to the group ends
+//! it, and a signal to us does not.
 
 use std::io::{Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -9,7 +9,8 @@ use std::process::{Child, Command, Stdio};
 
 use super::signals::{RELAYED, forbid_core_dump, signal_set};
 
-/// Ends by itself when this process does, since its input then closes.
+/// A process in our group that only a signal to the whole group reaches. It ends by itself when
+/// this process does, since its input then closes.
 pub struct GroupWitness {
     /// `None` on a system that has no `cat`.
     cat: Option<Child>,
@@ -54,7 +55,8 @@ impl GroupWitness {
     }
 }
 
-/// A process with a fatal signal on its way never gets to answer, so this needs no waiting.
+/// Whether `cat` is still alive. A process with a fatal signal on its way never gets to answer, so
+/// this needs no waiting.
 fn echoes(cat: &mut Child) -> bool {
     let (Some(input), Some(output)) = (&mut cat.stdin, &mut cat.stdout) else {
         return false;

@@ -15,65 +15,64 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 use windows_sys::Win32::System::IO::OVERLAPPED;
 
+/// The upper half of the offset of the byte that locks cover.
+const FAR_OFFSET_HIGH: u32 = 1 << 30;
+
+/// Where Tapline keeps its files unless it is told otherwise.
 pub fn default_home() -> Option<PathBuf> {
-    let local = std::env::var_os("LOCALAPPDATA").map(PathBuf::from);
-    Some(
-        local
-            .or_else(|| Some(std::env::home_dir()?.join("AppData").join("Local")))?
-            .join("tapline"),
-    )
+    let local = match std::env::var_os("LOCALAPPDATA") {
+        Some(local) => PathBuf::from(local),
+        None => std::env::home_dir()?.join("AppData").join("Local"),
+    };
+    Some(local.join("tapline"))
 }
 
-/// The user's profile is private already.
+/// Makes a folder, and any that are missing above it. The user's profile is private already.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     std::fs::create_dir_all(path)
 }
 
+/// Options for writing a file, which is as private as its folder.
 pub fn private_file() -> OpenOptions {
     File::options().write(true).clone()
 }
 
+/// No file is taken for a device here.
 pub fn is_device(_metadata: &Metadata) -> bool {
     false
 }
 
-/// A lock here keeps readers out, so it covers one byte far past the end.
+/// The byte that locks cover. A lock here keeps readers out, so it is far past the file's end.
 fn far_byte() -> OVERLAPPED {
     let mut place = OVERLAPPED::default();
-    place.Anonymous.Anonymous.OffsetHigh = 1 << 30;
+    place.Anonymous.Anonymous.OffsetHigh = FAR_OFFSET_HIGH;
     place
 }
 
-pub fn lock(file: &File) {
-    // SAFETY: the handle is open and synchronous, so the call is over before the structure is dropped.
-    unsafe {
-        LockFileEx(
-            file.as_raw_handle(),
-            LOCKFILE_EXCLUSIVE_LOCK,
-            0,
-            1,
-            0,
-            &mut far_byte(),
-        )
-    };
+/// Locks that byte in the way that `flags` say, and returns whether it could.
+fn lock_with(file: &File, flags: u32) -> bool {
+    // SAFETY: the handle is open and synchronous, so the call is over before the structure is
+    // dropped.
+    unsafe { LockFileEx(file.as_raw_handle(), flags, 0, 1, 0, &mut far_byte()) != 0 }
 }
 
+/// Whether the last call failed because another holds the lock.
+fn was_held_by_another() -> bool {
+    io::Error::last_os_error().raw_os_error() == Some(ERROR_LOCK_VIOLATION as i32)
+}
+
+/// Waits for the only lock on a file, which lasts until it is closed.
+pub fn lock(file: &File) {
+    lock_with(file, LOCKFILE_EXCLUSIVE_LOCK);
+}
+
+/// Whether another holds the lock that [`lock`] takes.
 pub fn is_locked(file: &File) -> bool {
-    // SAFETY: as in `lock`.
-    unsafe {
-        if LockFileEx(
-            file.as_raw_handle(),
-            LOCKFILE_FAIL_IMMEDIATELY,
-            0,
-            1,
-            0,
-            &mut far_byte(),
-        ) == 0
-        {
-            return io::Error::last_os_error().raw_os_error() == Some(ERROR_LOCK_VIOLATION as i32);
-        }
-        UnlockFileEx(file.as_raw_handle(), 0, 1, 0, &mut far_byte());
+    if !lock_with(file, LOCKFILE_FAIL_IMMEDIATELY) {
+        return was_held_by_another();
     }
+    // SAFETY: as in `lock_with`.
+    unsafe { UnlockFileEx(file.as_raw_handle(), 0, 1, 0, &mut far_byte()) };
     false
 }
 
@@ -88,11 +87,7 @@ pub fn try_lock_shared(file: &File) -> bool {
 }
 
 fn try_lock_with(file: &File, flags: u32) -> bool {
-    let flags = flags | LOCKFILE_FAIL_IMMEDIATELY;
-    // SAFETY: as in `lock`.
-    let is_taken =
-        unsafe { LockFileEx(file.as_raw_handle(), flags, 0, 1, 0, &mut far_byte()) } != 0;
-    is_taken || io::Error::last_os_error().raw_os_error() != Some(ERROR_LOCK_VIOLATION as i32)
+    lock_with(file, flags | LOCKFILE_FAIL_IMMEDIATELY) || !was_held_by_another()
 }
 
 fn information(file: &File) -> io::Result<BY_HANDLE_FILE_INFORMATION> {
@@ -106,16 +101,22 @@ fn information(file: &File) -> io::Result<BY_HANDLE_FILE_INFORMATION> {
 
 /// Whether `path` still leads to this open file.
 pub fn is_at(file: &File, path: &Path) -> bool {
-    let identity = |file: &File| {
-        information(file).ok().map(|found| {
-            (
-                found.dwVolumeSerialNumber,
-                found.nFileIndexHigh,
-                found.nFileIndexLow,
-            )
-        })
-    };
     File::open(path).is_ok_and(|named| identity(&named) == identity(file))
+}
+
+/// The numbers that no other file has: its volume's, and the two halves of its own.
+fn identity(file: &File) -> Option<[u32; 3]> {
+    let found = information(file).ok()?;
+    Some([
+        found.dwVolumeSerialNumber,
+        found.nFileIndexHigh,
+        found.nFileIndexLow,
+    ])
+}
+
+/// Whether an open file no longer has a name.
+pub fn is_deleted(file: &File) -> bool {
+    link_count(file).is_ok_and(|names| names == 0)
 }
 
 /// How many names the file has.

@@ -7,12 +7,10 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::CloseHandle;
-use windows_sys::Win32::Storage::FileSystem::{
-    BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle,
-};
 use windows_sys::Win32::System::Console::{STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle};
 
-/// This process's stdin, stdout and stderr. Dropping either of the first two closes it for the other end.
+/// This process's stdin, stdout and stderr. Dropping either of the first two closes it for the
+/// other end.
 pub fn take_stdio() -> io::Result<[File; 3]> {
     let taken = [
         io::stdin().as_handle().try_clone_to_owned()?,
@@ -24,7 +22,8 @@ pub fn take_stdio() -> io::Result<[File; 3]> {
         (STD_OUTPUT_HANDLE, io::stdout().as_raw_handle()),
     ] {
         if handle != io::stderr().as_raw_handle() {
-            // SAFETY: the handle is unset before it is closed, so nothing finds it again and no child inherits it.
+            // SAFETY: the handle is unset before it is closed, so nothing finds it again and no
+            // child inherits it.
             unsafe {
                 SetStdHandle(which, std::ptr::null_mut());
                 CloseHandle(handle);
@@ -34,19 +33,13 @@ pub fn take_stdio() -> io::Result<[File; 3]> {
     Ok(taken.map(File::from))
 }
 
+/// An end of a child's pipe, as the one type that the functions here take.
 pub fn into_file(pipe: impl Into<OwnedHandle>) -> File {
     pipe.into().into()
 }
 
-/// Whether an open file no longer has a name.
-pub fn is_deleted(file: &File) -> bool {
-    let mut facts = BY_HANDLE_FILE_INFORMATION::default();
-    // SAFETY: the handle is open, and the call fills in `facts`.
-    let is_known = unsafe { GetFileInformationByHandle(file.as_raw_handle(), &mut facts) } != 0;
-    is_known && facts.nNumberOfLinks == 0
-}
-
-/// Waits for bytes, and returns how many came. An error counts as the end. A read cannot be stopped here.
+/// Waits for bytes, and returns how many came. An error counts as the end. A read cannot be stopped
+/// here.
 pub fn read(mut file: &File, buffer: &mut [u8], _stop: &AtomicBool) -> Option<usize> {
     Some(file.read(buffer).unwrap_or(0))
 }
@@ -56,6 +49,7 @@ pub fn has_reader(_file: &File) -> bool {
     false
 }
 
+/// Writes every byte, and waits for room.
 pub fn write_all(mut file: &File, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)
 }
@@ -65,6 +59,7 @@ pub fn is_readable_within(_file: &File, _timeout: Duration) -> bool {
     false
 }
 
+/// Returns at once, as if `file` could be read: see [`CAN_INTERRUPT_READS`].
 pub fn wait_unless(_file: &File, _alarm: &PipeReader) -> Option<usize> {
     None
 }

@@ -17,7 +17,7 @@ use windows_sys::Win32::System::JobObjects::{
 };
 
 use super::TERMINATE;
-use crate::base::platform::{Exit, Group, Parent, program};
+use crate::base::platform::{Exit, Group, Parent, SIGNALLED_STATUS, program};
 
 /// The variables that the official SDKs pass on to a server.
 pub const HOST_VARIABLES: &[&str] = &[
@@ -57,11 +57,14 @@ pub fn command(
 #[derive(Clone, Copy, PartialEq)]
 pub struct ChildHandle(usize);
 
+/// Starts a child in a job object of its own, which ends it and its children when this process
+/// ends.
 pub fn spawn(command: &mut Command, _group: Group) -> io::Result<(Child, ChildHandle)> {
     let child = command.spawn()?;
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
-    // SAFETY: the pointer and the size describe `limits`; a failed call leaves a null handle, which the others refuse.
+    // SAFETY: the pointer and the size describe `limits`; a failed call leaves a null handle, which
+    // the others refuse.
     let job = unsafe {
         let job = CreateJobObjectW(std::ptr::null(), std::ptr::null());
         SetInformationJobObject(
@@ -77,6 +80,7 @@ pub fn spawn(command: &mut Command, _group: Group) -> io::Result<(Child, ChildHa
 }
 
 impl ChildHandle {
+    /// Ends the child for [`TERMINATE`]. No other signal can be sent here.
     pub fn signal(self, signal: i32) {
         if signal == TERMINATE {
             self.kill();
@@ -88,12 +92,15 @@ impl ChildHandle {
         true
     }
 
+    /// Ends the child and its children at once.
     pub fn kill(self) {
+        let status = (SIGNALLED_STATUS + TERMINATE) as u32;
         // SAFETY: the handle is never closed.
-        unsafe { TerminateJobObject(self.0 as _, 128 + TERMINATE as u32) };
+        unsafe { TerminateJobObject(self.0 as _, status) };
     }
 }
 
+/// How a child ended, in the form that a capture keeps.
 pub fn exit_of(status: ExitStatus) -> Exit {
     Exit {
         code: status.code().map(i64::from),
@@ -101,7 +108,27 @@ pub fn exit_of(status: ExitStatus) -> Exit {
     }
 }
 
+/// The process that started this one.
 pub fn parent() -> Option<Parent> {
+    let processes = all_processes();
+    let find = |pid: u32| {
+        processes
+            .iter()
+            .find(|process| process.th32ProcessID == pid)
+    };
+    let pid = find(std::process::id())?.th32ParentProcessID;
+    let name = find(pid).and_then(program_name);
+    Some(Parent { pid, name })
+}
+
+/// The name of a process's program, which ends at the first zero in its field.
+fn program_name(process: &PROCESSENTRY32W) -> Option<String> {
+    let name = process.szExeFile.split(|&unit| unit == 0).next()?;
+    Some(String::from_utf16_lossy(name))
+}
+
+/// Every process on the system, or none if they cannot be listed.
+fn all_processes() -> Vec<PROCESSENTRY32W> {
     let mut processes = Vec::new();
     let mut entry = PROCESSENTRY32W {
         dwSize: size_of::<PROCESSENTRY32W>() as u32,
@@ -109,8 +136,10 @@ pub fn parent() -> Option<Parent> {
     };
     // SAFETY: the snapshot is open while it is read, and `entry` says its own size.
     unsafe {
-        let snapshot = Some(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0))
-            .filter(|&handle| handle != INVALID_HANDLE_VALUE)?;
+        let snapshot = CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);
+        if snapshot == INVALID_HANDLE_VALUE {
+            return processes;
+        }
         let mut more = Process32FirstW(snapshot, &mut entry);
         while more != 0 {
             processes.push(entry);
@@ -118,22 +147,10 @@ pub fn parent() -> Option<Parent> {
         }
         CloseHandle(snapshot);
     }
-    let find = |pid: u32| {
-        processes
-            .iter()
-            .find(|process| process.th32ProcessID == pid)
-    };
-    let pid = find(std::process::id())?.th32ParentProcessID;
-    let name = find(pid).and_then(|parent| {
-        parent
-            .szExeFile
-            .split(|&unit| unit == 0)
-            .next()
-            .map(String::from_utf16_lossy)
-    });
-    Some(Parent { pid, name })
+    processes
 }
 
+/// A window can always be tried here.
 pub fn has_display() -> bool {
     true
 }

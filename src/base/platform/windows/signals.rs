@@ -10,19 +10,21 @@ use crate::base::platform::{Exit, Received};
 
 /// The signal that asks a process to end, by its Unix number.
 pub const TERMINATE: i32 = 15;
+/// Ctrl+C, by its Unix number.
 const INTERRUPT: i32 = 2;
 
+/// The handler's way to [`Signals`].
 static INTERRUPTS: OnceLock<Sender<i32>> = OnceLock::new();
 
 /// Console interrupts, which reach every process on the console by themselves.
 pub struct Signals(Receiver<i32>);
 
+/// Returns 1 if the interrupt was taken, which keeps Windows from ending this process.
 unsafe extern "system" fn on_interrupt(_kind: u32) -> i32 {
-    i32::from(
-        INTERRUPTS
-            .get()
-            .is_some_and(|interrupts| interrupts.send(INTERRUPT).is_ok()),
-    )
+    let Some(interrupts) = INTERRUPTS.get() else {
+        return 0;
+    };
+    i32::from(interrupts.send(INTERRUPT).is_ok())
 }
 
 impl Signals {
@@ -71,8 +73,5 @@ pub unsafe fn exit_and_go_on() {}
 
 /// Ends this process the way that another ended.
 pub fn exit_as(exit: Exit) -> ! {
-    std::process::exit(
-        exit.code
-            .map_or(128 + exit.signal.unwrap_or(0), |code| code as i32),
-    )
+    std::process::exit(exit.shell_status())
 }

@@ -1,14 +1,17 @@
-//! A path that other processes write to and this one reads. It is a named pipe, so nothing reaches the disk.
+//! A path that other processes write to and this one reads. It is a named pipe, so nothing reaches
+//! the disk.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use tempfile::TempPath;
 
+use crate::base::platform::unix::pipes::poll_once;
+
+/// How the name of every inbox starts.
 const PREFIX: &str = "inbox-";
 /// In bytes. What comes while this much waits to be taken is dropped.
 const MOST_WAITING: usize = 64 << 20;
@@ -19,6 +22,7 @@ pub struct Inbox {
     /// Kept open so that the pipe does not end each time that a writer leaves.
     own_writer: File,
     reader: Arc<File>,
+    /// What the thread has read, and nobody has taken. `None` only while the inbox is dropped.
     waiting: Option<Arc<Mutex<Vec<u8>>>>,
 }
 
@@ -29,14 +33,10 @@ impl Inbox {
             .prefix("new-")
             .make_in(folder, make_pipe)?
             .into_temp_path();
-        let reader = Arc::new(
-            File::options()
-                .read(true)
-                .custom_flags(libc::O_NONBLOCK)
-                .open(&unready)?,
-        );
+        let reader = Arc::new(open_for_reading(&unready)?);
         let own_writer = open_for_writing(&unready)?;
-        // It gets its real name only now that it has a reader, or it could be taken for an abandoned one.
+        // It gets its real name only now that it has a reader, or it could be taken for an
+        // abandoned one.
         let named = tempfile::Builder::new()
             .prefix(PREFIX)
             .tempfile_in(folder)?
@@ -70,14 +70,13 @@ impl Inbox {
 
     /// Removes the inboxes in `folder` whose reader was killed.
     pub fn remove_abandoned(folder: &Path) {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let Ok(entries) = fs::read_dir(folder) else {
+            return;
+        };
+        for entry in entries.flatten() {
             let is_pipe = entry.file_type().is_ok_and(|kind| kind.is_fifo());
-            if !is_pipe || !entry.file_name().to_string_lossy().starts_with(PREFIX) {
-                continue;
-            }
-            if open_for_writing(&entry.path())
-                .is_err_and(|error| error.raw_os_error() == Some(libc::ENXIO))
-            {
+            let is_inbox = is_pipe && entry.file_name().to_string_lossy().starts_with(PREFIX);
+            if is_inbox && has_no_reader(&entry.path()) {
                 _ = fs::remove_file(entry.path());
             }
         }
@@ -95,10 +94,22 @@ impl Drop for Inbox {
 fn make_pipe(path: &Path) -> io::Result<()> {
     let path = super::c_path(path)?;
     // SAFETY: the path is a C string that outlives the call.
-    if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } != 0 {
+    if unsafe { libc::mkfifo(path.as_ptr(), super::PRIVATE_FILE as libc::mode_t) } != 0 {
         return Err(io::Error::last_os_error());
     }
     Ok(())
+}
+
+fn has_no_reader(pipe: &Path) -> bool {
+    open_for_writing(pipe).is_err_and(|error| error.raw_os_error() == Some(libc::ENXIO))
+}
+
+/// Does not wait for a writer, and nor do reads of the file.
+fn open_for_reading(path: &Path) -> io::Result<File> {
+    File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)
 }
 
 /// Fails with `ENXIO` if the pipe has no reader.
@@ -109,16 +120,11 @@ fn open_for_writing(path: &Path) -> io::Result<File> {
         .open(path)
 }
 
-/// A pipe holds little, and its writers must not have to wait for the next [`Inbox::take`].
+/// Moves bytes to `waiting` as they come, until that is gone. A pipe holds little, and its writers
+/// must not have to wait for the next [`Inbox::take`].
 fn keep_empty(reader: &File, waiting: &Weak<Mutex<Vec<u8>>>) {
     loop {
-        let mut watched = libc::pollfd {
-            fd: reader.as_raw_fd(),
-            events: libc::POLLIN,
-            revents: 0,
-        };
-        // SAFETY: the pointer and the length describe one structure.
-        unsafe { libc::poll(&mut watched, 1, -1) };
+        poll_once(reader, libc::POLLIN, None);
         let Some(waiting) = waiting.upgrade() else {
             return;
         };
@@ -126,7 +132,8 @@ fn keep_empty(reader: &File, waiting: &Weak<Mutex<Vec<u8>>>) {
     }
 }
 
-/// Reads under the lock, so that every byte is either in the pipe or in `waiting`, in its order.
+/// Adds what the pipe holds to `waiting`. It reads under the lock, so that every byte is in one of
+/// the two, in its order.
 fn collect<'a>(mut reader: &File, waiting: &'a Mutex<Vec<u8>>) -> MutexGuard<'a, Vec<u8>> {
     let mut waiting = waiting.lock().unwrap_or_else(PoisonError::into_inner);
     // The read ends with `WouldBlock`, and keeps what came before.

@@ -1,5 +1,5 @@
-//! A path that other processes write to and this one reads. It is a file that Windows deletes when this process
-//! ends, however it ends.
+//! A path that other processes write to and this one reads. It is a file that Windows deletes when
+//! this process ends, however it ends.
 
 use std::fs::File;
 use std::io::{self, Read};
