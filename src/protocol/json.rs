@@ -1,34 +1,18 @@
 //! Parsed JSON that still points into its text.
 
 use std::borrow::Cow;
+use std::char::REPLACEMENT_CHARACTER;
+use std::cmp::Reverse;
 use std::ops::Range;
 
-pub use super::syntax::{SyntaxError, Tape, Type};
+pub use super::syntax::{CHUNK, SyntaxError, Tape, Type, first_special};
 use super::syntax::{Token, unicode_escape};
 
-#[derive(Clone, Copy, Debug)]
-pub struct Node<'a> {
-    text: &'a str,
-    /// This value's token and those of all that it contains.
-    tokens: &'a [Token],
-}
+/// What nests deeper than this is left on one line by [`Node::pretty`].
+const DEEPEST_INDENTED: usize = 40;
+const INDENT: &str = "  ";
 
-impl Tape {
-    pub fn parse<'a>(&'a mut self, text: &'a str) -> Result<Node<'a>, SyntaxError> {
-        self.read(text)?;
-        Ok(self.root(text))
-    }
-
-    /// The value that was last read, which must have been `text`.
-    pub fn root<'a>(&'a self, text: &'a str) -> Node<'a> {
-        Node {
-            text,
-            tokens: &self.tokens,
-        }
-    }
-}
-
-/// A text together with its parse.
+/// A text together with its parse, for a value that must outlive the bytes it came in.
 #[derive(Clone, Debug)]
 pub struct Json {
     text: String,
@@ -36,18 +20,35 @@ pub struct Json {
 }
 
 impl Json {
+    /// `None` if the text is not JSON.
     pub fn parse(text: impl Into<String>) -> Option<Self> {
-        let (text, mut tape) = (text.into(), Tape::default());
+        let text = text.into();
+        let mut tape = Tape::default();
         tape.read(&text).ok()?;
         Some(Self { text, tape })
     }
 
+    /// The outermost value.
     pub fn root(&self) -> Node<'_> {
         self.tape.root(&self.text)
     }
 }
 
+/// A value or a key inside a parsed text. It is cheap to copy, and decodes nothing until asked.
+#[derive(Clone, Copy, Debug)]
+pub struct Node<'a> {
+    text: &'a str,
+    /// This value's token and those of all that it contains.
+    tokens: &'a [Token],
+}
+
 impl<'a> Node<'a> {
+    /// The value of the first of `tokens`, which were read from `text`.
+    pub(super) fn new(text: &'a str, tokens: &'a [Token]) -> Self {
+        Self { text, tokens }
+    }
+
+    /// Which of JSON's types the value has.
     pub fn kind(self) -> Type {
         self.tokens[0].kind
     }
@@ -57,23 +58,28 @@ impl<'a> Node<'a> {
         self.tokens[0].start as usize..self.tokens[0].end as usize
     }
 
+    /// The whole text that the value is a part of.
     pub fn document(self) -> &'a str {
         self.text
     }
 
+    /// The value as it was spelled, with any quotes and escapes.
     pub fn raw(self) -> &'a str {
         &self.text[self.span()]
     }
 
+    /// What a string says, with its escapes decoded. `None` for any other value.
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         let token = self.tokens[0];
-        let inside = (token.kind == Type::String)
-            .then(|| &self.text[token.start as usize + 1..token.end as usize - 1])?;
-        Some(if token.escaped {
-            unescape(inside, |_, _| {}).into()
+        if token.kind != Type::String {
+            return None;
+        }
+        let inside = &self.text[inside_quotes(token)];
+        if token.escaped {
+            Some(unescape(inside).into())
         } else {
-            inside.into()
-        })
+            Some(inside.into())
+        }
     }
 
     /// Whether this is the string `expected`.
@@ -84,23 +90,26 @@ impl<'a> Node<'a> {
             return self.as_str().is_some_and(|text| text == expected);
         }
         token.kind == Type::String
-            && &self.text.as_bytes()[token.start as usize + 1..token.end as usize - 1]
-                == expected.as_bytes()
+            && &self.text.as_bytes()[inside_quotes(token)] == expected.as_bytes()
     }
 
+    /// The nearest float to a number. `None` for any other value.
     pub fn as_f64(self) -> Option<f64> {
         self.raw().parse().ok()
     }
 
+    /// Whether this is the literal `true`.
     pub fn is_true(self) -> bool {
         self.raw() == "true"
     }
 
-    /// Fails on what `serde_json` cannot hold, such as a lone surrogate or deep nesting.
+    /// A copy for `serde_json`. `None` for what that cannot hold, such as a lone surrogate or deep
+    /// nesting.
     pub fn to_value(self) -> Option<serde_json::Value> {
         serde_json::from_str(self.raw()).ok()
     }
 
+    /// The keys and values directly inside this one, if it is a container of this kind.
     #[inline]
     fn children(self, kind: Type) -> impl Iterator<Item = Self> {
         let mut rest = if self.kind() == kind {
@@ -109,12 +118,9 @@ impl<'a> Node<'a> {
             &[]
         };
         std::iter::from_fn(move || {
-            let tokens;
-            (tokens, rest) = rest.split_at(rest.first()?.size as usize);
-            Some(Self {
-                text: self.text,
-                tokens,
-            })
+            let (child, later) = rest.split_at(rest.first()?.size as usize);
+            rest = later;
+            Some(Self::new(self.text, child))
         })
     }
 
@@ -130,6 +136,7 @@ impl<'a> Node<'a> {
         std::iter::from_fn(move || Some((children.next()?, children.next()?)))
     }
 
+    /// The value of an object's first member of this name.
     #[inline]
     pub fn get(self, key: &str) -> Option<Self> {
         self.members()
@@ -137,10 +144,21 @@ impl<'a> Node<'a> {
             .map(|(_, value)| value)
     }
 
+    /// The value that these keys lead to, through objects inside each other.
     pub fn at(self, path: &[&str]) -> Option<Self> {
         path.iter().try_fold(self, |node, key| node.get(key))
     }
 
+    /// The member or element that one step of a JSON Pointer names.
+    pub(super) fn pointer_step(self, step: &str) -> Option<Self> {
+        let key = step.replace("~1", "/").replace("~0", "~");
+        match self.kind() {
+            Type::Array => self.items().nth(key.parse().ok()?),
+            _ => self.get(&key),
+        }
+    }
+
+    /// What the member `key` says, if it is a string.
     pub fn text_at(self, key: &str) -> Option<Cow<'a, str>> {
         self.get(key)?.as_str()
     }
@@ -162,10 +180,8 @@ impl<'a> Node<'a> {
 
     /// The `index`th of [`Self::descendants`].
     pub fn descendant(self, index: usize) -> Self {
-        Self {
-            text: self.text,
-            tokens: &self.tokens[index..][..self.tokens[index].size as usize],
-        }
+        let size = self.tokens[index].size as usize;
+        Self::new(self.text, &self.tokens[index..][..size])
     }
 
     /// How many [`Self::descendants`] there are.
@@ -175,40 +191,47 @@ impl<'a> Node<'a> {
 
     /// How many containers nest at the deepest point.
     pub fn depth(self) -> usize {
-        let (mut ends, mut deepest) = (Vec::new(), 0);
-        for token in self
-            .tokens
-            .iter()
-            .filter(|token| matches!(token.kind, Type::Array | Type::Object))
-        {
-            while ends.pop_if(|end| *end <= token.start).is_some() {}
+        // Where each container around the current token ends.
+        let mut ends = Vec::new();
+        let mut deepest = 0;
+        for token in self.tokens {
+            if !matches!(token.kind, Type::Array | Type::Object) {
+                continue;
+            }
+            while ends.last().is_some_and(|&end| end <= token.start) {
+                ends.pop();
+            }
             ends.push(token.end);
             deepest = deepest.max(ends.len());
         }
         deepest
     }
 
-    /// The path from this value down to the one that starts at `position`, such as `.tools[1].name`.
+    /// The path from this value down to the one that starts at `position`, such as
+    /// `.tools[1].name`.
     pub fn path_to(self, position: usize) -> String {
-        let (mut node, mut path) = (self, String::new());
-        loop {
-            if let Some((key, value)) = node
-                .members()
-                .find(|(_, value)| value.span().contains(&position))
-            {
-                path += &path_step(&key.as_str().unwrap_or_default());
-                node = value;
-            } else if let Some((index, item)) = node
-                .items()
-                .enumerate()
-                .find(|(_, item)| item.span().contains(&position))
-            {
-                path += &format!("[{index}]");
-                node = item;
-            } else {
-                return path;
+        let mut node = self;
+        let mut path = String::new();
+        while let Some((step, child)) = node.step_towards(position) {
+            path += &step;
+            node = child;
+        }
+        path
+    }
+
+    /// The member or element that covers `position`, and the step of a path that leads to it.
+    fn step_towards(self, position: usize) -> Option<(String, Self)> {
+        for (key, value) in self.members() {
+            if value.span().contains(&position) {
+                return Some((path_step(&key.as_str().unwrap_or_default()), value));
             }
         }
+        for (index, item) in self.items().enumerate() {
+            if item.span().contains(&position) {
+                return Some((format!("[{index}]"), item));
+            }
+        }
+        None
     }
 
     /// Indented, with every number and string spelled as it was sent.
@@ -219,27 +242,30 @@ impl<'a> Node<'a> {
     }
 
     fn write_pretty(self, out: &mut String, depth: usize) {
-        if self.extent() == 1 || depth > 40 {
-            return out.push_str(self.raw());
+        let raw = self.raw();
+        if self.extent() == 1 || depth > DEEPEST_INDENTED {
+            out.push_str(raw);
+            return;
         }
-        let entries = self
-            .members()
-            .map(|(key, value)| (Some(key), value))
-            .chain(self.items().map(|item| (None, item)));
-        out.push_str(&self.raw()[..1]);
-        for (index, (key, value)) in entries.enumerate() {
-            out.extend([
-                if index > 0 { ",\n" } else { "\n" },
-                &"  ".repeat(depth + 1),
-            ]);
-            out.extend(key.into_iter().flat_map(|key| [key.raw(), ": "]));
+        let opening_bracket = &raw[..1];
+        let closing_bracket = &raw[raw.len() - 1..];
+        let members = self.members().map(|(key, value)| (Some(key), value));
+        let items = self.items().map(|item| (None, item));
+
+        out.push_str(opening_bracket);
+        for (index, (key, value)) in members.chain(items).enumerate() {
+            if index > 0 {
+                out.push(',');
+            }
+            start_line(out, depth + 1);
+            if let Some(key) = key {
+                out.push_str(key.raw());
+                out.push_str(": ");
+            }
             value.write_pretty(out, depth + 1);
         }
-        out.extend([
-            "\n",
-            &"  ".repeat(depth),
-            &self.raw()[self.raw().len() - 1..],
-        ]);
+        start_line(out, depth);
+        out.push_str(closing_bracket);
     }
 
     /// What kind of value this is, with its article.
@@ -255,9 +281,21 @@ impl<'a> Node<'a> {
     }
 }
 
+/// Where a string's token stands, without its quotes.
+#[inline]
+fn inside_quotes(token: Token) -> Range<usize> {
+    token.start as usize + 1..token.end as usize - 1
+}
+
+fn start_line(out: &mut String, depth: usize) {
+    out.push('\n');
+    out.extend(std::iter::repeat_n(INDENT, depth));
+}
+
 /// `bytes` with each span replaced. The spans must not overlap.
 pub fn splice(bytes: &[u8], mut edits: Vec<(Range<usize>, String)>) -> Vec<u8> {
-    edits.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
+    // From the end, so that no edit moves the span of another.
+    edits.sort_by_key(|(span, _)| Reverse(span.start));
     let mut bytes = bytes.to_vec();
     for (span, text) in edits {
         bytes.splice(span, text.into_bytes());
@@ -267,36 +305,51 @@ pub fn splice(bytes: &[u8], mut edits: Vec<(Range<usize>, String)>) -> Vec<u8> {
 
 /// A key as a step of a JSONPath.
 pub fn path_step(key: &str) -> String {
-    let plain = !key.is_empty()
+    let is_identifier = !key.is_empty()
         && !key.starts_with(|c: char| c.is_ascii_digit())
         && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if plain {
+    if is_identifier {
         format!(".{key}")
     } else {
         format!("[{}]", serde_json::Value::from(key))
     }
 }
 
-/// Decodes the inside of a valid JSON string. After each escape, `on_escape` gets how much has been read and written.
-pub fn unescape(raw: &str, mut on_escape: impl FnMut(usize, usize)) -> String {
-    let (mut out, mut read) = (String::with_capacity(raw.len()), 0);
-    while let Some(found) = raw[read..].find('\\') {
-        let at = read + found;
-        out.push_str(&raw[read..at]);
-        let character;
-        (character, read) = match raw.as_bytes()[at + 1] {
-            b'u' => unicode_escape(raw.as_bytes(), at).unwrap_or((None, at + 2)),
-            b'n' => (Some('\n'), at + 2),
-            b'r' => (Some('\r'), at + 2),
-            b't' => (Some('\t'), at + 2),
-            b'b' => (Some('\u{8}'), at + 2),
-            b'f' => (Some('\u{c}'), at + 2),
-            same => (Some(char::from(same)), at + 2),
-        };
-        out.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
-        on_escape(read, out.len());
+/// Decodes the inside of a valid JSON string.
+fn unescape(raw: &str) -> String {
+    let mut out = String::with_capacity(raw.len());
+    let mut read = 0;
+    while let Some(distance) = raw[read..].find('\\') {
+        let backslash = read + distance;
+        out.push_str(&raw[read..backslash]);
+        let (character, end) = decode_escape(raw.as_bytes(), backslash);
+        out.push(character);
+        read = end;
     }
     out + &raw[read..]
+}
+
+/// The character of the escape at `at`, and where the escape ends. A lone surrogate becomes U+FFFD.
+#[inline]
+fn decode_escape(bytes: &[u8], at: usize) -> (char, usize) {
+    let character = match bytes[at + 1] {
+        b'u' => match unicode_escape(bytes, at) {
+            Ok(escape) => {
+                return (
+                    escape.character.unwrap_or(REPLACEMENT_CHARACTER),
+                    escape.end,
+                );
+            }
+            Err(_) => REPLACEMENT_CHARACTER,
+        },
+        b'n' => '\n',
+        b'r' => '\r',
+        b't' => '\t',
+        b'b' => '\u{8}',
+        b'f' => '\u{c}',
+        same => char::from(same),
+    };
+    (character, at + 2)
 }
 
 #[cfg(test)]
@@ -309,14 +362,8 @@ mod tests {
             .unwrap();
         let root = json.root();
         assert!(root.get("m").unwrap().is("tools/call"));
-        let big = root
-            .get("a b")
-            .unwrap()
-            .items()
-            .nth(1)
-            .unwrap()
-            .get("big")
-            .unwrap();
+        let second = root.get("a b").unwrap().items().nth(1).unwrap();
+        let big = second.get("big").unwrap();
         assert_eq!(big.raw(), "12345678901234567890123");
         assert_eq!(root.path_to(big.span().start), r#"["a b"][1].big"#);
         assert_eq!(root.depth(), 3);

@@ -1,16 +1,30 @@
 //! The JSON-RPC envelope, read leniently: a message with a wrong envelope is still a message.
 
 use std::borrow::Cow;
+use std::fmt;
+
+use serde_json::{Value, json};
 
 use super::json::{Node, Type};
+use super::mcp;
 
+/// Every whole number below this is exact as a float.
+const EXACT_FLOATS: f64 = 1e15;
+
+/// The error code for a method that the peer does not have.
 pub const METHOD_NOT_FOUND: i64 = -32601;
+/// The error code for wrong parameters, which MCP also uses for an unknown tool or prompt.
 pub const INVALID_PARAMS: i64 = -32602;
+/// The error code for a fault inside the peer that answers.
 pub const INTERNAL_ERROR: i64 = -32603;
+/// MCP's error code for an HTTP header that disagrees with the body.
 pub const HEADER_MISMATCH: i64 = -32020;
+/// MCP's error code for a request that needs a capability which the client did not declare.
 pub const MISSING_CAPABILITY: i64 = -32021;
+/// MCP's error code for a protocol version that the server does not speak.
 pub const UNSUPPORTED_VERSION: i64 = -32022;
 
+/// What JSON-RPC or MCP calls an error code, if either defines it.
 pub fn error_name(code: i64) -> Option<&'static str> {
     Some(match code {
         -32700 => "parse error",
@@ -27,19 +41,27 @@ pub fn error_name(code: i64) -> Option<&'static str> {
     })
 }
 
+/// The members of one message, whatever their types. Of a repeated key, the last counts.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Envelope<'a> {
+    /// The version, which should be `"2.0"`.
     pub jsonrpc: Option<Node<'a>>,
+    /// What pairs a request with its response. A notification has none.
     pub id: Option<Node<'a>>,
+    /// What a request or a notification is for.
     pub method: Option<Node<'a>>,
+    /// The arguments of that method.
     pub params: Option<Node<'a>>,
+    /// The body of a response that succeeded.
     pub result: Option<Node<'a>>,
+    /// The body of a response that failed. Some peers send null here beside a result.
     pub error: Option<Node<'a>>,
     /// The first key that JSON-RPC does not have.
     pub unknown_key: Option<Node<'a>>,
 }
 
 impl<'a> Envelope<'a> {
+    /// Sorts a message's members in one pass. A value that is no object has none.
     pub fn of(json: Node<'a>) -> Self {
         let mut envelope = Self::default();
         for (key, value) in json.members() {
@@ -50,12 +72,15 @@ impl<'a> Envelope<'a> {
                 "params" => envelope.params = Some(value),
                 "result" => envelope.result = Some(value),
                 "error" => envelope.error = Some(value),
-                _ => _ = envelope.unknown_key.get_or_insert(key),
+                _ => {
+                    envelope.unknown_key.get_or_insert(key);
+                }
             }
         }
         envelope
     }
 
+    /// Whether the message answers a request. One with a method does too, if it has an outcome.
     pub fn is_response(&self) -> bool {
         self.method.is_none() || self.result.is_some() || self.failure().is_some()
     }
@@ -66,14 +91,17 @@ impl<'a> Envelope<'a> {
             .filter(|id| matches!(id.kind(), Type::Number | Type::String))
     }
 
+    /// The method, if it is a string.
     pub fn method_name(&self) -> Option<Cow<'a, str>> {
         self.method?.as_str()
     }
 
+    /// A member of `params`.
     pub fn param(&self, key: &str) -> Option<Node<'a>> {
         self.params?.get(key)
     }
 
+    /// A member of `params._meta`.
     pub fn meta(&self, key: &str) -> Option<Node<'a>> {
         self.param("_meta")?.get(key)
     }
@@ -83,18 +111,23 @@ impl<'a> Envelope<'a> {
         self.error.filter(|error| error.kind() != Type::Null)
     }
 
+    /// The error's code, if it is written as an integer.
     pub fn error_code(&self) -> Option<i64> {
         self.error?.get("code")?.raw().parse().ok()
     }
 
+    /// The error's message, or the error itself if it is only a string. Empty if there is neither.
     pub fn error_message(&self) -> Cow<'a, str> {
-        self.error
-            .and_then(|error| error.text_at("message").or(error.as_str()))
-            .unwrap_or_default()
+        let Some(error) = self.error else {
+            return Cow::default();
+        };
+        let message = error.get("message").unwrap_or(error);
+        message.as_str().unwrap_or_default()
     }
 }
 
-/// Whether a value was meant as a JSON-RPC message or batch, and is not a log line that shares some keys with one.
+/// Whether a value was meant as a JSON-RPC message or batch, and is not a log line that shares some
+/// keys with one.
 pub fn is_message(json: Node) -> bool {
     if json.kind() == Type::Array {
         return json.extent() > 1 && json.items().all(|member| member.get("jsonrpc").is_some());
@@ -103,36 +136,36 @@ pub fn is_message(json: Node) -> bool {
         return true;
     }
     let envelope = Envelope::of(json);
-    envelope.unknown_key.is_none()
-        && match envelope.method_name() {
-            Some(method) => super::mcp::is_method(&method),
-            None => {
-                envelope.id.is_some()
-                    && envelope
-                        .result
-                        .or(envelope.error)
-                        .is_some_and(|body| body.kind() == Type::Object)
-            }
-        }
+    if envelope.unknown_key.is_some() {
+        return false;
+    }
+    if let Some(method) = envelope.method_name() {
+        return mcp::is_method(&method);
+    }
+    let Some(body) = envelope.result.or(envelope.error) else {
+        return false;
+    };
+    envelope.id.is_some() && body.kind() == Type::Object
 }
 
 /// The members of a batch, or the message itself.
 pub fn members(json: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    json.items()
-        .chain((json.kind() != Type::Array).then_some(json))
+    let single = match json.kind() {
+        Type::Array => None,
+        _ => Some(json),
+    };
+    json.items().chain(single)
 }
 
 /// An id in a form in which equal ids are equal text: `1.0` is `1`, and neither is `"1"`.
 pub fn canonical_id(id: Node<'_>) -> Cow<'_, str> {
     let raw = id.raw();
     match id.kind() {
-        Type::String if raw.contains('\\') => {
-            serde_json::Value::from(id.as_str()).to_string().into()
-        }
-        Type::Number if !raw.bytes().all(|byte| byte.is_ascii_digit()) => id
-            .as_f64()
-            .filter(|number| number.abs() < 1e15)
-            .map_or(raw.into(), |number| number.to_string().into()),
+        Type::String if raw.contains('\\') => Value::from(id.as_str()).to_string().into(),
+        Type::Number if !raw.bytes().all(|byte| byte.is_ascii_digit()) => match id.as_f64() {
+            Some(number) if number.abs() < EXACT_FLOATS => number.to_string().into(),
+            _ => raw.into(),
+        },
         _ => raw.into(),
     }
 }
@@ -149,11 +182,8 @@ impl RequestId {
 
     /// The id that a careless peer would make of this one: `"7"` for `7`, and `7` for `"7"`.
     pub fn of_other_type(&self) -> Self {
-        match self
-            .0
-            .strip_prefix('"')
-            .and_then(|text| text.strip_suffix('"'))
-        {
+        let after_quote = self.0.strip_prefix('"');
+        match after_quote.and_then(|text| text.strip_suffix('"')) {
             Some(text) => Self(text.to_owned()),
             None => Self(format!("\"{}\"", self.0)),
         }
@@ -168,19 +198,19 @@ impl From<u64> for RequestId {
 
 impl From<&str> for RequestId {
     fn from(text: &str) -> Self {
-        Self(serde_json::Value::from(text).to_string())
+        Self(Value::from(text).to_string())
     }
 }
 
-impl std::fmt::Display for RequestId {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for RequestId {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.0)
     }
 }
 
 /// An error response. `id` is JSON text.
 pub fn error_response(id: &str, code: i64, message: &str) -> Vec<u8> {
-    let error = serde_json::json!({"code": code, "message": message});
+    let error = json!({"code": code, "message": message});
     format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#).into_bytes()
 }
 

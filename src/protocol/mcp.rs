@@ -2,16 +2,24 @@
 
 use std::borrow::Cow;
 
+use chrono::NaiveDate;
+
 use super::json::Node;
 use super::{Side, shape};
 
+/// The key in `_meta` for the revision that a request speaks, where there is no handshake.
 pub const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+/// The key in `_meta` for what the client can do for this request.
 pub const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+/// The key in `_meta` for the client's name and version.
 pub const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
+/// The key in a result's `_meta` for the server's name and version.
 pub const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
+/// The key in `_meta` for the subscription that a notification belongs to.
 pub const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
+/// The key in `_meta` for the task that a message belongs to.
 pub const META_TASK: &str = "io.modelcontextprotocol/related-task";
-/// The lowest level of log message that a request asks for.
+/// The key in `_meta` for the lowest level of log message that a request asks for.
 pub const META_LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 
 /// The extension that has tasks from 2026-07-28 on.
@@ -21,15 +29,24 @@ pub const APPS: &str = "io.modelcontextprotocol/ui";
 /// Where a server of 2025-11-25 declares that tools may be called as tasks.
 pub const TOOL_TASKS: &[&str] = &["tasks", "requests", "tools", "call"];
 
+/// The HTTP header in which a server names a session, and the client repeats that name.
 pub const SESSION_HEADER: &str = "mcp-session-id";
 
+/// The request that opens the handshake.
 pub const INITIALIZE: &str = "initialize";
+/// The notification by which the client ends the handshake.
 pub const INITIALIZED: &str = "notifications/initialized";
+/// Asks for a server's revisions and capabilities, where there is no handshake.
 pub const DISCOVER: &str = "server/discover";
+/// Runs one of the server's tools.
 pub const CALL_TOOL: &str = "tools/call";
+/// Asks for a page of the server's tools.
 pub const LIST_TOOLS: &str = "tools/list";
+/// Opens a subscription to the server's notifications.
 pub const LISTEN: &str = "subscriptions/listen";
+/// Says that the sender no longer wants the answer to a request.
 pub const CANCELLED: &str = "notifications/cancelled";
+/// Says how far the work on a request has come.
 pub const PROGRESS: &str = "notifications/progress";
 /// The first message of a subscription.
 pub const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
@@ -56,16 +73,38 @@ pub fn listed_name(item: Node<'_>) -> Option<Cow<'_, str>> {
 }
 
 /// A published revision, oldest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
 pub enum Revision {
+    /// The first, with the HTTP+SSE transport.
+    #[strum(serialize = "2024-11-05")]
     Nov2024,
+    /// Brought Streamable HTTP, and is the only one with batches.
+    #[strum(serialize = "2025-03-26")]
     Mar2025,
+    /// Brought elicitation and structured output.
+    #[strum(serialize = "2025-06-18")]
     Jun2025,
+    /// Brought tasks.
+    #[strum(serialize = "2025-11-25")]
     Nov2025,
+    /// Has no handshake: each request says its revision and capabilities.
+    #[strum(serialize = "2026-07-28")]
     Jul2026,
 }
 
 impl Revision {
+    /// Every revision that Tapline knows, oldest first.
     pub const ALL: [Self; 5] = [
         Self::Nov2024,
         Self::Mar2025,
@@ -73,30 +112,26 @@ impl Revision {
         Self::Nov2025,
         Self::Jul2026,
     ];
+    /// The latest revision that Tapline knows.
     pub const NEWEST: Self = Self::Jul2026;
+    /// The latest revision that `initialize` can ask for.
     pub const NEWEST_WITH_HANDSHAKE: Self = Self::Nov2025;
 
+    /// The revision that a protocol version names, if Tapline knows it.
     pub fn parse(version: &str) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|revision| revision.name() == version)
+        version.parse().ok()
     }
 
+    /// Its protocol version, such as `2025-06-18`.
     pub fn name(self) -> &'static str {
-        [
-            "2024-11-05",
-            "2025-03-26",
-            "2025-06-18",
-            "2025-11-25",
-            "2026-07-28",
-        ][self as usize]
+        self.into()
     }
 }
 
 /// Whether a version, known or not, is of the era that has no handshake.
 pub fn is_modern(version: &str) -> bool {
     version >= Revision::Jul2026.name()
-        && (Revision::parse(version).is_some() || version.parse::<chrono::NaiveDate>().is_ok())
+        && (Revision::parse(version).is_some() || version.parse::<NaiveDate>().is_ok())
 }
 
 /// Whether any revision has this method.
@@ -116,12 +151,12 @@ pub fn is_foreign(method: &str, side: Side) -> bool {
     known.peek().is_some() && known.all(|method| method.sender == Some(side.other()))
 }
 
-/// Requests that a person answers, and that may therefore take any time.
+/// Whether a person answers this request, so that it may take any time.
 pub fn waits_on_person(method: &str) -> bool {
     matches!(method, "elicitation/create" | "sampling/createMessage")
 }
 
-/// Requests that stay open by design.
+/// Whether this request stays open by design.
 pub fn is_long_lived(method: &str) -> bool {
     matches!(method, LISTEN | "tasks/result")
 }

@@ -1,4 +1,5 @@
-//! What bytes mean: JSON, framing, JSON-RPC and the revisions of MCP. Knows nothing of files or time.
+//! What bytes mean: JSON, framing, JSON-RPC and the revisions of MCP. It does no I/O, and knows
+//! nothing of captures, time or rules.
 
 pub mod framing;
 pub mod json;
@@ -11,13 +12,19 @@ mod syntax;
 pub mod tool_schema;
 pub mod url;
 
+use std::fmt;
+
+/// One of the two peers of a session. It displays in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
+    /// The host, or Tapline in its place.
     Client,
+    /// The peer that offers tools, resources and prompts.
     Server,
 }
 
 impl Side {
+    /// The peer that this one talks to.
     pub fn other(self) -> Self {
         match self {
             Self::Client => Self::Server,
@@ -26,8 +33,8 @@ impl Side {
     }
 }
 
-impl std::fmt::Display for Side {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for Side {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self {
             Self::Client => "client",
             Self::Server => "server",

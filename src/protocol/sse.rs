@@ -1,11 +1,12 @@
 //! Finds messages in HTTP bodies: one JSON text, or a stream of server-sent events.
 //! Unlike a general reader it keeps each event's position, so that its bytes can be read again.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use super::framing::{
-    BYTE_ORDER_MARK, Damage, Frame, Framed, Piece, Sink, StrayKind, decode, meant_as_message,
-    salvage,
+    BYTE_ORDER_MARK, Damage, Frame, Framed, Piece, Sink, StrayKind, TAIL_BYTES, decode,
+    meant_as_message, salvage,
 };
 use super::json::Tape;
 use super::jsonrpc;
@@ -13,8 +14,10 @@ use crate::base::limits;
 
 /// What a [`BodyFramer`] finds, in order.
 pub enum Found<'a> {
-    /// A whole server-sent event, with its own `id` if it has one. Its frame comes next, unless it carries nothing.
+    /// A whole server-sent event, with its own `id` if it has one. Its frame comes next, unless it
+    /// carries nothing.
     Event(Option<&'a str>),
+    /// What an event, or a whole body, carries.
     Frame(Frame<'a>),
 }
 
@@ -25,21 +28,26 @@ pub struct BodyFramer {
     buffer: Vec<u8>,
     /// The last bytes of one that is past the size limit.
     tail: Vec<u8>,
+    /// How long it is so far, with the bytes that were not kept.
     len: u64,
+    /// Where it begins in the body.
     position: u64,
     /// Where the current line begins in `buffer`.
     line_start: usize,
+    /// No byte of the current line has come yet.
     line_is_empty: bool,
+    /// The last byte was a CR, so an LF now ends no line of its own.
     after_cr: bool,
     /// What a client would send as `Last-Event-ID` to resume the stream. An empty `id` clears it.
     pub last_event_id: Option<String>,
     /// How long the server asked a client to wait before it reconnects.
     pub retry: Option<Duration>,
-    /// An `endpoint` event came, as only the old HTTP+SSE transport sends it.
+    /// The address in the last `endpoint` event, which only the old HTTP+SSE transport sends.
     pub endpoint: Option<String>,
 }
 
 impl BodyFramer {
+    /// A framer at the start of a body: a stream of events, or else one JSON text.
     pub fn new(is_event_stream: bool) -> Self {
         Self {
             is_event_stream,
@@ -69,7 +77,8 @@ impl BodyFramer {
     /// Like [`Self::push`], but also tells of the events that the frames come in.
     pub fn push_events(&mut self, bytes: &[u8], sink: &mut impl FnMut(Found)) {
         if !self.is_event_stream {
-            return self.keep(bytes);
+            self.keep(bytes);
+            return;
         }
         for part in bytes.split_inclusive(|&byte| byte == b'\n' || byte == b'\r') {
             self.keep(part);
@@ -92,18 +101,17 @@ impl BodyFramer {
     /// The body has ended. Like a client, this drops an event that never got its blank line.
     pub fn finish(&mut self, sink: &mut impl Sink) {
         if !self.is_event_stream {
-            return self.dispatch(&mut only_frames(sink));
+            self.dispatch(&mut only_frames(sink));
+            return;
         }
         self.drop_byte_order_mark();
         if fields(&self.buffer, "data").next().is_some() {
-            sink(Frame::Stray(
-                Piece {
-                    at: self.position,
-                    len: self.len,
-                    bytes: &self.buffer,
-                },
-                StrayKind::Truncated,
-            ));
+            let piece = Piece {
+                at: self.position,
+                len: self.len,
+                bytes: &self.buffer,
+            };
+            sink(Frame::Stray(piece, StrayKind::Truncated));
         }
     }
 
@@ -128,15 +136,19 @@ impl BodyFramer {
         }
     }
 
+    /// Adds bytes to the body or event that is being read. Past the size limit, only the last few
+    /// are kept.
     fn keep(&mut self, bytes: &[u8]) {
-        let (kept, over) =
-            bytes.split_at(bytes.len().min(limits::MESSAGE_BYTES - self.buffer.len()));
+        let room = limits::MESSAGE_BYTES - self.buffer.len();
+        let (kept, over) = bytes.split_at(bytes.len().min(room));
         self.buffer.extend_from_slice(kept);
         self.tail.extend_from_slice(over);
-        self.tail.drain(..self.tail.len().saturating_sub(512));
+        self.tail
+            .drain(..self.tail.len().saturating_sub(TAIL_BYTES));
         self.len += bytes.len() as u64;
     }
 
+    /// Gives out the body or the event that has just ended, and begins the next.
     fn dispatch(&mut self, sink: &mut impl FnMut(Found)) {
         let bytes = std::mem::take(&mut self.buffer);
         let tail = std::mem::take(&mut self.tail);
@@ -147,35 +159,36 @@ impl BodyFramer {
         };
         self.position += piece.len;
         self.line_start = 0;
-        if !self.is_event_stream {
-            return read_payload(piece, &bytes, &tail, &mut |frame: Frame| {
-                sink(Found::Frame(frame))
-            });
+        if self.is_event_stream {
+            self.dispatch_event(piece, &tail, sink);
+        } else {
+            read_payload(piece, &bytes, &tail, sink);
         }
+    }
 
-        let mut own_id = None;
-        if let Some(id) = fields(&bytes, "id").filter(|id| !id.contains(&0)).last() {
-            self.last_event_id = if id.is_empty() {
-                None
-            } else {
-                Some(String::from_utf8_lossy(id).into_owned())
-            };
-            own_id = self.last_event_id.as_deref();
-        }
-        sink(Found::Event(own_id));
-        let data = data(&bytes);
-        match fields(&bytes, "event").last() {
-            None | Some(b"message" | b"") => {
-                read_payload(piece, &data, &tail, &mut |frame: Frame| {
-                    sink(Found::Frame(frame))
-                })
-            }
+    fn dispatch_event(&mut self, event: Piece, tail: &[u8], sink: &mut impl FnMut(Found)) {
+        sink(Found::Event(self.note_id(event.bytes)));
+        let data = data(event.bytes);
+        match fields(event.bytes, "event").last() {
+            None | Some(b"message" | b"") => read_payload(event, &data, tail, sink),
             Some(b"endpoint") => self.endpoint = Some(decode(&data).into_owned()),
             Some(_) => {}
         }
     }
+
+    /// Remembers an event's own id, and returns it. The standard ignores an id with a zero byte.
+    fn note_id(&mut self, event: &[u8]) -> Option<&str> {
+        let id = fields(event, "id").filter(|id| !id.contains(&0)).last()?;
+        self.last_event_id = if id.is_empty() {
+            None
+        } else {
+            Some(String::from_utf8_lossy(id).into_owned())
+        };
+        self.last_event_id.as_deref()
+    }
 }
 
+/// Passes frames on to `sink`, and drops the news of events.
 fn only_frames(sink: &mut impl Sink) -> impl FnMut(Found) {
     move |found| {
         if let Found::Frame(frame) = found {
@@ -184,61 +197,66 @@ fn only_frames(sink: &mut impl Sink) -> impl FnMut(Found) {
     }
 }
 
-/// Gives out what a body or an event carries. `tail` is empty unless that is past the size limit.
-fn read_payload(piece: Piece, data: &[u8], tail: &[u8], sink: &mut impl Sink) {
-    let mut damage = if tail.is_empty() {
-        Damage::NONE
-    } else {
-        Damage::UNREAD
-    };
-    let text = if tail.is_empty() {
-        decode(data)
-    } else {
-        salvage(data, tail).stand_in().into()
-    };
-    if tail.is_empty() && std::str::from_utf8(data).is_err() {
-        damage.add(Damage::NOT_UTF8);
-    }
+/// Gives out the `data` that a body or an event carries. `tail` is empty unless that is past the
+/// size limit.
+fn read_payload(piece: Piece, data: &[u8], tail: &[u8], sink: &mut impl FnMut(Found)) {
+    let (text, damage) = payload_text(data, tail);
     let mut tape = Tape::default();
-    let kind = match tape.read(&text) {
-        Ok(()) if jsonrpc::is_message(tape.root(&text)) => {
-            let json = tape.root(&text);
-            return sink(Frame::Message(Framed {
-                piece,
-                json,
-                damage,
-                lone_surrogate: tape.lone_surrogate,
-            }));
-        }
+    let parsed = tape.read(&text);
+    if parsed.is_ok() && jsonrpc::is_message(tape.root(&text)) {
+        sink(Found::Frame(Frame::Message(Framed {
+            piece,
+            json: tape.root(&text),
+            damage,
+            lone_surrogate: tape.lone_surrogate,
+        })));
+        return;
+    }
+    if text.trim().is_empty() {
+        return;
+    }
+    let kind = match parsed {
         Ok(()) => StrayKind::Json,
-        Err(_) if text.trim().is_empty() => return,
         Err(error) if meant_as_message(data) => StrayKind::Broken(error),
         Err(_) => StrayKind::Text,
     };
-    sink(Frame::Stray(
-        Piece {
-            bytes: data,
-            ..piece
-        },
-        kind,
-    ));
+    let piece = Piece {
+        bytes: data,
+        ..piece
+    };
+    sink(Found::Frame(Frame::Stray(piece, kind)));
+}
+
+/// The text to parse for a payload, and what keeps it from being the payload's own bytes.
+fn payload_text<'a>(data: &'a [u8], tail: &[u8]) -> (Cow<'a, str>, Damage) {
+    if !tail.is_empty() {
+        return (salvage(data, tail).stand_in().into(), Damage::UNREAD);
+    }
+    let damage = match std::str::from_utf8(data) {
+        Ok(_) => Damage::NONE,
+        Err(_) => Damage::NOT_UTF8,
+    };
+    (decode(data), damage)
 }
 
 /// The values of an event's fields of one name. A name with no colon after it has an empty value.
 fn fields<'a>(event: &'a [u8], name: &'a str) -> impl Iterator<Item = &'a [u8]> {
     event
         .split(|&byte| byte == b'\n' || byte == b'\r')
-        .filter_map(move |line| {
-            let rest = line.strip_prefix(name.as_bytes())?;
-            if rest.is_empty() {
-                return Some(rest);
-            }
-            let value = rest.strip_prefix(b":")?;
-            Some(value.strip_prefix(b" ").unwrap_or(value))
-        })
+        .filter_map(move |line| field_value(line, name))
 }
 
-/// What one event carries.
+/// The value on this line, if it is a field of that name.
+fn field_value<'a>(line: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    let rest = line.strip_prefix(name.as_bytes())?;
+    if rest.is_empty() {
+        return Some(rest);
+    }
+    let value = rest.strip_prefix(b":")?;
+    Some(value.strip_prefix(b" ").unwrap_or(value))
+}
+
+/// What one event carries: its `data` fields, joined by newlines.
 pub fn data(event: &[u8]) -> Vec<u8> {
     fields(event, "data").collect::<Vec<_>>().join(&b'\n')
 }
@@ -247,28 +265,33 @@ pub fn data(event: &[u8]) -> Vec<u8> {
 mod tests {
     use super::*;
 
+    fn method_or_kind(frame: Frame) -> String {
+        match frame {
+            Frame::Message(framed) => framed.json.text_at("method").unwrap().into_owned(),
+            Frame::Stray(_, kind) => format!("{kind:?}"),
+            other => panic!("a body has no {other:?}"),
+        }
+    }
+
     #[test]
     fn events_are_found_with_any_line_ending_and_any_cutting() {
         for newline in ["\n", "\r\n", "\r"] {
-            let stream = ": hi\n\nid: 1\ndata:\n\nevent: message\ndata: {\"jsonrpc\":\"2.0\",\ndata: \"method\":\"a\"}\n\ndata: {\"js";
+            let stream = concat!(
+                ": hi\n\n",
+                "id: 1\ndata:\n\n",
+                "event: message\ndata: {\"jsonrpc\":\"2.0\",\ndata: \"method\":\"a\"}\n\n",
+                "data: {\"js",
+            );
             let stream = stream.replace('\n', newline);
             for step in [1, 2, 7, 500] {
-                let (mut framer, mut seen) = (BodyFramer::new(true), Vec::new());
-                let mut sink = |frame: Frame| match frame {
-                    Frame::Message(framed) => {
-                        seen.push(framed.json.text_at("method").unwrap().into_owned())
-                    }
-                    other => seen.push(format!(
-                        "{}",
-                        matches!(other, Frame::Stray(_, StrayKind::Truncated))
-                    )),
-                };
-                stream
-                    .as_bytes()
-                    .chunks(step)
-                    .for_each(|chunk| framer.push(chunk, &mut sink));
+                let mut framer = BodyFramer::new(true);
+                let mut seen = Vec::new();
+                let mut sink = |frame: Frame| seen.push(method_or_kind(frame));
+                for chunk in stream.as_bytes().chunks(step) {
+                    framer.push(chunk, &mut sink);
+                }
                 framer.finish(&mut sink);
-                assert_eq!(seen, ["a", "true"]);
+                assert_eq!(seen, ["a", "Truncated"]);
                 assert_eq!(framer.last_event_id.as_deref(), Some("1"));
             }
         }

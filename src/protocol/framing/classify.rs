@@ -2,90 +2,103 @@
 
 use lazy_regex::bytes_regex;
 
-use super::{BYTE_ORDER_MARK, StrayKind, decode};
+use super::{BYTE_ORDER_MARK, StrayKind, decode, salvage};
 use crate::protocol::json::{Node, SyntaxError, Tape};
 use crate::protocol::{Side, jsonrpc, mcp};
 
-/// Nothing but JSON's white space, perhaps behind a byte-order mark.
+/// How far into a text the keys of an envelope are looked for.
+const HEAD_BYTES: usize = 256;
+/// The same from its end, since some SDKs write `jsonrpc` last.
+const TAIL_BYTES: usize = 128;
+
+/// Whether this is nothing but JSON's white space, perhaps behind a byte-order mark.
 pub fn is_blank(bytes: &[u8]) -> bool {
-    bytes
-        .strip_prefix(BYTE_ORDER_MARK)
-        .unwrap_or(bytes)
+    without_byte_order_mark(bytes)
         .iter()
         .all(|byte| b" \t\r\n".contains(byte))
 }
 
-/// Whether the last line of `bytes` is blank so far.
-pub fn ends_at_line_start(bytes: &[u8]) -> bool {
-    let bytes = &bytes[..bytes.len()
-        - bytes
-            .iter()
-            .rev()
-            .take_while(|byte| b" \t\r".contains(byte))
-            .count()];
-    bytes
-        .strip_suffix(BYTE_ORDER_MARK)
-        .unwrap_or(bytes)
-        .last()
-        .is_none_or(|&byte| byte == b'\n')
+fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
 }
 
-/// With text around it, a value must say `jsonrpc`, and not be a logged copy of what the other side sent.
+/// Whether the last line of `bytes` is blank so far.
+pub fn ends_at_line_start(mut bytes: &[u8]) -> bool {
+    while let [before @ .., b' ' | b'\t' | b'\r'] = bytes {
+        bytes = before;
+    }
+    let bytes = bytes.strip_suffix(BYTE_ORDER_MARK).unwrap_or(bytes);
+    matches!(bytes, [] | [.., b'\n'])
+}
+
+/// Whether a value with text around it is a message. It must say `jsonrpc`, and not be a logged
+/// copy of what the other side sent.
 pub fn is_message_amid_text(json: Node, side: Side) -> bool {
+    let is_own = |member: Node| match member.text_at("method") {
+        Some(method) => !mcp::is_foreign(&method, side),
+        None => true,
+    };
     jsonrpc::is_message(json)
-        && jsonrpc::members(json).all(|member| {
-            member.get("jsonrpc").is_some()
-                && !member
-                    .text_at("method")
-                    .is_some_and(|method| mcp::is_foreign(&method, side))
-        })
+        && jsonrpc::members(json).all(|member| member.get("jsonrpc").is_some() && is_own(member))
 }
 
 /// Whether bytes that do not parse start the way a message does.
 pub fn meant_as_message(bytes: &[u8]) -> bool {
-    let bytes = bytes
-        .strip_prefix(BYTE_ORDER_MARK)
-        .unwrap_or(bytes)
-        .trim_ascii();
-    let (head, tail) = (
-        &bytes[..bytes.len().min(256)],
-        &bytes[bytes.len().saturating_sub(128)..],
+    let bytes = without_byte_order_mark(bytes).trim_ascii();
+    let head = &bytes[..bytes.len().min(HEAD_BYTES)];
+    let tail = &bytes[bytes.len().saturating_sub(TAIL_BYTES)..];
+    let opening_brace = bytes_regex!(
+        r#"(?x-u)
+        ^(?:
+            b?['"]     # a message that was printed as a string, or as Python's bytes
+          | \[\s*      # a batch
+        )?
+        \{"#
     );
-    let opening = bytes_regex!(
-        r#"(?-u)^\[?\s*\{\s*(?:"id"\s*:\s*[^,{]+,\s*)?"(?:(?:result|error|params)"\s*:\s*\{|method"\s*:\s*"[a-z])"#
+    let first_keys = bytes_regex!(
+        r#"(?x-u)
+        ^\[?\s*\{\s*
+        (?: "id"\s*:\s*[^,{]+,\s* )?              # the id may come first
+        (?:
+            "(?:result|error|params)"\s*:\s*\{    # a body
+          | "method"\s*:\s*"[a-z]                 # a method, but not one of HTTP
+        )"#
     );
-    let version = bytes_regex!(r#"(?-u)[{,]\s*[:"']?jsonrpc["']?\s*[:=]"#);
-    bytes_regex!(r"(?-u)^(?:b?['\x22]|\[\s*)?\{").is_match(head)
-        && (opening.is_match(head) || version.is_match(head) || version.is_match(tail))
+    // The key as JSON, Python, JavaScript or Ruby prints it.
+    let jsonrpc_key = bytes_regex!(r#"(?-u)[{,]\s*[:"']?jsonrpc["']?\s*[:=]"#);
+    opening_brace.is_match(head)
+        && (first_keys.is_match(head) || jsonrpc_key.is_match(head) || jsonrpc_key.is_match(tail))
 }
 
 /// Whether these bytes are the start of a message, correct as far as they go.
 pub fn is_cut_message(bytes: &[u8]) -> bool {
-    let has_begun =
-        meant_as_message(bytes) || (bytes.len() > 1 && b"{\"jsonrpc\":".starts_with(bytes));
-    has_begun
-        && Tape::default()
-            .read(&decode(bytes))
-            .is_err_and(|error| error.unfinished)
+    let ends_in_first_key = bytes.len() > 1 && br#"{"jsonrpc":"#.starts_with(bytes);
+    if !meant_as_message(bytes) && !ends_in_first_key {
+        return false;
+    }
+    let parsed = Tape::default().read(&decode(bytes));
+    parsed.is_err_and(|error| error.unfinished)
 }
 
 /// Where these bytes stop being JSON, if they were meant as a message of this side's.
 pub fn broken_message(bytes: &[u8], side: Side, tape: &mut Tape) -> Option<SyntaxError> {
-    if !meant_as_message(bytes)
-        || salvage(bytes, b"")
-            .method
-            .is_some_and(|method| mcp::is_foreign(&method, side))
+    if !meant_as_message(bytes) {
+        return None;
+    }
+    if let Some(method) = salvage(bytes, b"").method
+        && mcp::is_foreign(&method, side)
     {
         return None;
     }
     tape.read(decode(bytes).trim_end()).err()
 }
 
-/// What lines with no message in them are. `torn` remembers a broken message from one call to the next.
+/// What lines with no message in them are. `last_broken` remembers a broken message from one call
+/// to the next, since its rest may follow.
 pub fn stray(
     bytes: &[u8],
     side: Side,
-    torn: &mut Option<SyntaxError>,
+    last_broken: &mut Option<SyntaxError>,
     tape: &mut Tape,
 ) -> StrayKind {
     let trimmed = bytes.trim_ascii();
@@ -93,89 +106,19 @@ pub fn stray(
         return StrayKind::Json;
     }
     if let Some(error) = broken_message(bytes, side, tape) {
-        *torn = Some(error);
+        *last_broken = Some(error);
         return StrayKind::Broken(error);
     }
-    match torn.take() {
-        Some(_) if trimmed.ends_with(b"}") => StrayKind::Remainder,
-        Some(error) if error.unfinished => {
-            *torn = Some(error);
-            StrayKind::Remainder
-        }
-        _ => StrayKind::Text,
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct LengthHeader {
-    pub length: usize,
-    /// The blank line that ends the headers is there.
-    pub complete: bool,
-}
-
-/// Whether these lines are LSP-style headers so far.
-pub fn is_header_block(bytes: &[u8]) -> bool {
-    bytes.len() < 256
-        && matches!(bytes.first(), Some(b'C' | b'c'))
-        && bytes_regex!(
-            r"(?i-u)^(?:content-(?:length:[ \t]*\d+|type:[^\r\n]*)[ \r]*\n){1,2}(?:\r*\n)?$"
-        )
-        .is_match(bytes)
-}
-
-pub fn length_header(bytes: &[u8]) -> Option<LengthHeader> {
-    let digits = is_header_block(bytes)
-        .then(|| bytes_regex!(r"(?i-u)length:[ \t]*(\d+)").captures(bytes))??;
-    let length = std::str::from_utf8(&digits[1]).ok()?.parse().ok()?;
-    Some(LengthHeader {
-        length,
-        complete: bytes_regex!(r"\n\r*\n$").is_match(bytes),
-    })
-}
-
-/// What can be read off the two ends of a message that cannot be parsed.
-#[derive(Debug, Default)]
-pub struct Salvage {
-    /// As JSON text.
-    pub id: Option<String>,
-    pub method: Option<String>,
-}
-
-pub fn salvage(head: &[u8], tail: &[u8]) -> Salvage {
-    // Only what stands outside nested objects belongs to the envelope.
-    let head = head[..head.len().min(1024)]
-        .split(|&byte| byte == b'{')
-        .nth(1)
-        .unwrap_or_default();
-    let tail = tail[tail.len().saturating_sub(1024)..]
-        .rsplit(|&byte| byte == b'}')
-        .nth(1)
-        .unwrap_or_default();
-    let find = |pattern: &regex::bytes::Regex| {
-        let found = pattern.captures(head).or_else(|| pattern.captures(tail))?;
-        Some(String::from_utf8_lossy(&found[1]).replace('\'', "\""))
+    let Some(error) = last_broken.take() else {
+        return StrayKind::Text;
     };
-    Salvage {
-        id: find(bytes_regex!(
-            r#"(?-u)\bid["']?\s*:\s*(-?\d+|["'][\w.:-]*["'])"#
-        )),
-        method: find(bytes_regex!(
-            r#"(?-u)\bmethod["']?\s*:\s*["']([\w/.$-]+)["']"#
-        )),
+    if trimmed.ends_with(b"}") {
+        return StrayKind::Remainder;
     }
-}
-
-impl Salvage {
-    /// A small message with the same id and method.
-    pub fn stand_in(&self) -> String {
-        let id = self
-            .id
-            .as_ref()
-            .map(|id| format!(",\"id\":{id}"))
-            .unwrap_or_default();
-        match &self.method {
-            Some(method) => format!(r#"{{"jsonrpc":"2.0"{id},"method":"{method}"}}"#),
-            None => format!(r#"{{"jsonrpc":"2.0"{id},"result":{{}}}}"#),
-        }
+    if error.unfinished {
+        // The closing brace is still to come.
+        *last_broken = Some(error);
+        return StrayKind::Remainder;
     }
+    StrayKind::Text
 }

@@ -4,45 +4,69 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+/// U+FEFF in UTF-8, which some runtimes on Windows write ahead of their first output.
 pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// Which UTF-16 a line is in, if any: it has that byte-order mark, or starts with ASCII and zero bytes in turn.
+/// Which UTF-16 a line is in, if any: it has that byte-order mark, or starts with ASCII and zero
+/// bytes in turn.
 pub fn utf16(line: &[u8]) -> Option<&'static Encoding> {
-    let alternates = |zero: usize| {
-        line.len() >= 2
-            && line
-                .chunks_exact(2)
-                .take(2)
-                .all(|unit| unit[zero] == 0 && unit[1 - zero] != 0)
-    };
-    match Encoding::for_bom(line) {
-        Some((encoding, _)) => (encoding != UTF_8).then_some(encoding),
-        None if alternates(1) => Some(UTF_16LE),
-        None => alternates(0).then_some(UTF_16BE),
+    if let Some((encoding, _)) = Encoding::for_bom(line) {
+        return if encoding == UTF_8 {
+            None
+        } else {
+            Some(encoding)
+        };
+    }
+    if line.len() < 2 {
+        return None;
+    }
+    let first_units = || line.chunks_exact(2).take(2);
+    if first_units().all(|unit| unit[0] != 0 && unit[1] == 0) {
+        Some(UTF_16LE)
+    } else if first_units().all(|unit| unit[0] == 0 && unit[1] != 0) {
+        Some(UTF_16BE)
+    } else {
+        None
     }
 }
 
-/// Where the line ends, given a byte 0x0A at `newline`. `Some(None)` if that byte is half of some other UTF-16
-/// character, and `None` if the next byte must tell.
-pub fn line_end(line: &[u8], newline: usize) -> Option<Option<usize>> {
-    let Some(encoding) = utf16(&line[..newline]) else {
-        return Some(Some(newline + 1));
+/// What a byte 0x0A turns out to be.
+pub enum LineFeed {
+    /// It ends its line, and the next line starts at this position.
+    EndsLine(usize),
+    /// It is half of some other UTF-16 character.
+    OtherCharacter,
+    /// The next byte must tell, and has not come.
+    Undecided,
+}
+
+/// Says what the byte 0x0A at position `at` of `line` is.
+pub fn line_feed(line: &[u8], at: usize) -> LineFeed {
+    let before = &line[..at];
+    let Some(encoding) = utf16(before) else {
+        return LineFeed::EndsLine(at + 1);
     };
     // A UTF-8 message that follows UTF-16 text still ends its line.
-    if line[..newline].ends_with(b"}") {
-        return Some(Some(newline + 1));
+    if before.ends_with(b"}") {
+        return LineFeed::EndsLine(at + 1);
     }
-    Some(match newline % 2 {
-        0 if encoding == UTF_16LE => (*line.get(newline + 1)? == 0).then_some(newline + 2),
-        1 if encoding == UTF_16BE => (line[newline - 1] == 0).then_some(newline + 1),
-        _ => None,
-    })
+    let starts_unit = at.is_multiple_of(2);
+    if encoding == UTF_16LE && starts_unit {
+        return match line.get(at + 1) {
+            Some(0) => LineFeed::EndsLine(at + 2),
+            Some(_) => LineFeed::OtherCharacter,
+            None => LineFeed::Undecided,
+        };
+    }
+    if encoding == UTF_16BE && !starts_unit && before.ends_with(&[0]) {
+        return LineFeed::EndsLine(at + 1);
+    }
+    LineFeed::OtherCharacter
 }
 
 /// The text that a peer meant by these bytes, as far as it can be told.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    utf16(bytes)
-        .unwrap_or(UTF_8)
-        .decode_with_bom_removal(bytes)
-        .0
+    let encoding = utf16(bytes).unwrap_or(UTF_8);
+    let (text, _had_errors) = encoding.decode_with_bom_removal(bytes);
+    text
 }

@@ -1,9 +1,12 @@
-//! Follows brackets and strings through bytes that may not be JSON, to find where a value could end.
+//! Follows brackets and strings through bytes that may not be JSON, to find where a value could
+//! end.
 
 use std::ops::Range;
 
-use super::encoding;
+use super::encoding::{self, LineFeed};
+use crate::protocol::syntax::skip_plain;
 
+/// A place at which a frame may end.
 pub enum Stop {
     /// Balanced brackets.
     Value(Range<usize>),
@@ -13,14 +16,19 @@ pub enum Stop {
     Restart(usize),
 }
 
+/// How far some bytes have been followed. It keeps its place, so that each is looked at once.
 #[derive(Default)]
 pub struct Scanner {
+    /// The next byte to look at.
     at: usize,
     line_start: usize,
     line_has_text: bool,
+    /// Where the outermost open bracket stands.
     value_start: usize,
+    /// How many brackets are open.
     depth: usize,
     in_string: bool,
+    /// The last byte was a backslash that escapes the next.
     escaped: bool,
     /// The last byte outside a string that was not white space.
     previous: u8,
@@ -29,83 +37,110 @@ pub struct Scanner {
 impl Scanner {
     /// Where the value whose brackets are still open began.
     pub fn open_value(&self) -> Option<usize> {
-        (self.depth > 0).then_some(self.value_start)
+        if self.depth > 0 {
+            Some(self.value_start)
+        } else {
+            None
+        }
     }
 
+    /// Whether a string of the open value has begun and not ended.
     pub fn in_string(&self) -> bool {
         self.in_string
     }
 
-    /// Whether a brace that is not indented can be part of the open value. Directly in an outer array it is not taken
-    /// to be: a stray `[` must not swallow the messages after it.
-    fn may_nest(&self, bytes: &[u8], previous: u8) -> bool {
-        b"[,:".contains(&previous) && (self.depth, bytes[self.value_start]) != (1, b'[')
-    }
-
-    /// Goes on from where the last call stopped. `bytes` must only have grown since.
+    /// Finds the next stop, going on from the last. `bytes` must only have grown since.
     pub fn advance(&mut self, bytes: &[u8]) -> Option<Stop> {
         loop {
             if self.in_string && !self.escaped {
-                self.at = crate::protocol::syntax::skip_plain(bytes, self.at);
+                self.at = skip_plain(bytes, self.at);
             }
-            let (index, byte) = (self.at, *bytes.get(self.at)?);
+            let index = self.at;
+            let byte = *bytes.get(index)?;
             if byte == b'\n' {
-                let Some(end) = encoding::line_end(bytes, index)? else {
-                    self.at += 1;
-                    continue;
-                };
-                (self.at, self.line_has_text) = (end, false);
-                return Some(Stop::Newline(
-                    std::mem::replace(&mut self.line_start, end)..end,
-                ));
+                match encoding::line_feed(bytes, index) {
+                    LineFeed::EndsLine(end) => return Some(self.end_line(end)),
+                    LineFeed::Undecided => return None,
+                    LineFeed::OtherCharacter => self.at += 1,
+                }
+                continue;
             }
             self.at += 1;
             if self.in_string {
                 self.in_string = self.escaped || byte != b'"';
                 self.escaped = !self.escaped && byte == b'\\';
-                continue;
-            }
-            if byte.is_ascii_whitespace() {
-                continue;
-            }
-            let previous = std::mem::replace(&mut self.previous, byte);
-            let starts_line = !std::mem::replace(&mut self.line_has_text, true);
-            match (byte, self.depth) {
-                (b'{', 0) => (self.value_start, self.depth) = (index, 1),
-                (b'[', 0) if starts_line => (self.value_start, self.depth) = (index, 1),
-                (_, 0) => {}
-                (b'{', _) if index == self.line_start && !self.may_nest(bytes, previous) => {
-                    return Some(Stop::Restart(index));
-                }
-                (b'{' | b'[', _) => self.depth += 1,
-                (b'}' | b']', 1) => {
-                    self.depth = 0;
-                    return Some(Stop::Value(self.value_start..self.at));
-                }
-                (b'}' | b']', _) => self.depth -= 1,
-                (b'"', _) => self.in_string = true,
-                _ => {}
+            } else if !byte.is_ascii_whitespace()
+                && let Some(stop) = self.follow_brackets(bytes, index)
+            {
+                return Some(stop);
             }
         }
     }
+
+    fn end_line(&mut self, end: usize) -> Stop {
+        let line = self.line_start..end;
+        self.at = end;
+        self.line_start = end;
+        self.line_has_text = false;
+        Stop::Newline(line)
+    }
+
+    /// Takes in the byte at `index`, which is no white space and in no string.
+    #[inline(always)]
+    fn follow_brackets(&mut self, bytes: &[u8], index: usize) -> Option<Stop> {
+        let byte = bytes[index];
+        let previous = std::mem::replace(&mut self.previous, byte);
+        let starts_line = !std::mem::replace(&mut self.line_has_text, true);
+        if self.depth == 0 {
+            if byte == b'{' || (byte == b'[' && starts_line) {
+                self.value_start = index;
+                self.depth = 1;
+            }
+            return None;
+        }
+        match byte {
+            b'{' if index == self.line_start && !self.may_nest(bytes, previous) => {
+                return Some(Stop::Restart(index));
+            }
+            b'{' | b'[' => self.depth += 1,
+            b'}' | b']' => {
+                self.depth -= 1;
+                if self.depth == 0 {
+                    return Some(Stop::Value(self.value_start..index + 1));
+                }
+            }
+            b'"' => self.in_string = true,
+            _ => {}
+        }
+        None
+    }
+
+    /// Whether a brace that is not indented can be part of the open value. Directly in an outer
+    /// array it is not taken to be: a stray `[` must not swallow the messages after it.
+    fn may_nest(&self, bytes: &[u8], previous: u8) -> bool {
+        let is_value_due = b"[,:".contains(&previous);
+        let is_in_outer_array = self.depth == 1 && bytes[self.value_start] == b'[';
+        is_value_due && !is_in_outer_array
+    }
 }
 
-/// The balanced braces that `bytes` ends with, found from the end so that nothing before them can interfere.
+/// The balanced braces that `bytes` ends with, found from the end so that nothing before them can
+/// interfere.
 pub fn last_object(bytes: &[u8]) -> Option<Range<usize>> {
-    let bytes = Some(bytes.trim_ascii_end()).filter(|bytes| bytes.ends_with(b"}"))?;
-    let (mut depth, mut in_string) = (0usize, false);
+    let bytes = bytes.trim_ascii_end();
+    if !bytes.ends_with(b"}") {
+        return None;
+    }
+    let mut depth = 0usize;
+    let mut in_string = false;
     for (index, &byte) in bytes.iter().enumerate().rev() {
+        if byte == b'"' && !is_escaped(bytes, index) {
+            in_string = !in_string;
+        }
+        if in_string {
+            continue;
+        }
         match byte {
-            b'"' => {
-                in_string ^= bytes[..index]
-                    .iter()
-                    .rev()
-                    .take_while(|&&byte| byte == b'\\')
-                    .count()
-                    % 2
-                    == 0
-            }
-            _ if in_string => {}
             b'}' => depth += 1,
             b'{' if depth == 1 => return Some(index..bytes.len()),
             b'{' => depth -= 1,
@@ -113,4 +148,10 @@ pub fn last_object(bytes: &[u8]) -> Option<Range<usize>> {
         }
     }
     None
+}
+
+/// Whether an odd number of backslashes stands before `index`.
+fn is_escaped(bytes: &[u8], index: usize) -> bool {
+    let before = bytes[..index].iter().rev();
+    before.take_while(|&&byte| byte == b'\\').count() % 2 == 1
 }

@@ -3,22 +3,27 @@
 /// What a string must hold. Each test is as lenient as the SDKs' own.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
+    /// Binary data, such as an image.
     Base64,
+    /// A URI of any scheme.
     Uri,
+    /// A `file://` URI, as a root must be.
     FileUri,
 }
 
 impl Format {
+    /// Whether a string's decoded text has this format.
     pub(super) fn fits(self, text: &str) -> bool {
         match self {
             Self::Base64 => is_base64(text),
-            Self::Uri => scheme(text).is_some(),
+            Self::Uri => has_scheme(text),
             Self::FileUri => text
                 .get(.."file://".len())
                 .is_some_and(|start| start.eq_ignore_ascii_case("file://")),
         }
     }
 
+    /// The format in a few words that can follow "must be".
     pub(super) fn describe(self) -> &'static str {
         match self {
             Self::Base64 => "plain base64, with no data: prefix",
@@ -40,15 +45,19 @@ fn is_base64(text: &str) -> bool {
     } else {
         body.bytes().filter(u8::is_ascii_whitespace).count()
     };
-    digits + spaces == body.len()
-        && matches!((digits % 4, padding), (0, 0) | (2, 0 | 2) | (3, 0 | 1))
+    // Padding fills the last group of four digits. One digit alone holds no whole byte.
+    let ends_well = match digits % 4 {
+        0 => padding == 0,
+        1 => false,
+        in_last_group => padding == 0 || in_last_group + padding == 4,
+    };
+    digits + spaces == body.len() && ends_well
 }
 
-fn scheme(uri: &str) -> Option<&str> {
-    let (scheme, _) = uri.split_once(':')?;
-    let is_valid = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-        && scheme
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
-    is_valid.then_some(scheme)
+fn has_scheme(uri: &str) -> bool {
+    let Some((scheme, _)) = uri.split_once(':') else {
+        return false;
+    };
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte);
+    scheme.starts_with(|c: char| c.is_ascii_alphabetic()) && scheme.bytes().all(is_allowed)
 }

@@ -1,9 +1,8 @@
 //! Says whether a tool's schema is valid JSON Schema.
 //!
-//! Compiling the schema would not tell: that also fails on legal ones, such as those with a remote `$ref` or a
-//! lookahead in a pattern. Unknown keywords, formats and patterns are never judged here, and nothing is fetched.
-
-use std::borrow::Cow;
+//! Compiling the schema would not tell: that also fails on legal ones, such as those with a remote
+//! `$ref` or a lookahead in a pattern. Unknown keywords, formats and patterns are never judged
+//! here, and nothing is fetched.
 
 use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashSet;
@@ -11,9 +10,11 @@ use rustc_hash::FxHashSet;
 use super::Strings;
 use crate::protocol::json::{Node, Type};
 
-/// The references of a schema with more keys and values than this are not followed, since each is a search.
+/// The references of a schema with more keys and values than this are not followed, since each is a
+/// search.
 const LARGEST_SEARCHED: usize = 50_000;
 
+/// The words that `type` may hold.
 const TYPES: [&str; 7] = [
     "string", "number", "integer", "boolean", "object", "array", "null",
 ];
@@ -21,11 +22,13 @@ const TYPES: [&str; 7] = [
 /// A value in a schema that its keyword does not allow.
 #[derive(Debug)]
 pub struct Flaw<'a> {
+    /// The wrong value.
     pub at: Node<'a>,
     /// What the value must be, such as "an array".
     pub expected: &'static str,
 }
 
+/// A version of JSON Schema.
 #[derive(Clone, Copy, PartialEq)]
 enum Dialect {
     Draft4,
@@ -38,7 +41,7 @@ enum Dialect {
 }
 
 impl Dialect {
-    /// `None` for one whose rules are unknown.
+    /// The dialect that a schema's `$schema` names. `None` for one whose rules are unknown.
     fn of(schema: Node) -> Option<Self> {
         let Some(name) = schema.text_at("$schema") else {
             return Some(Self::Unstated);
@@ -96,7 +99,9 @@ impl Dialect {
 /// The kinds of value that keywords take.
 #[derive(Clone, Copy)]
 enum Takes {
+    /// The name of a type, or a list of them.
     Types,
+    /// A list of different strings.
     Names,
     Array,
     Reference,
@@ -110,50 +115,68 @@ enum Takes {
     SchemaOrList,
     SchemaList,
     SchemaMap,
+    /// A map of schemas that apply only where a reference leads to them.
     Definitions,
 }
 
 impl Takes {
-    /// What `value` should have been, if it is wrong. Subschemas are left to the walk.
-    fn objection(self, value: Node) -> Option<&'static str> {
+    /// Whether `value` is of this kind. Subschemas are left to the walk.
+    fn allows(self, value: Node) -> bool {
         let kind = value.kind();
-        let is_type = |name: Node| TYPES.iter().any(|known| name.is(known));
-        let has_items = value.items().next().is_some();
-        let (fits, expected) = match self {
-            Self::Types => (
-                is_type(value)
-                    || (has_items && value.items().all(is_type) && is_set_of_strings(value)),
-                "string, number, integer, boolean, object, array or null, or an array of different ones",
-            ),
-            Self::Names => (
-                is_set_of_strings(value),
-                "an array of different property names",
-            ),
-            Self::Array => (kind == Type::Array, "an array"),
-            Self::Reference | Self::Text => (kind == Type::String, "a string"),
-            Self::Flag => (kind == Type::Bool, "true or false"),
-            Self::Number => (kind == Type::Number, "a number"),
-            Self::NumberOrFlag => (matches!(kind, Type::Number | Type::Bool), "a number"),
-            Self::Positive => (
-                value.as_f64().is_some_and(|number| number > 0.0),
-                "a number above 0",
-            ),
-            Self::Count => (
-                value
-                    .as_f64()
-                    .is_some_and(|number| number >= 0.0 && number.floor() == number),
-                "an integer of 0 or more",
-            ),
-            Self::Schema | Self::SchemaOrList => return None,
-            Self::SchemaList => (has_items, "an array of one or more schemas"),
-            Self::SchemaMap | Self::Definitions => {
-                (kind == Type::Object, "an object whose values are schemas")
+        match self {
+            Self::Types => is_type_name(value) || is_list_of_type_names(value),
+            Self::Names => is_set_of_strings(value),
+            Self::Array => kind == Type::Array,
+            Self::Reference | Self::Text => kind == Type::String,
+            Self::Flag => kind == Type::Bool,
+            Self::Number => kind == Type::Number,
+            Self::NumberOrFlag => matches!(kind, Type::Number | Type::Bool),
+            Self::Positive => value.as_f64().is_some_and(|number| number > 0.0),
+            Self::Count => value.as_f64().is_some_and(is_count),
+            Self::Schema | Self::SchemaOrList => true,
+            Self::SchemaList => has_items(value),
+            Self::SchemaMap | Self::Definitions => kind == Type::Object,
+        }
+    }
+
+    /// This kind in a few words that can follow "must be".
+    fn describe(self) -> &'static str {
+        match self {
+            Self::Types => {
+                "string, number, integer, boolean, object, array or null, \
+                 or an array of different ones"
             }
-        };
-        (!fits).then_some(expected)
+            Self::Names => "an array of different property names",
+            Self::Array => "an array",
+            Self::Reference | Self::Text => "a string",
+            Self::Flag => "true or false",
+            Self::Number | Self::NumberOrFlag => "a number",
+            Self::Positive => "a number above 0",
+            Self::Count => "an integer of 0 or more",
+            Self::Schema | Self::SchemaOrList => "a schema: an object, true or false",
+            Self::SchemaList => "an array of one or more schemas",
+            Self::SchemaMap | Self::Definitions => "an object whose values are schemas",
+        }
     }
 }
 
+fn is_count(number: f64) -> bool {
+    number >= 0.0 && number.floor() == number
+}
+
+fn has_items(list: Node) -> bool {
+    list.items().next().is_some()
+}
+
+fn is_type_name(name: Node) -> bool {
+    TYPES.iter().any(|known| name.is(known))
+}
+
+fn is_list_of_type_names(list: Node) -> bool {
+    has_items(list) && list.items().all(is_type_name) && is_set_of_strings(list)
+}
+
+/// Whether this is an array of strings, no two of which are equal.
 fn is_set_of_strings(list: Node) -> bool {
     let mut seen = FxHashSet::default();
     list.kind() == Type::Array
@@ -176,17 +199,20 @@ pub fn find_flaw(schema: Node, strings: Strings) -> Option<Flaw> {
     walk.run().err()
 }
 
-/// An `$id` below the root changes what the references under it are relative to.
+/// Whether there is an `$id` below the root, which changes what the references under it are
+/// relative to.
 fn has_inner_id(schema: Node) -> bool {
     let has_id = |node: Node| ["$id", "id"].iter().any(|key| node.text_at(key).is_some());
     schema.descendants().skip(1).any(has_id)
 }
 
+/// Visits each subschema once, with no recursion, and stops at the first flaw.
 struct Walk<'a> {
     root: Node<'a>,
     dialect: Dialect,
     strings: Strings,
     follows_references: bool,
+    /// The subschemas still to be visited.
     pending: Vec<Node<'a>>,
     /// These wait until all that is in use has been visited.
     definitions: Vec<Node<'a>>,
@@ -211,9 +237,10 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Checks the keywords of one schema, and queues its subschemas.
     fn visit(&mut self, schema: Node<'a>) -> Result<(), Flaw<'a>> {
         if !matches!(schema.kind(), Type::Object | Type::Bool) {
-            return self.object_to(schema, "a schema: an object, true or false");
+            return self.flaw_unless_masked(schema, Takes::Schema.describe());
         }
         // A subschema may name a dialect of its own.
         if schema.get("$schema").is_some() && Dialect::of(schema) != Some(self.dialect) {
@@ -223,26 +250,32 @@ impl<'a> Walk<'a> {
             let Some(takes) = self.dialect.value_of(&keyword.as_str().unwrap_or_default()) else {
                 continue;
             };
-            if let Some(expected) = takes.objection(value) {
-                self.object_to(value, expected)?;
-                continue;
-            }
-            let members = value.members().map(|(_, member)| member);
-            match takes {
-                Takes::SchemaList | Takes::SchemaOrList if value.kind() == Type::Array => {
-                    self.pending.extend(value.items());
-                }
-                Takes::Schema | Takes::SchemaOrList => self.pending.push(value),
-                Takes::SchemaMap => self.pending.extend(members),
-                Takes::Definitions => self.definitions.extend(members),
-                Takes::Reference if self.follows_references => self.follow(value)?,
-                _ => {}
+            if takes.allows(value) {
+                self.queue_subschemas(takes, value)?;
+            } else {
+                self.flaw_unless_masked(value, takes.describe())?;
             }
         }
         Ok(())
     }
 
-    /// Only a JSON pointer into the schema itself is followed.
+    /// Queues the schemas that a keyword's value holds or refers to.
+    fn queue_subschemas(&mut self, takes: Takes, value: Node<'a>) -> Result<(), Flaw<'a>> {
+        let members = value.members().map(|(_, member)| member);
+        match takes {
+            Takes::SchemaList | Takes::SchemaOrList if value.kind() == Type::Array => {
+                self.pending.extend(value.items());
+            }
+            Takes::Schema | Takes::SchemaOrList => self.pending.push(value),
+            Takes::SchemaMap => self.pending.extend(members),
+            Takes::Definitions => self.definitions.extend(members),
+            Takes::Reference if self.follows_references => self.follow(value)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Queues what a `$ref` points to. Only a JSON pointer into the schema itself is followed.
     fn follow(&mut self, reference: Node<'a>) -> Result<(), Flaw<'a>> {
         let text = reference.as_str().unwrap_or_default();
         let Some(pointer) = text.strip_prefix("#/") else {
@@ -250,17 +283,17 @@ impl<'a> Walk<'a> {
         };
         let decoded = percent_decode_str(pointer).decode_utf8_lossy();
         // Some writers do not encode a name that has a percent sign.
-        let target = [decoded, Cow::from(pointer)]
-            .iter()
-            .find_map(|pointer| resolve(self.root, pointer));
-        match target {
-            Some(target) => self.pending.push(target),
-            None => self.object_to(reference, "a reference to a part of the schema that exists")?,
-        }
+        let target = resolve(self.root, &decoded).or_else(|| resolve(self.root, pointer));
+        let Some(target) = target else {
+            let expected = "a reference to a part of the schema that exists";
+            return self.flaw_unless_masked(reference, expected);
+        };
+        self.pending.push(target);
         Ok(())
     }
 
-    fn object_to(&self, at: Node<'a>, expected: &'static str) -> Result<(), Flaw<'a>> {
+    /// A masked value may have been right as it was sent.
+    fn flaw_unless_masked(&self, at: Node<'a>, expected: &'static str) -> Result<(), Flaw<'a>> {
         if self.strings.is_masked(at.raw()) {
             Ok(())
         } else {
@@ -269,12 +302,9 @@ impl<'a> Walk<'a> {
     }
 }
 
+/// The part of `root` that a JSON pointer, without its first slash, leads to.
 fn resolve<'a>(root: Node<'a>, pointer: &str) -> Option<Node<'a>> {
-    pointer.split('/').try_fold(root, |node, step| {
-        let key = step.replace("~1", "/").replace("~0", "~");
-        node.get(&key)
-            .or_else(|| node.items().nth(key.parse().ok()?))
-    })
+    pointer.split('/').try_fold(root, Node::pointer_step)
 }
 
 #[cfg(test)]
@@ -286,12 +316,14 @@ mod tests {
 
     #[test]
     fn we_agree_with_the_meta_schemas() {
-        let keywords = "type required enum title description pattern format uniqueItems minimum maximum multipleOf \
-            minLength maxItems minProperties exclusiveMinimum items not additionalProperties additionalItems allOf \
-            oneOf properties patternProperties definitions examples contains propertyNames if else $defs \
-            dependentSchemas minContains unevaluatedItems prefixItems default const x-unknown";
+        let keywords = "type required enum title description pattern format uniqueItems minimum \
+            maximum multipleOf minLength maxItems minProperties exclusiveMinimum items not \
+            additionalProperties additionalItems allOf oneOf properties patternProperties \
+            definitions examples contains propertyNames if else $defs dependentSchemas \
+            minContains unevaluatedItems prefixItems default const x-unknown";
         let values = json!([
-            null, true, 0, 2, -1, 1.5, "string", "str", ["string", "null"], ["a"], [{}], [{"type": 1}],
+            null, true, 0, 2, -1, 1.5, "string", "str",
+            ["string", "null"], ["a"], [{}], [{"type": 1}],
             {}, {"a": {}}, {"a": 1}, {"type": "str"}, {"a": {"type": "str"}}
         ]);
         let dialects = [

@@ -1,119 +1,147 @@
-//! Reads shapes.txt, once for each revision that is used.
+//! Reads shapes.txt, once for each revision that is used. That file starts with its own syntax.
 
 use std::iter::Peekable;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::{Field, Format, Method, Revision, Shape, Side, Type};
+use super::check::Field;
+use super::format::Format;
+use super::{Method, Shape};
+use crate::protocol::Side;
+use crate::protocol::json::Type;
+use crate::protocol::mcp::Revision;
 
+/// All that one revision defines.
 #[derive(Default)]
 pub struct Table {
+    /// The shapes that are defined as `Name = …`.
     pub named: FxHashMap<&'static str, Shape>,
+    /// The requests and notifications, by their method.
     pub methods: FxHashMap<&'static str, Method>,
 }
 
+/// A revision's table, which is read when it is first asked for.
 pub fn of(revision: Revision) -> &'static Table {
     static TABLES: [OnceLock<Table>; Revision::ALL.len()] = [const { OnceLock::new() }; _];
-    TABLES[revision as usize].get_or_init(|| {
-        let lines = include_str!("shapes.txt")
-            .lines()
-            .filter(|line| !line.starts_with('#'));
-        let words = lines
-            .flat_map(str::split_whitespace)
-            .flat_map(split_brackets)
-            .peekable();
-        Parser {
-            words,
-            revision: revision as u8 + b'1',
-            table: Table::default(),
-        }
-        .table()
-    })
+    TABLES[revision as usize].get_or_init(|| read(revision))
 }
 
+fn read(revision: Revision) -> Table {
+    let words = include_str!("shapes.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .flat_map(str::split_whitespace)
+        .flat_map(split_brackets);
+    let mut parser = Parser {
+        words: words.peekable(),
+        revision: revision as u8 + b'1',
+        table: Table::default(),
+    };
+    while parser.words.peek().is_some() {
+        parser.definition();
+    }
+    parser.table
+}
+
+/// Makes each bracket a word of its own: `[Role]` becomes `[`, `Role` and `]`.
 fn split_brackets(word: &'static str) -> impl Iterator<Item = &'static str> {
     const BRACKETS: [char; 4] = ['{', '}', '[', ']'];
+    let text_and_bracket = |piece: &'static str| {
+        let text = piece.trim_end_matches(BRACKETS);
+        [text, &piece[text.len()..]]
+    };
     word.split_inclusive(BRACKETS)
-        .flat_map(|piece| <[&str; 2]>::from(piece.split_at(piece.trim_end_matches(BRACKETS).len())))
+        .flat_map(text_and_bracket)
         .filter(|piece| !piece.is_empty())
 }
 
+/// Builds one revision's table from the file's words. The file is ours, so a mistake in it panics.
 struct Parser<Words: Iterator> {
     words: Peekable<Words>,
-    /// The digit that stands for the revision.
+    /// The ASCII digit that stands for the revision.
     revision: u8,
     table: Table,
 }
 
 impl<Words: Iterator<Item = &'static str>> Parser<Words> {
-    fn table(mut self) -> Table {
-        while self.words.peek().is_some() {
-            let applies = self.gate();
-            let first = self.word();
-            if self.eat("=") {
-                let shape = self.shape();
-                self.table.named.insert(first, shape);
-                continue;
-            }
-            let sender = [Side::Client, Side::Server]
-                .into_iter()
-                .find(|side| side.to_string() == first);
-            let (name, params) = (self.word(), self.shape());
-            let result = self.eat("->").then(|| self.shape());
-            if applies {
-                self.table.methods.insert(
-                    name,
-                    Method {
-                        sender,
-                        params,
-                        result,
-                    },
-                );
-            }
+    /// Reads `Name = shape`, or `sender method params -> result`.
+    fn definition(&mut self) {
+        let applies = self.applies();
+        let first = self.word();
+        if self.eat("=") {
+            let shape = self.shape();
+            self.table.named.insert(first, shape);
+            return;
         }
-        self.table
+        let sender = match first {
+            "client" => Some(Side::Client),
+            "server" => Some(Side::Server),
+            _ => None,
+        };
+        let name = self.word();
+        let params = self.shape();
+        let result = if self.eat("->") {
+            Some(self.shape())
+        } else {
+            None
+        };
+        if applies {
+            let method = Method {
+                sender,
+                params,
+                result,
+            };
+            self.table.methods.insert(name, method);
+        }
     }
 
+    /// Takes the next word.
     fn word(&mut self) -> &'static str {
         self.words
             .next()
             .expect("shapes.txt does not end inside a definition")
     }
 
+    /// Takes the next word if it is this one, and says whether it was.
     fn eat(&mut self, word: &str) -> bool {
         self.words.next_if(|next| *next == word).is_some()
     }
 
-    /// Whether what follows applies to this revision.
-    fn gate(&mut self) -> bool {
-        match self
-            .words
-            .next_if(|word| word.starts_with('@'))
-            .map(str::as_bytes)
-        {
-            Some(&[_, first, b'+']) => self.revision >= first,
-            Some(&[_, first, b'-', last]) => (first..=last).contains(&self.revision),
-            Some(only) => only[1] == self.revision,
-            None => true,
+    /// Reads a limit such as `@3+`, if one is next, and says whether what follows applies to this
+    /// revision.
+    fn applies(&mut self) -> bool {
+        let Some(limit) = self.words.next_if(|word| word.starts_with('@')) else {
+            return true;
+        };
+        match *limit.as_bytes() {
+            [b'@', first, b'+'] => self.revision >= first,
+            [b'@', first, b'-', last] => (first..=last).contains(&self.revision),
+            [b'@', only] => self.revision == only,
+            _ => panic!("{limit} in shapes.txt names no revisions"),
         }
     }
 
+    /// Reads one alternative, or several with `|` between them.
     fn shape(&mut self) -> Shape {
         let mut shapes = Vec::new();
         loop {
-            match (self.gate(), self.alternative()) {
-                (true, Shape::Either(nested)) => shapes.extend(nested),
-                (true, shape) => shapes.push(shape),
-                (false, _) => {}
+            let applies = self.applies();
+            let alternative = self.alternative();
+            if applies {
+                match alternative {
+                    Shape::Either(nested) => shapes.extend(nested),
+                    shape => shapes.push(shape),
+                }
             }
             if !self.eat("|") {
-                return if shapes.len() == 1 {
-                    shapes.remove(0)
-                } else {
-                    Shape::Either(shapes)
-                };
+                break;
             }
+        }
+        if shapes.len() == 1 {
+            shapes.remove(0)
+        } else {
+            Shape::Either(shapes)
         }
     }
 
@@ -130,49 +158,56 @@ impl<Words: Iterator<Item = &'static str>> Parser<Words> {
             "integer" => Shape::Integer,
             "count" => Shape::Count,
             "fraction" => Shape::Fraction,
-            "[" => {
-                let item = Box::new(self.shape());
-                let most = self
-                    .words
-                    .next_if(|word| *word != "]")
-                    .and_then(|most| most.parse().ok());
-                self.word();
-                Shape::List {
-                    item,
-                    most: most.unwrap_or(usize::MAX),
-                }
-            }
+            "[" => self.list(),
             "{" => self.object(),
             literal if literal.starts_with('\'') => Shape::Literal(literal.trim_matches('\'')),
             name => self.table.named[name].clone(),
         }
     }
 
+    /// Reads what follows `[`: the shape of an element, perhaps how many there may be, and `]`.
+    fn list(&mut self) -> Shape {
+        let item = Box::new(self.shape());
+        let most = match self.words.next_if(|word| *word != "]") {
+            Some(number) => number.parse().unwrap_or(usize::MAX),
+            None => usize::MAX,
+        };
+        let _closing_bracket = self.word();
+        Shape::List { item, most }
+    }
+
+    /// Reads what follows `{`, up to and with its `}`.
     fn object(&mut self) -> Shape {
-        let (mut fields, mut others) = (Vec::new(), None);
+        let mut fields = Vec::new();
+        let mut others = None;
         while !self.eat("}") {
-            let (applies, word) = (self.gate(), self.word());
-            if let Some(Shape::Object {
-                fields: inherited, ..
-            }) = word.strip_prefix("..").map(|name| &self.table.named[name])
+            let applies = self.applies();
+            let word = self.word();
+            if let Some(name) = word.strip_prefix("..")
+                && let Shape::Object {
+                    fields: inherited, ..
+                } = &self.table.named[name]
             {
-                fields.extend(inherited.iter().cloned());
+                fields.extend_from_slice(inherited);
                 continue;
             }
             let shape = self.shape();
             if word == "*:" {
                 others = Some(Box::new(shape));
             } else if applies {
-                let key = word
-                    .trim_end_matches(['?', ':'])
-                    .replace('~', "io.modelcontextprotocol/");
-                fields.push(Field {
-                    key,
-                    required: !word.ends_with("?:"),
-                    shape,
-                });
+                fields.push(field(word, shape));
             }
         }
         Shape::Object { fields, others }
+    }
+}
+
+/// The field that a word such as `title?:` introduces.
+fn field(word: &str, shape: Shape) -> Field {
+    let key = word.trim_end_matches(['?', ':']);
+    Field {
+        key: key.replace('~', "io.modelcontextprotocol/"),
+        required: !word.ends_with("?:"),
+        shape,
     }
 }
