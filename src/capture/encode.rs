@@ -1,112 +1,134 @@
-//! Data records as JSON lines. This is most of the shim's work, and twice as quick as `serde_json` on text that is
-//! itself JSON, where every few bytes need an escape.
+//! Writes data records as JSON lines. This is most of the shim's work, and twice as quick as
+//! `serde_json` on text that is itself JSON, where every few bytes need an escape.
 
 use std::io::Write;
 
-use base64::prelude::*;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::Channel;
+use super::decode::RECORD_START;
+use super::{Channel, Stream};
+use crate::protocol::json::{CHUNK, first_special};
 
-const WORD: usize = 8;
-
-/// Records whose time can still be changed, so that they can be made before the file's lock is taken.
+/// Records whose time can still be changed, so that they can be made before the file's lock is
+/// taken.
 #[derive(Default)]
 pub struct Lines {
+    /// The records, ready to be written.
     pub bytes: Vec<u8>,
+    /// Where each record starts in `bytes`.
     starts: Vec<usize>,
-    digits: usize,
+    /// How many digits their time has.
+    time_digits: usize,
 }
 
 impl Lines {
-    /// One record for each line of `data`.
+    /// Makes one record for each line of `data`, in place of the last ones.
     pub fn encode(&mut self, t: u64, channel: Channel, data: &[u8]) {
         self.bytes.clear();
         self.starts.clear();
-        self.digits = digits(t);
-        let (is_text, mut start, mut prefix) = (std::str::from_utf8(data).is_ok(), 0, 0);
-        for end in memchr::memchr_iter(b'\n', data)
-            .map(|newline| newline + 1)
-            .chain([data.len()])
-        {
-            if start < end {
-                self.starts.push(self.bytes.len());
-                if prefix == 0 {
-                    encode_prefix(&mut self.bytes, t, channel);
-                    prefix = self.bytes.len();
-                } else {
-                    self.bytes.extend_from_within(..prefix);
-                }
-                encode_bytes(&mut self.bytes, &data[start..end], is_text);
-            }
+        self.time_digits = count_digits(t);
+        // One test of the whole is quicker than one of each line.
+        let is_all_text = is_utf8(data);
+        let line_ends = memchr::memchr_iter(b'\n', data).map(|newline| newline + 1);
+        let mut start = 0;
+        let mut prefix_len = 0;
+        for end in line_ends.chain([data.len()]) {
+            let line = &data[start..end];
             start = end;
+            if line.is_empty() {
+                continue;
+            }
+            self.starts.push(self.bytes.len());
+            // All the records start alike, so only the first is formatted.
+            if prefix_len == 0 {
+                encode_prefix(&mut self.bytes, t, channel);
+                prefix_len = self.bytes.len();
+            } else {
+                self.bytes.extend_from_within(..prefix_len);
+            }
+            if is_all_text {
+                encode_text(&mut self.bytes, line);
+            } else {
+                encode_bytes(&mut self.bytes, line);
+            }
         }
     }
 
-    /// Returns whether the new time fits where the old one stood.
+    /// Gives every record the time `t`, if that fits where the old time stands. Returns whether it
+    /// does.
     pub fn restamp(&mut self, t: u64) -> bool {
-        let text = t.to_string();
-        if text.len() == self.digits {
-            for start in self.starts.iter().map(|start| start + "{\"t\":".len()) {
-                self.bytes[start..start + text.len()].copy_from_slice(text.as_bytes());
-            }
+        let time = t.to_string();
+        if time.len() != self.time_digits {
+            return false;
         }
-        text.len() == self.digits
+        for start in &self.starts {
+            let at = start + RECORD_START.len();
+            self.bytes[at..at + time.len()].copy_from_slice(time.as_bytes());
+        }
+        true
     }
 }
 
-fn digits(number: u64) -> usize {
+fn count_digits(number: u64) -> usize {
     number.checked_ilog10().unwrap_or(0) as usize + 1
+}
+
+fn is_utf8(bytes: &[u8]) -> bool {
+    std::str::from_utf8(bytes).is_ok()
 }
 
 /// Appends one data record.
 pub fn encode_data(out: &mut Vec<u8>, t: u64, channel: Channel, bytes: &[u8]) {
     encode_prefix(out, t, channel);
-    encode_bytes(out, bytes, false);
+    encode_bytes(out, bytes);
 }
 
+/// Begins a record with its time and its channel.
 fn encode_prefix(out: &mut Vec<u8>, t: u64, channel: Channel) {
-    _ = write!(
-        out,
-        "{{\"t\":{t},\"from\":\"{}\"",
-        channel.from.map_or("", |from| from.name())
-    );
-    for (key, number) in [("conn", channel.conn), ("session", channel.session)] {
-        if let Some(number) = number {
-            _ = write!(out, ",\"{key}\":{number}");
-        }
+    let from = channel.from.map_or("", Stream::name);
+    _ = write!(out, r#"{{"t":{t},"from":"{from}""#);
+    if let Some(conn) = channel.conn {
+        _ = write!(out, r#","conn":{conn}"#);
+    }
+    if let Some(session) = channel.session {
+        _ = write!(out, r#","session":{session}"#);
     }
 }
 
-fn encode_bytes(out: &mut Vec<u8>, bytes: &[u8], is_text: bool) {
-    if is_text || std::str::from_utf8(bytes).is_ok() {
-        out.extend_from_slice(b",\"text\":\"");
-        escape(out, bytes);
+/// Ends a record with these bytes: as text if they are UTF-8, and else in base64.
+fn encode_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    if is_utf8(bytes) {
+        encode_text(out, bytes);
     } else {
-        _ = write!(out, ",\"base64\":\"{}", BASE64_STANDARD.encode(bytes));
+        _ = writeln!(out, r#","base64":"{}"}}"#, BASE64_STANDARD.encode(bytes));
     }
+}
+
+/// Ends a record with bytes that are known to be UTF-8.
+fn encode_text(out: &mut Vec<u8>, text: &[u8]) {
+    out.extend_from_slice(b",\"text\":\"");
+    escape(out, text);
     out.extend_from_slice(b"\"}\n");
 }
 
-/// Takes eight bytes at a time. Each is copied whole, and what follows its first special byte is taken back.
+/// Writes the inside of a JSON string. Each chunk is copied whole, which is quicker than to copy a
+/// part, and is then cut back to its first special byte.
 fn escape(out: &mut Vec<u8>, mut text: &[u8]) {
-    const ONES: u64 = u64::MAX / 255;
-    while let Some(chunk) = text.first_chunk::<WORD>() {
-        let word = u64::from_le_bytes(*chunk);
-        let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word;
-        let special =
-            (below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1))
-                & (ONES << 7);
+    while let Some(chunk) = text.first_chunk::<CHUNK>() {
+        let special = first_special(chunk);
         out.extend_from_slice(chunk);
-        if special == 0 {
-            text = &text[WORD..];
-        } else {
-            let plain = special.trailing_zeros() as usize / 8;
-            out.truncate(out.len() - WORD + plain);
-            escape_byte(out, chunk[plain]);
-            text = &text[plain + 1..];
+        match special {
+            None => text = &text[CHUNK..],
+            Some(index) => {
+                out.truncate(out.len() - CHUNK + index);
+                escape_byte(out, chunk[index]);
+                text = &text[index + 1..];
+            }
         }
     }
-    text.iter().for_each(|&byte| escape_byte(out, byte));
+    for &byte in text {
+        escape_byte(out, byte);
+    }
 }
 
 #[inline(always)]
@@ -116,43 +138,38 @@ fn escape_byte(out: &mut Vec<u8>, byte: u8) {
         b'\n' => out.extend_from_slice(b"\\n"),
         b'\r' => out.extend_from_slice(b"\\r"),
         b'\t' => out.extend_from_slice(b"\\t"),
-        ..0x20 => _ = write!(out, "\\u{byte:04x}"),
+        ..b' ' => _ = write!(out, "\\u{byte:04x}"),
         _ => out.push(byte),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Deserializer, Value};
+
     use super::*;
 
     #[test]
     fn any_text_reads_back_with_its_new_time() {
-        let (mut random, mut lines) = (fastrand::Rng::with_seed(5), Lines::default());
+        // The special bytes, and their neighbours.
+        let alphabet: Vec<char> = "aa !\"#\\]\n\0\x1fé".chars().collect();
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut lines = Lines::default();
         for length in 0..300 {
             let text: String = (0..length)
-                .map(|_| {
-                    random
-                        .choice([
-                            'a', 'a', ' ', '!', '"', '#', '\\', ']', '\n', '\0', '\x1f', 'é',
-                        ])
-                        .unwrap()
-                })
+                .map(|_| random.choice(&alphabet).unwrap())
                 .collect();
-            lines.encode(10, crate::capture::Stream::Server.into(), text.as_bytes());
-            assert!(!lines.restamp(100) && lines.restamp(99));
-            let records: Vec<serde_json::Value> =
-                serde_json::Deserializer::from_slice(&lines.bytes)
-                    .into_iter()
-                    .map(Result::unwrap)
-                    .collect();
-            assert!(records.iter().all(|record| record["t"] == 99));
-            assert_eq!(
-                records
-                    .iter()
-                    .map(|record| record["text"].as_str().unwrap())
-                    .collect::<String>(),
-                text
-            );
+            lines.encode(10, Stream::Server.into(), text.as_bytes());
+            assert!(!lines.restamp(100));
+            assert!(lines.restamp(99));
+
+            let mut read_back = String::new();
+            for record in Deserializer::from_slice(&lines.bytes).into_iter::<Value>() {
+                let record = record.unwrap();
+                assert_eq!(record["t"], 99);
+                read_back += record["text"].as_str().unwrap();
+            }
+            assert_eq!(read_back, text);
         }
     }
 }

@@ -1,7 +1,15 @@
-//! Capture format 1: its records, and the files that hold them. Knows nothing of MCP.
+//! Capture format 1: its records, and the files that hold them. It keeps bytes and observations,
+//! and knows nothing of what a message means or of what is wrong with it.
+//!
+//! The JSON form of the header and the records is a contract: see docs/capture-format.md.
 
 mod ahead;
+mod channel;
+mod decode;
 mod encode;
+mod header;
+mod http;
+mod observation;
 mod payload;
 mod reader;
 mod record;
@@ -11,10 +19,14 @@ pub mod store;
 mod ticker;
 mod writer;
 
+pub use channel::{Channel, Stream};
 pub use encode::encode_data;
+pub use header::{FORMAT, Header, MessageName, Mode};
+pub use http::{Failure, Headers, Phase, RequestHead, ResponseHead};
+pub use observation::{Change, Experiment, Observation, SourceFrame};
 pub use payload::{Payloads, Place};
 pub use reader::{Located, Reader};
-pub use record::*;
+pub use record::{Body, EventLine, Record};
 pub use redacting::mask_header;
 pub use source::Source;
 pub use ticker::Ticker;

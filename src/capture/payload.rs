@@ -2,32 +2,40 @@
 
 use anyhow::{Result, bail};
 
-use super::{Body, Observation, Reader, Source, Stream};
+use super::{Body, Channel, Observation, Reader, Source};
 
-/// A run of one stream's bytes: `len` of them, from `skip` bytes into the record at `offset`.
+/// Where a run of one stream's bytes is in the file. It may go on through later records of that
+/// stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Place {
+    /// The file offset of the record in which it begins.
     pub offset: u64,
+    /// How many of that record's bytes come before it.
     pub skip: u32,
+    /// How many bytes it has.
     pub len: u32,
 }
 
+/// Fetches bytes by their place, so that the index need not keep them.
 pub struct Payloads {
     reader: Reader,
     /// The last record that a payload began in: one record may hold many.
     first: Option<FirstRecord>,
 }
 
+/// The decoded record in which a payload begins.
 struct FirstRecord {
     offset: u64,
+    /// The offset of the record after it.
     next: u64,
-    lane: (Option<Stream>, u32),
+    channel: Channel,
     data: Vec<u8>,
 }
 
 const GONE: &str = "these bytes are no longer in the file: it was cut short or rewritten";
 
 impl Payloads {
+    /// Reads from this capture, at a position of its own.
     pub fn new(source: &Source) -> Self {
         Self {
             reader: Reader::at(source, 0),
@@ -54,9 +62,10 @@ impl Payloads {
                 bail!(GONE)
             };
             if let Body::Data(data) = located.record.body
-                && located.record.channel.stream_key() == first.lane
+                && located.record.channel.stream_key() == first.channel.stream_key()
             {
-                bytes.extend_from_slice(&data[..data.len().min(wanted - bytes.len())]);
+                let missing = wanted - bytes.len();
+                bytes.extend_from_slice(&data[..data.len().min(missing)]);
             }
         }
         Ok(bytes)
@@ -70,19 +79,21 @@ impl Payloads {
         let Body::Data(data) = located.record.body else {
             bail!(GONE)
         };
-        let (lane, data) = (located.record.channel.stream_key(), data.to_vec());
         Ok(FirstRecord {
             offset,
+            channel: located.record.channel,
+            data: data.to_vec(),
             next: self.reader.position(),
-            lane,
-            data,
         })
     }
 
     /// The event record at `place`.
     pub fn observation(&mut self, place: Place) -> Option<Observation> {
         self.reader.seek(place.offset);
-        match self.reader.next().ok()??.record.body {
+        let Ok(Some(located)) = self.reader.next() else {
+            return None;
+        };
+        match located.record.body {
             Body::Event(observation) => Some(*observation),
             Body::Data(_) => None,
         }

@@ -9,7 +9,8 @@ use super::encode::Lines;
 use super::{Channel, EventLine, Header, Observation, SourceFrame, Stream};
 use crate::redact::{self, Redactor, StreamRedactor, Writes};
 
-/// Holds back what cannot be masked yet: an unfinished line, and the hooks' notes on bytes that are still to come.
+/// Holds back what cannot be masked yet: an unfinished line, and the hooks' notes on bytes that are
+/// still to come.
 pub struct Redacting {
     redactor: Redactor,
     streams: HashMap<Channel, StreamRedactor>,
@@ -17,7 +18,8 @@ pub struct Redacting {
 }
 
 impl Redacting {
-    /// A server gets its secrets from the arguments and the variables of this process, and may print them bare.
+    /// Starts with the secrets in this process's arguments and variables: a server gets those too,
+    /// and may print them bare.
     pub fn new(mut redactor: Redactor) -> Self {
         let mut arguments: Vec<String> = std::env::args_os()
             .map(|word| word.to_string_lossy().into_owned())
@@ -34,14 +36,14 @@ impl Redacting {
     }
 
     /// The header with the user's own secrets masked too.
-    pub fn header(&mut self, header: &Header) -> serde_json::Result<super::Header> {
+    pub fn header(&mut self, header: &Header) -> serde_json::Result<Header> {
         mask_header(&mut self.redactor, header)
     }
 
     /// Learns the secret in an HTTP header.
     pub fn learn_header(&mut self, name: &str, value: &[u8]) {
-        self.redactor
-            .mask_header(name, &mut String::from_utf8_lossy(value).into_owned());
+        let mut value = String::from_utf8_lossy(value).into_owned();
+        self.redactor.mask_header(name, &mut value);
     }
 
     /// The records of all that is still held.
@@ -80,6 +82,7 @@ impl Redacting {
         records
     }
 
+    /// The records of what is held for the channels that `has_ended` picks.
     fn end_streams(&mut self, t: u64, has_ended: impl Fn(Channel) -> bool) -> Vec<u8> {
         let ended: Vec<_> = self
             .streams
@@ -97,19 +100,7 @@ impl Redacting {
     fn records(&mut self, t: u64, channel: Channel, lines: &redact::Lines) -> Vec<u8> {
         let mut records = Vec::new();
         if channel == Stream::Server.into() {
-            let pieces = self.writes.claim(lines);
-            for write in pieces.chunk_by(|(one, _), (next, _)| Arc::ptr_eq(one, next)) {
-                let written = write.iter().map(|(_, piece)| piece.as_str()).collect();
-                let note = Observation::Write {
-                    written,
-                    origin: write[0].0.to_vec(),
-                };
-                records.extend(self.event_record(&EventLine {
-                    t,
-                    channel,
-                    observation: &note,
-                }));
-            }
+            records = self.write_notes(t, channel, lines);
         }
         let mut data = Lines::default();
         data.encode(t, channel, &lines.masked);
@@ -117,6 +108,28 @@ impl Redacting {
         records
     }
 
+    /// The records of the hooks' notes on these lines of the server's stdout.
+    fn write_notes(&mut self, t: u64, channel: Channel, lines: &redact::Lines) -> Vec<u8> {
+        let mut records = Vec::new();
+        let pieces = self.writes.claim(lines);
+        // The lines of one write share one origin, and are joined again.
+        for write in pieces.chunk_by(|(one, _), (next, _)| Arc::ptr_eq(one, next)) {
+            let (origin, _) = &write[0];
+            let observation = &Observation::Write {
+                written: write.iter().map(|(_, piece)| piece.as_str()).collect(),
+                origin: origin.to_vec(),
+            };
+            let event = EventLine {
+                t,
+                channel,
+                observation,
+            };
+            records.extend(self.event_record(&event));
+        }
+        records
+    }
+
+    /// One event's line, masked.
     fn event_record(&mut self, event: &EventLine) -> Vec<u8> {
         let mut record = event.fields();
         self.redactor.mask_record(&mut record);
@@ -129,15 +142,12 @@ impl Redacting {
 }
 
 /// A capture's header with its secrets masked.
-pub fn mask_header(
-    redactor: &mut Redactor,
-    original: &super::Header,
-) -> serde_json::Result<Header> {
+pub fn mask_header(redactor: &mut Redactor, original: &Header) -> serde_json::Result<Header> {
     let mut header = original.clone();
     redactor.mask_command(&mut header.command);
     let mut fields = serde_json::from_value(serde_json::to_value(&header)?)?;
     redactor.mask_record(&mut fields);
-    let mut header: super::Header = serde_json::from_value(fields.into())?;
+    let mut header: Header = serde_json::from_value(fields.into())?;
     header.masked |= header.command != original.command
         || header.url != original.url
         || header.cwd != original.cwd;

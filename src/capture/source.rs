@@ -6,12 +6,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use anyhow::{Context, Result, ensure};
+use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::base::platform;
 
+/// The length of the longest byte-order mark.
+const MARK_BYTES: u64 = 3;
+
+/// An open capture. Its clones share the file.
 #[derive(Clone, Debug)]
 pub struct Source {
+    /// What was opened, which is `-` for standard input.
     pub path: PathBuf,
     file: Arc<Mutex<File>>,
     /// For a copy: how the copying ended, once it has.
@@ -32,14 +38,16 @@ impl Source {
         let mut file =
             File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         let mut start = Vec::new();
-        (&mut file).take(3).read_to_end(&mut start)?;
+        (&mut file).take(MARK_BYTES).read_to_end(&mut start)?;
+        let has_byte_order_mark = Encoding::for_bom(&start).is_some();
         // Payloads are read again by offset, which a pipe or a UTF-16 file cannot serve.
-        if !file.metadata()?.is_file() || encoding_rs::Encoding::for_bom(&start).is_some() {
+        if !file.metadata()?.is_file() || has_byte_order_mark {
             return Self::copy_of(path, io::Cursor::new(start).chain(file));
         }
         Ok(Self::of_file(path, file))
     }
 
+    /// A regular file in plain UTF-8 that is already open.
     pub fn of_file(path: &Path, file: File) -> Self {
         Self {
             path: path.to_owned(),
@@ -48,6 +56,7 @@ impl Source {
         }
     }
 
+    /// A temporary file, which a thread fills with `input` as UTF-8.
     fn copy_of(path: &Path, input: impl Read + Send + 'static) -> Result<Self> {
         let outcome = Arc::new(OnceLock::new());
         let file = tempfile::tempfile().context("cannot make a temporary file")?;
@@ -70,8 +79,11 @@ impl Source {
         action(&mut self.file.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
+    /// Reads what is at `offset`, and returns how many bytes came: 0 at what is for now the end.
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        if let Some(Err(error)) = self.copying.as_ref().and_then(|outcome| outcome.get()) {
+        if let Some(outcome) = &self.copying
+            && let Some(Err(error)) = outcome.get()
+        {
             let path = self.path.display();
             return Err(io::Error::other(format!(
                 "only part of {path} could be copied to a temporary file: {error}"
@@ -83,6 +95,7 @@ impl Source {
         })
     }
 
+    /// How many bytes there are now, or 0 if that cannot be told.
     pub fn size(&self) -> u64 {
         self.with_file(|file| file.metadata().map_or(0, |metadata| metadata.len()))
     }

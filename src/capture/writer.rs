@@ -1,4 +1,5 @@
-//! Appends records. A failure ends the recording with one warning and is never the caller's problem.
+//! Appends records. A failure ends the recording with one warning and is never the caller's
+//! problem.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -12,27 +13,35 @@ use anyhow::{Context, Result};
 use super::encode::Lines;
 use super::redacting::Redacting;
 use super::{Channel, EventLine, Header, Observation, store};
-use crate::base::platform;
+use crate::base::{platform, text};
 use crate::redact::Redactor;
 
+/// More bytes than this are encoded outside the lock, while the other direction writes.
 const BURST: usize = 4 << 10;
 
 /// Where a new capture goes: the file if one is named, else the store.
 #[derive(Clone, Debug, Default)]
 pub struct Destination {
+    /// The file that the user asked for.
     pub file: Option<PathBuf>,
+    /// The home whose store is used, in place of the usual one.
     pub home: Option<PathBuf>,
 }
 
+/// Writes one capture, from any number of threads. A record is in the file when its call returns,
+/// unless redaction holds it back.
 pub struct Recorder {
     path: Option<PathBuf>,
     started: Instant,
+    /// Whether `state` has a redactor, which can so be known without the lock.
     redacts: bool,
     state: Mutex<State>,
 }
 
+/// What the threads share. It is locked for the whole of each write.
 #[derive(Default)]
 struct State {
+    /// `None` once the recording has ended, or if it never began.
     file: Option<File>,
     /// Why the recording ended early, if it did.
     failure: Option<String>,
@@ -44,6 +53,7 @@ struct State {
 }
 
 impl Recorder {
+    /// Makes the file and writes its header. With a redactor, no secret reaches the disk.
     pub fn create(
         destination: &Destination,
         header: &Header,
@@ -79,7 +89,7 @@ impl Recorder {
     ) -> Self {
         match Self::create(destination, header, redactor) {
             Ok(recorder) => {
-                recorder.begin().0.warns = true;
+                recorder.state().warns = true;
                 recorder
             }
             Err(error) => Self::off_with_warning(&error),
@@ -92,17 +102,6 @@ impl Recorder {
         Self::off()
     }
 
-    /// Why the capture is not whole, if it is not.
-    pub fn failure(&self) -> Option<String> {
-        self.notice_deletion();
-        self.begin().0.failure.clone()
-    }
-
-    /// Ends the recording if its file has been deleted, which no write would notice.
-    pub fn notice_deletion(&self) {
-        self.begin().0.notice_deletion();
-    }
-
     /// A recorder that keeps nothing.
     pub fn off() -> Self {
         Self {
@@ -113,76 +112,80 @@ impl Recorder {
         }
     }
 
+    /// The capture's file, unless the recorder keeps nothing.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
     }
 
-    /// Locks the file and reads the clock, in that order, so that `t` never decreases.
-    fn begin(&self) -> (MutexGuard<'_, State>, u64) {
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let t = state
-            .frozen_at
-            .unwrap_or_else(|| self.started.elapsed().as_micros() as u64);
-        (state, t)
+    /// Why the capture is not whole, if it is not.
+    pub fn failure(&self) -> Option<String> {
+        self.notice_deletion();
+        self.state().failure.clone()
     }
 
-    /// Gives all later records the present time, for notes that are made after the session but before its `exit`.
+    /// Ends the recording if its file has been deleted, which no write would notice.
+    pub fn notice_deletion(&self) {
+        self.state().notice_deletion();
+    }
+
+    /// Gives all later records the present time, for notes that are made after the session but
+    /// before its `exit`.
     pub fn stop_clock(&self) {
-        let (mut state, t) = self.begin();
+        let (mut state, t) = self.state_and_time();
         state.frozen_at = Some(t);
     }
 
     /// Ends the capture, so that it is no longer live.
     pub fn close(&self) {
-        let (mut state, t) = self.begin();
-        if let Some(held) = state
-            .redacting
-            .as_mut()
-            .map(|redacting| redacting.finish(t))
-        {
+        let (mut state, t) = self.state_and_time();
+        if let Some(redacting) = &mut state.redacting {
+            let held = redacting.finish(t);
             state.write(t, &held);
         }
         state.close();
     }
 
-    /// Shows a redacting recorder a header before it is masked, since its secret may turn up in a body.
+    /// Shows a redacting recorder a header before it is masked, since its secret may turn up in a
+    /// body.
     pub fn learn_header(&self, name: &str, value: &[u8]) {
         if self.redacts
-            && let Some(redacting) = &mut self.begin().0.redacting
+            && let Some(redacting) = &mut self.state().redacting
         {
             redacting.learn_header(name, value);
         }
     }
 
+    /// Records the next bytes of a stream.
     pub fn data(&self, channel: impl Into<Channel>, bytes: &[u8]) {
+        // Each thread keeps its buffer, so that a record needs no allocation.
         thread_local!(static LINES: RefCell<Lines> = RefCell::default());
         let channel = channel.into();
-        LINES.with_borrow_mut(|lines| {
-            // A burst is encoded outside the lock, while the other direction writes.
-            let is_early = bytes.len() > BURST && !self.redacts;
-            if is_early {
-                lines.encode(self.started.elapsed().as_micros() as u64, channel, bytes);
-            }
-            let (mut state, t) = self.begin();
-            let State {
-                file: Some(_),
-                redacting,
-                ..
-            } = &mut *state
-            else {
-                return;
-            };
-            match redacting {
-                Some(redacting) => lines.bytes = redacting.data(t, channel, bytes),
-                None if is_early && lines.restamp(t) => {}
-                None => lines.encode(t, channel, bytes),
-            }
-            state.write(t, &lines.bytes);
-        });
+        LINES.with_borrow_mut(|lines| self.write_data(channel, bytes, lines));
     }
 
+    fn write_data(&self, channel: Channel, bytes: &[u8], lines: &mut Lines) {
+        let is_encoded_early = bytes.len() > BURST && !self.redacts;
+        if is_encoded_early {
+            lines.encode(self.elapsed(), channel, bytes);
+        }
+        let (mut state, t) = self.state_and_time();
+        if state.file.is_none() {
+            return;
+        }
+        if let Some(redacting) = &mut state.redacting {
+            lines.bytes = redacting.data(t, channel, bytes);
+        } else {
+            let is_ready = is_encoded_early && lines.restamp(t);
+            if !is_ready {
+                lines.encode(t, channel, bytes);
+            }
+        }
+        state.write(t, &lines.bytes);
+    }
+
+    /// Records that something has just happened.
     pub fn event(&self, channel: impl Into<Channel>, observation: &Observation) {
-        let (mut state, t) = self.begin();
+        let (mut state, t) = self.state_and_time();
         let event = EventLine {
             t,
             channel: channel.into(),
@@ -190,17 +193,34 @@ impl Recorder {
         };
         let records = match &mut state.redacting {
             Some(redacting) => redacting.event(&event),
-            None => [
-                serde_json::to_vec(&event).unwrap_or_default(),
-                b"\n".to_vec(),
-            ]
-            .concat(),
+            None => {
+                let mut line = serde_json::to_vec(&event).unwrap_or_default();
+                line.push(b'\n');
+                line
+            }
         };
         state.write(t, &records);
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes the lock and reads the clock, in that order, so that `t` never decreases.
+    fn state_and_time(&self) -> (MutexGuard<'_, State>, u64) {
+        let state = self.state();
+        let t = state.frozen_at.unwrap_or_else(|| self.elapsed());
+        (state, t)
+    }
+
+    /// Microseconds since the capture started.
+    fn elapsed(&self) -> u64 {
+        self.started.elapsed().as_micros() as u64
     }
 }
 
 impl State {
+    /// Appends whole records. If that fails, the recording ends at time `t`.
     fn write(&mut self, t: u64, records: &[u8]) {
         let Some(file) = &mut self.file else { return };
         if let Err(error) = file.write_all(records) {
@@ -229,7 +249,8 @@ impl State {
     }
 }
 
-/// Ends the file with a record that says so, or a reader would take the part that fitted for the whole session.
+/// Ends the file with a record that says so, or a reader would take the part that fitted for the
+/// whole session.
 fn mark_failure(file: &mut File, t: u64, error: &io::Error) -> io::Result<()> {
     let observation = &Observation::RecordingFailed {
         error: error.to_string(),
@@ -250,8 +271,8 @@ fn mark_failure(file: &mut File, t: u64, error: &io::Error) -> io::Result<()> {
 }
 
 fn warn(reason: &str) {
-    let reason = crate::base::text::printable(reason);
-    _ = io::stderr().write_all(
-        format!("tapline: not recording ({reason}); traffic is still forwarded\n").as_bytes(),
-    );
+    let reason = text::printable(reason);
+    let warning = format!("tapline: not recording ({reason}); traffic is still forwarded\n");
+    // In one write, so that the server's own stderr cannot land inside it.
+    _ = io::stderr().write_all(warning.as_bytes());
 }

@@ -1,0 +1,105 @@
+//! The folder of captures: where it is, what it holds, and which capture a name means. Of a capture
+//! it knows only the header.
+
+mod create;
+mod stored;
+
+use std::cmp::Reverse;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+pub use create::{create, has_made_up_name};
+pub use stored::*;
+
+use crate::base::{platform, text};
+
+/// Past this size, `ls` and the window suggest pruning.
+pub const LARGE: u64 = 1 << 30;
+
+/// `$TAPLINE_HOME`, if it is set.
+pub fn chosen_home() -> Option<PathBuf> {
+    std::env::var_os("TAPLINE_HOME")
+        .filter(|home| !home.is_empty())
+        .map(PathBuf::from)
+}
+
+/// The folder of all that Tapline keeps: the user's choice, or else the system's usual place.
+pub fn home() -> Result<PathBuf> {
+    chosen_home()
+        .or_else(platform::default_home)
+        .context("there is no home folder: set TAPLINE_HOME")
+}
+
+/// Where the captures are in a home. The folder may not exist yet.
+pub fn folder(home: &Path) -> PathBuf {
+    home.join("captures")
+}
+
+/// Every `.jsonl` file in the store, whatever it holds.
+pub fn files(home: &Path) -> Result<Vec<Stored>> {
+    let folder = folder(home);
+    let entries = match fs::read_dir(&folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.with_context(|| format!("cannot list {}", folder.display()))?,
+    };
+    let paths = entries.flatten().map(|entry| entry.path());
+    Ok(paths.filter_map(Stored::at).collect())
+}
+
+/// The store's captures, newest first.
+pub fn list(home: &Path) -> Result<Vec<Entry>> {
+    let mut entries: Vec<Entry> = files(home)?
+        .into_iter()
+        .filter_map(|file| file.read_header().ok())
+        .collect();
+    entries.sort_by_key(|entry| Reverse((entry.header.started, entry.file.modified)));
+    Ok(entries)
+}
+
+/// The file that a `CAPTURE` argument means: a path, `-`, a name from `ls`, a server's name, or
+/// else the newest.
+pub fn resolve(argument: Option<&Path>) -> Result<PathBuf> {
+    let Some(argument) = argument else {
+        return newest();
+    };
+    let is_file = argument.exists() && !argument.is_dir();
+    if is_file || argument == Path::new("-") {
+        return Ok(argument.to_owned());
+    }
+    let home = home()?;
+    let name = argument.to_string_lossy();
+    if let Some(entry) = find_named(&list(&home)?, &name) {
+        return Ok(entry.file.path.clone());
+    }
+    // What follows is no capture, but opening it will say what is wrong with it.
+    if argument.is_dir() {
+        return Ok(argument.to_owned());
+    }
+    if let Some(file) = files(&home)?.into_iter().find(|file| file.is_called(&name)) {
+        return Ok(file.path);
+    }
+    let name = text::quote(&*name);
+    bail!("there is no file or capture named {name}: `tapline ls` lists the captures")
+}
+
+fn newest() -> Result<PathBuf> {
+    let Some(entry) = list(&home()?)?.into_iter().next() else {
+        bail!(
+            "there are no captures yet: put `tapline --` before a server's command, \
+             or try `tapline demo`"
+        );
+    };
+    Ok(entry.file.path)
+}
+
+/// The capture whose file has this name, or else the first of a server that has.
+fn find_named<'a>(entries: &'a [Entry], name: &str) -> Option<&'a Entry> {
+    if let Some(entry) = entries.iter().find(|entry| entry.file.is_called(name)) {
+        return Some(entry);
+    }
+    entries
+        .iter()
+        .find(|entry| entry.header.name.as_deref() == Some(name))
+}
