@@ -3,73 +3,67 @@
 use std::ops::Range;
 
 use super::words::run;
+use crate::base::text::{MOST_CONTINUATION_BYTES, char_start, is_continuation};
+
+/// The byte that starts a terminal's colour code.
+pub const ESCAPE: u8 = 0x1b;
+/// The length of an escape such as `\u00e9`.
+const UNICODE_ESCAPE_LEN: usize = 6;
 
 /// What some bytes say.
 pub struct Decoded {
+    /// The bytes with their escapes decoded, or their colour codes left out.
     pub text: Vec<u8>,
-    /// Places in `text` and in the original from which the two run alike again.
-    anchors: Vec<(usize, usize)>,
+    /// One for the start, and one after each replacement.
+    anchors: Vec<Anchor>,
+}
+
+/// A place from which the decoded text and the original run alike again.
+#[derive(Default)]
+struct Anchor {
+    decoded: usize,
+    original: usize,
+}
+
+/// An escape or a colour code.
+struct Sequence {
+    /// What it stands for, if anything.
+    character: Option<char>,
+    /// How many bytes it is written with.
+    len: usize,
 }
 
 impl Decoded {
     /// The inside of a string, as JSON or Python writes it. An escape that is wrong stays as it is.
     pub fn unescaped(raw: &[u8]) -> Self {
-        Self::replacing(raw, b'\\', |escape| {
-            let character = match escape.get(1)? {
-                b'n' => '\n',
-                b'r' => '\r',
-                b't' => '\t',
-                b'b' | b'f' => ' ',
-                same @ (b'"' | b'\'' | b'\\' | b'/') => char::from(*same),
-                b'u' => return unicode_escape(escape),
-                _ => return None,
-            };
-            Some((Some(character), 2))
-        })
+        Self::replacing(raw, b'\\', |rest| escape(rest).unwrap_or(LONE_BACKSLASH))
     }
 
     /// A text without its colour codes.
     pub fn uncoloured(raw: &[u8]) -> Self {
-        Self::replacing(raw, 0x1b, |code| {
-            let length = match code.get(1) {
-                Some(b'[') => run(code, 2, |byte| byte.is_ascii_digit() || *byte == b';'),
-                _ => 1,
-            };
-            Some((
-                None,
-                length
-                    + usize::from(
-                        length > 1 && code.get(length).is_some_and(u8::is_ascii_alphabetic),
-                    ),
-            ))
-        })
+        Self::replacing(raw, ESCAPE, colour_code)
     }
 
-    /// `read` gets the text from each `marker` on, and gives what stands there and how long it is.
-    fn replacing(
-        raw: &[u8],
-        marker: u8,
-        read: impl Fn(&[u8]) -> Option<(Option<char>, usize)>,
-    ) -> Self {
-        let mut decoded = Self {
-            text: Vec::with_capacity(raw.len()),
-            anchors: vec![(0, 0)],
-        };
+    /// Replaces the sequence at each `marker`. `read` gets the text from there on.
+    fn replacing(raw: &[u8], marker: u8, read: impl Fn(&[u8]) -> Sequence) -> Self {
+        let mut text = Vec::with_capacity(raw.len());
+        let mut anchors = vec![Anchor::default()];
         let mut at = 0;
-        while let Some(found) = memchr::memchr(marker, &raw[at..]) {
-            decoded.text.extend_from_slice(&raw[at..at + found]);
-            at += found;
-            let (character, length) = read(&raw[at..]).unwrap_or((Some(char::from(marker)), 1));
-            if let Some(character) = character {
-                decoded
-                    .text
-                    .extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+        while let Some(distance) = memchr::memchr(marker, &raw[at..]) {
+            text.extend_from_slice(&raw[at..at + distance]);
+            at += distance;
+            let sequence = read(&raw[at..]);
+            if let Some(character) = sequence.character {
+                text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
             }
-            at += length;
-            decoded.anchors.push((decoded.text.len(), at));
+            at += sequence.len;
+            anchors.push(Anchor {
+                decoded: text.len(),
+                original: at,
+            });
         }
-        decoded.text.extend_from_slice(&raw[at..]);
-        decoded
+        text.extend_from_slice(&raw[at..]);
+        Self { text, anchors }
     }
 
     /// Where a part of the text was written. No character and no escape is cut.
@@ -78,33 +72,78 @@ impl Decoded {
         self.original(span.start)..self.original(span.end)
     }
 
-    fn original(&self, position: usize) -> usize {
-        let (decoded, original) =
-            self.anchors[self.anchors.partition_point(|(at, _)| *at <= position) - 1];
-        original + (position - decoded)
-    }
-
     /// Like [`Self::place`], without the colour codes that follow the part.
     pub fn place_tightly(&self, span: Range<usize>) -> Range<usize> {
         self.original(span.start)..self.original(span.end - 1) + 1
+    }
+
+    /// Where the byte at this position of the text was written.
+    fn original(&self, position: usize) -> usize {
+        let passed = self
+            .anchors
+            .partition_point(|anchor| anchor.decoded <= position);
+        let anchor = &self.anchors[passed - 1];
+        anchor.original + (position - anchor.decoded)
     }
 }
 
 /// A span that is widened so as to cut no UTF-8 character.
 pub fn whole_characters(text: &[u8], span: Range<usize>) -> Range<usize> {
-    let is_continuation = |byte: &u8| byte & 0xc0 == 0x80;
-    crate::base::text::char_start(text, span.start)
-        ..run(text, span.end, is_continuation).min(span.end + 3)
+    let end = run(text, span.end, is_continuation).min(span.end + MOST_CONTINUATION_BYTES);
+    char_start(text, span.start)..end
 }
 
-fn unicode_escape(escape: &[u8]) -> Option<(Option<char>, usize)> {
+/// A backslash that starts no escape.
+const LONE_BACKSLASH: Sequence = Sequence {
+    character: Some('\\'),
+    len: 1,
+};
+
+/// The escape that `text` starts with, if it is a valid one.
+fn escape(text: &[u8]) -> Option<Sequence> {
+    let character = match text.get(1)? {
+        b'n' => '\n',
+        b'r' => '\r',
+        b't' => '\t',
+        b'b' | b'f' => ' ',
+        same @ (b'"' | b'\'' | b'\\' | b'/') => char::from(*same),
+        b'u' => return unicode_escape(text),
+        _ => return None,
+    };
+    Some(Sequence {
+        character: Some(character),
+        len: 2,
+    })
+}
+
+/// The `\u` escape, or the surrogate pair of them, that `text` starts with.
+fn unicode_escape(text: &[u8]) -> Option<Sequence> {
     let unit = |at: usize| {
-        let digits = escape.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        let digits = text
+            .get(at..at + UNICODE_ESCAPE_LEN)?
+            .strip_prefix(b"\\u")?;
         u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
     };
-    let units = [unit(0)?, unit(6).unwrap_or(0)];
-    let character = char::decode_utf16(units)
-        .next()?
-        .unwrap_or(char::REPLACEMENT_CHARACTER);
-    Some((Some(character), 6 * character.len_utf16()))
+    let units = [unit(0)?, unit(UNICODE_ESCAPE_LEN).unwrap_or(0)];
+    let first = char::decode_utf16(units).next()?;
+    let character = first.unwrap_or(char::REPLACEMENT_CHARACTER);
+    Some(Sequence {
+        character: Some(character),
+        len: UNICODE_ESCAPE_LEN * character.len_utf16(),
+    })
+}
+
+/// The colour code that `text` starts with, such as `ESC[1;31m`, or else only its first byte.
+fn colour_code(text: &[u8]) -> Sequence {
+    let mut len = 1;
+    if text.get(1) == Some(&b'[') {
+        len = run(text, 2, |byte| byte.is_ascii_digit() || *byte == b';');
+        if text.get(len).is_some_and(u8::is_ascii_alphabetic) {
+            len += 1;
+        }
+    }
+    Sequence {
+        character: None,
+        len,
+    }
 }

@@ -3,25 +3,30 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use base64::prelude::*;
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
 use rustc_hash::FxHashMap;
 
-use super::{Certainty, Strictness, mask, words};
+use super::{Certainty, Strictness, words};
+use crate::protocol::mask;
 
 /// A shorter secret would be found in ordinary text by chance.
 const SHORTEST: usize = 6;
-const LONGEST: usize = 4096;
+/// A secret of this length or more is masked where it is found, and not remembered.
+const TOO_LONG: usize = 4096;
+/// How many spellings are remembered in all.
 const MOST: usize = 200_000;
 /// To mask these everywhere would ruin the capture, and tell what the password is.
 const COMMON_WORDS: &str =
     "password secret default example postgres localhost bearer client server stderr object";
+/// The bytes that a URL spells with a percent sign.
 const IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_')
     .remove(b'.')
     .remove(b'~');
 
+/// Where a known secret is masked.
 #[derive(Clone, Copy, PartialEq)]
 enum Reach {
     /// It cannot be there by chance.
@@ -39,7 +44,7 @@ pub struct Known {
 }
 
 impl Known {
-    /// Returns whether the secret is new, and worth looking for.
+    /// Remembers a secret in all its spellings. Returns whether it is new, and worth looking for.
     pub fn learn(&mut self, secret: &[u8], certainty: Certainty) -> bool {
         let Some(reach) = reach_of(secret, certainty) else {
             return false;
@@ -60,6 +65,7 @@ impl Known {
         true
     }
 
+    /// Remembers one spelling, and returns whether it is new and there was room.
     fn add(&mut self, secret: &[u8], reach: Reach) -> bool {
         let Some(start) = secret.first_chunk() else {
             return false;
@@ -85,11 +91,7 @@ impl Known {
         }
         let mut at = 0;
         while let Some(start) = text[at..].first_chunk() {
-            let lengths = self.lengths.get(start).into_iter().flatten().rev();
-            match lengths
-                .map(|length| at..at + length)
-                .find(|span| self.stands_at(text, span, strictness))
-            {
+            match self.longest_at(text, at, start, strictness) {
                 Some(span) => {
                     at = span.end;
                     found.push(span);
@@ -100,39 +102,61 @@ impl Known {
         found
     }
 
+    /// The longest known secret at position `at`, where the text goes on with `start`.
+    #[inline]
+    fn longest_at(
+        &self,
+        text: &[u8],
+        at: usize,
+        start: &[u8; SHORTEST],
+        strictness: Strictness,
+    ) -> Option<Range<usize>> {
+        let longest_first = self.lengths.get(start)?.iter().rev();
+        longest_first
+            .map(|length| at..at + length)
+            .find(|span| self.stands_at(text, span, strictness))
+    }
+
+    /// Whether `span` holds a known secret that is to be masked there.
     fn stands_at(&self, text: &[u8], span: &Range<usize>, strictness: Strictness) -> bool {
-        match text
-            .get(span.clone())
-            .and_then(|candidate| self.secrets.get(candidate))
-        {
+        let Some(candidate) = text.get(span.clone()) else {
+            return false;
+        };
+        match self.secrets.get(candidate) {
             None => false,
             Some(Reach::Anywhere) => true,
             Some(Reach::AsWord) => {
-                let before = &text[..span.start];
-                let starts = before.ends_with(b"\\n")
-                    || !before.last().is_some_and(u8::is_ascii_alphanumeric);
-                let ends = !text.get(span.end).is_some_and(u8::is_ascii_alphanumeric);
-                strictness == Strictness::Everything && starts && ends
+                strictness == Strictness::Everything && is_whole_word(text, span)
             }
         }
     }
 }
 
+/// Whether no letter or digit touches `span`, apart from that of an escaped newline.
+fn is_whole_word(text: &[u8], span: &Range<usize>) -> bool {
+    let before = &text[..span.start];
+    let starts = before.ends_with(b"\\n") || !before.last().is_some_and(u8::is_ascii_alphanumeric);
+    let ends = !text.get(span.end).is_some_and(u8::is_ascii_alphanumeric);
+    starts && ends
+}
+
+/// Where a secret is to be looked for, if anywhere. The more it looks like ordinary text, the less
+/// far.
 fn reach_of(secret: &[u8], certainty: Certainty) -> Option<Reach> {
-    let is_usable = (SHORTEST..LONGEST).contains(&secret.len())
+    let is_usable = (SHORTEST..TOO_LONG).contains(&secret.len())
         && !mask::is_mask(secret)
         && !words::is_placeholder(secret)
         && !words::is_in(COMMON_WORDS, secret);
     if !is_usable {
         return None;
     }
-    let is_unusual = words::is_unusual(secret);
+    let is_unusual = words::is_long_and_unusual(secret);
     match certainty {
-        Certainty::Sure if secret.len() >= 8 && is_unusual => Some(Reach::Anywhere),
+        Certainty::Sure if is_unusual => Some(Reach::Anywhere),
         Certainty::Sure if words::is_sentence(secret) => None,
         Certainty::Sure => Some(Reach::AsWord),
         Certainty::Guess if words::is_random(secret) => Some(Reach::Anywhere),
-        Certainty::Guess if secret.len() >= 8 && is_unusual => Some(Reach::AsWord),
+        Certainty::Guess if is_unusual => Some(Reach::AsWord),
         Certainty::Guess => None,
     }
 }

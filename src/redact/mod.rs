@@ -1,8 +1,9 @@
-//! The one redactor. It masks secrets in place with as many bytes as they had, so that sizes, `Content-Length`
-//! headers and the cutting into records all stay true, and a redacted capture keeps its verdict.
+//! The one redactor. It masks secrets in place with as many bytes as they had, so that sizes,
+//! `Content-Length` headers and the cutting into records all stay true, and a redacted capture
+//! keeps its verdict. It knows nothing of sessions or rules.
 //!
-//! It has no regular expressions but the user's: every start of the shim masks its command, and to compile them would
-//! take longer than the rest of the start.
+//! It has no regular expressions but the user's: every start of the shim masks its command, and to
+//! compile them would take longer than the rest of the start.
 
 mod decoded;
 mod indented;
@@ -26,26 +27,34 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
-use base64::prelude::*;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::bytes::Regex;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 pub use stream::{Lines, StreamRedactor};
 pub use writes::Writes;
 
 use self::keys::{Key, Keys};
 use self::known::Known;
 use self::search::{Context, Found, Search};
+use crate::base::files;
+use crate::protocol::mask::is_mask;
 
 /// The fields by which a capture is read. They hold nothing of the traffic.
 const FORMAT_FIELDS: &str = "tapline started transport os writer options masked exported misfits \
     t from conn session event status method during wall change answered signal code";
 
+/// What MCP puts around a header's value that it writes in base64, since it is not plain ASCII.
+const ENCODED_START: &str = "=?base64?";
+const ENCODED_END: &str = "?=";
+
 /// The user's own secrets, from redact.json in Tapline's home and from flags.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Custom {
+    /// More keys whose values are secret.
     pub keys: Vec<String>,
+    /// Regular expressions whose matches are secret.
     pub patterns: Vec<String>,
 }
 
@@ -55,6 +64,7 @@ pub struct Redactor {
     keys: Keys,
     patterns: Vec<Regex>,
     known: Known,
+    /// Makes the tags of masks differ from run to run, so that a tag cannot confirm a guess.
     salt: RandomState,
     /// How many secrets have been masked.
     pub count: usize,
@@ -63,6 +73,7 @@ pub struct Redactor {
 /// What is looked for in a text.
 #[derive(Clone, Copy, PartialEq)]
 enum Strictness {
+    /// Every kind of secret.
     Everything,
     /// Only what is a secret by its own look, for text that talks about secrets, such as a schema.
     Unmistakable,
@@ -70,7 +81,8 @@ enum Strictness {
     Custom,
 }
 
-/// Whether what is masked is a secret for sure. A guess is looked for elsewhere only if it is unusual.
+/// Whether what is masked is a secret for sure. A guess is looked for elsewhere only if it is
+/// unusual.
 #[derive(Clone, Copy, PartialEq)]
 enum Certainty {
     Sure,
@@ -83,12 +95,23 @@ struct Hit {
     certainty: Certainty,
 }
 
+impl Hit {
+    fn guess(span: Range<usize>) -> Self {
+        Self {
+            span,
+            certainty: Certainty::Guess,
+        }
+    }
+}
+
 impl Redactor {
     /// A redactor with these secrets of the user's, and those in redact.json.
     pub fn load(home: Option<&Path>, mut custom: Custom) -> Result<Self> {
         let file = home.map(|home| home.join("redact.json"));
-        if let Some(file) = file.filter(|file| file.exists()) {
-            let saved: Custom = crate::base::files::read_json(&file)?;
+        if let Some(file) = file
+            && file.exists()
+        {
+            let saved: Custom = files::read_json(&file)?;
             custom.keys.extend(saved.keys);
             custom.patterns.extend(saved.patterns);
         }
@@ -109,7 +132,7 @@ impl Redactor {
         self.mask_lines(text, &mut Context::default());
     }
 
-    /// Like [`Self::mask`].
+    /// Like [`Self::mask`], for a string.
     pub fn mask_text(&mut self, text: &mut String) {
         let mut bytes = std::mem::take(text).into_bytes();
         self.mask(&mut bytes);
@@ -118,18 +141,14 @@ impl Redactor {
 
     /// Masks an HTTP header's value: all of it if the name says that it is a secret.
     pub fn mask_header(&mut self, name: &str, value: &mut String) {
-        // MCP writes a value that is not plain ASCII in base64.
-        let encoded = value
-            .strip_prefix("=?base64?")
-            .and_then(|rest| rest.strip_suffix("?="));
-        let decoded = encoded
-            .and_then(|encoded| String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok());
-        if let Some(mut decoded) = decoded {
-            self.mask_value(self.keys.judge_header(name.as_bytes()), &mut decoded, 0);
-            *value = format!("=?base64?{}?=", BASE64_STANDARD.encode(decoded));
-        } else {
-            self.mask_value(self.keys.judge_header(name.as_bytes()), value, 0);
-        }
+        let key = self.keys.judge_header(name.as_bytes());
+        let Some(mut decoded) = decode_header(value) else {
+            self.mask_value(key, value, 0);
+            return;
+        };
+        self.mask_value(key, &mut decoded, 0);
+        let encoded = BASE64_STANDARD.encode(decoded);
+        *value = format!("{ENCODED_START}{encoded}{ENCODED_END}");
     }
 
     /// Masks a command's arguments. Returns whether any changed.
@@ -137,74 +156,84 @@ impl Redactor {
         let before = self.count;
         let mut flag = Key::Plain;
         for word in words {
-            let last_flag = std::mem::take(&mut flag);
-            let is_flag = word.starts_with('-');
-            // An argument is one value to its end, whatever it contains.
-            match word.split_once('=') {
-                _ if last_flag != Key::Plain && !is_flag => self.mask_value(last_flag, word, 0),
-                Some((name, _)) if !name.contains([' ', '/', '"']) && name != "PWD" => {
-                    let (key, start) = (self.keys.judge(name.as_bytes()), name.len() + 1);
-                    self.mask_value(key, word, start);
-                }
-                None if is_flag && !word.starts_with("--no-") => {
-                    flag = self.keys.judge(word.as_bytes());
-                    self.mask_text(word);
-                }
-                _ => self.mask_text(word),
-            }
+            flag = self.mask_argument(word, flag);
         }
         self.count > before
+    }
+
+    /// Masks one argument, given what a flag before it says. Returns what this one says of the
+    /// next.
+    ///
+    /// An argument is one value to its end, whatever it contains.
+    fn mask_argument(&mut self, word: &mut String, last_flag: Key) -> Key {
+        let is_flag = word.starts_with('-');
+        if last_flag != Key::Plain && !is_flag {
+            self.mask_value(last_flag, word, 0);
+            return Key::Plain;
+        }
+        let mut flag = Key::Plain;
+        match word.split_once('=') {
+            Some((name, _)) if !name.contains([' ', '/', '"']) && name != "PWD" => {
+                let key = self.keys.judge(name.as_bytes());
+                let value_start = name.len() + 1;
+                self.mask_value(key, word, value_start);
+            }
+            None if is_flag && !word.starts_with("--no-") => {
+                flag = self.keys.judge(word.as_bytes());
+                self.mask_text(word);
+            }
+            _ => self.mask_text(word),
+        }
+        flag
     }
 
     /// Masks a record of a capture, but for the fields by which it is read.
     pub fn mask_record(&mut self, record: &mut Map<String, Value>) {
         for (name, value) in record {
-            let is_scalar = !value.is_object() && !value.is_array();
-            let is_format = FORMAT_FIELDS.split_whitespace().any(|field| field == name);
-            if is_format && (is_scalar || matches!(name.as_str(), "options" | "misfits")) {
-                continue;
+            if !is_format_field(name, value) {
+                *value = self.masked_field(name, value);
             }
-            if name == "headers"
-                && let Ok(mut headers) = Vec::<(String, String)>::deserialize(&*value)
-            {
-                headers
-                    .iter_mut()
-                    .for_each(|(name, value)| self.mask_header(name, value));
-                *value = serde_json::json!(headers);
-                continue;
-            }
-            let mut member = serde_json::json!({name: value}).to_string();
-            self.mask_text(&mut member);
-            let masked: Map<String, Value> = serde_json::from_str(&member).unwrap_or_default();
-            *value = masked.into_values().next().unwrap_or_default();
         }
     }
 
-    /// Masks all of `text` from `start` on if that is a secret under this key, and else what secrets it holds.
+    /// The value of a record's field, masked.
+    fn masked_field(&mut self, name: &str, value: &Value) -> Value {
+        if name == "headers"
+            && let Ok(mut headers) = Vec::<(String, String)>::deserialize(value)
+        {
+            for (name, value) in &mut headers {
+                self.mask_header(name, value);
+            }
+            return json!(headers);
+        }
+        // It is masked together with its name, which may say that it is a secret.
+        let mut member = json!({name: value}).to_string();
+        self.mask_text(&mut member);
+        let masked: Map<String, Value> = serde_json::from_str(&member).unwrap_or_default();
+        masked.into_values().next().unwrap_or_default()
+    }
+
+    /// Masks all of `text` from `start` on if that is a secret under this key, and else what
+    /// secrets it holds.
     fn mask_value(&mut self, key: Key, text: &mut String, start: usize) {
         let start = start + words::scheme_length(&text.as_bytes()[start..]);
         if !key.hides(&text.as_bytes()[start..]) {
-            return self.mask_text(text);
+            self.mask_text(text);
+            return;
         }
         let mut secret = text.split_off(start).into_bytes();
         let mut search = Search::new(self);
-        search.note(
-            &secret,
-            if key >= Key::Secret {
-                Certainty::Sure
-            } else {
-                Certainty::Guess
-            },
-        );
+        search.note(&secret, key.certainty());
         self.learn(search.secrets);
-        self.cover(&mut secret, false);
+        self.cover_text(&mut secret);
         text.push_str(&String::from_utf8_lossy(&secret));
     }
 
     /// Masks the next whole lines of a stream.
     fn mask_lines(&mut self, lines: &mut [u8], context: &mut Context) {
         if !lines.contains(&0) {
-            return self.mask_narrow(lines, context);
+            self.mask_narrow(lines, context);
+            return;
         }
         // UTF-16 is ASCII with zeros in between, as far as secrets go.
         let mut narrow: Vec<u8> = lines.iter().copied().filter(|&byte| byte != 0).collect();
@@ -214,6 +243,7 @@ impl Redactor {
         }
     }
 
+    /// Masks lines that have no zero bytes.
     fn mask_narrow(&mut self, lines: &mut [u8], context: &mut Context) {
         let mut earlier = context.clone();
         let mut search = Search::new(self);
@@ -223,11 +253,15 @@ impl Redactor {
             found = Search::new(self).lines(lines, &mut earlier, Strictness::Everything);
         }
         for Found { span, is_number } in merged(found) {
-            self.cover(&mut lines[span], is_number);
+            if is_number {
+                self.cover_number(&mut lines[span]);
+            } else {
+                self.cover_text(&mut lines[span]);
+            }
         }
     }
 
-    /// Returns whether any of the secrets is new.
+    /// Remembers secrets, and returns whether any is new.
     fn learn(&mut self, secrets: Vec<(Vec<u8>, Certainty)>) -> bool {
         let mut has_learned = false;
         for (secret, certainty) in secrets {
@@ -236,18 +270,40 @@ impl Redactor {
         has_learned
     }
 
-    fn cover(&mut self, secret: &mut [u8], is_number: bool) {
-        if mask::is_mask(secret) || (is_number && secret.iter().all(|&digit| digit == b'9')) {
+    /// Overwrites a secret and counts it, unless it is a mask already.
+    fn cover_text(&mut self, secret: &mut [u8]) {
+        if is_mask(secret) {
             return;
         }
         self.count += 1;
-        if is_number {
-            secret.fill(b'9');
-        } else {
-            let tag = self.salt.hash_one(&*secret) as u16;
-            mask::cover_text(secret, tag);
-        }
+        let tag = self.salt.hash_one(&*secret) as u16;
+        mask::cover_text(secret, tag);
     }
+
+    /// The same for a number, which stays one.
+    fn cover_number(&mut self, secret: &mut [u8]) {
+        if is_mask(secret) || secret.iter().all(|&digit| digit == b'9') {
+            return;
+        }
+        self.count += 1;
+        secret.fill(b'9');
+    }
+}
+
+/// What a header's value says, if MCP wrote it in base64.
+fn decode_header(value: &str) -> Option<String> {
+    let encoded = value
+        .strip_prefix(ENCODED_START)?
+        .strip_suffix(ENCODED_END)?;
+    String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()
+}
+
+/// Whether a record's field is one of [`FORMAT_FIELDS`]. Another writer may keep its own data under
+/// such a name.
+fn is_format_field(name: &str, value: &Value) -> bool {
+    let is_scalar = !value.is_object() && !value.is_array();
+    let has_our_form = is_scalar || matches!(name, "options" | "misfits");
+    has_our_form && FORMAT_FIELDS.split_whitespace().any(|field| field == name)
 }
 
 /// The places in order, with those that overlap joined.

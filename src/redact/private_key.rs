@@ -4,13 +4,18 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::words::{run, run_back};
+use super::words::{is_base64, run, run_back};
 
+/// What the lines that begin and end a key both hold.
 const MARK: &[u8] = b"PRIVATE KEY";
 /// A key that was clipped has no end. It is over after this many bytes of other text.
 const PATIENCE: usize = 1000;
 /// A run of base64 that is this long is not a word of a log's prefix.
 const LONG: usize = 16;
+/// A long run is part of a key if at least one byte in this many is a capital.
+const BYTES_PER_CAPITAL: usize = 8;
+/// Base64 comes in groups of this many bytes, so no line of a key is shorter.
+const SHORTEST: usize = 4;
 
 /// Follows a key from one piece of text to the next.
 #[derive(Clone, Default)]
@@ -30,32 +35,28 @@ impl PrivateKey {
         let mut found = Vec::new();
         let mut at = 0;
         for mark in memmem::find_iter(line, MARK) {
-            let title = run_back(line, mark, |byte| {
-                byte.is_ascii_uppercase() || b" 2".contains(byte)
-            });
-            let end = run(line, mark, |byte| {
-                byte.is_ascii_uppercase() || *byte == b' '
-            });
-            if title < at || !line[..title].ends_with(b"-") || line.get(end) != Some(&b'-') {
+            let Some(title) = title_around(line, mark) else {
+                continue;
+            };
+            if title.start < at {
                 continue;
             }
-            self.find_base64(&line[..title], at, &mut found);
-            self.patience = if line[title..].trim_ascii_start().starts_with(b"BEGIN") {
-                PATIENCE
-            } else {
-                0
-            };
-            at = end;
+            self.find_base64(&line[..title.start], at, &mut found);
+            let begins_key = line[title.start..].trim_ascii_start().starts_with(b"BEGIN");
+            self.patience = if begins_key { PATIENCE } else { 0 };
+            at = title.end;
         }
         self.find_base64(line, at, &mut found);
         found
     }
 
+    /// Adds the lines of the open key that stand from `at` on.
     fn find_base64(&mut self, line: &[u8], mut at: usize, found: &mut Vec<Range<usize>>) {
         while self.patience > 0 && at < line.len() {
             let mut start = run(line, at, |byte| !is_base64(byte));
-            if line[..start].ends_with(b"\\") && matches!(line.get(start), Some(b'n' | b'r' | b't'))
-            {
+            let is_in_escape = line[..start].ends_with(b"\\")
+                && matches!(line.get(start), Some(b'n' | b'r' | b't'));
+            if is_in_escape {
                 start += 1;
             }
             let end = run(line, start, is_base64);
@@ -70,20 +71,29 @@ impl PrivateKey {
     }
 }
 
-fn is_base64(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"+/=".contains(byte)
+/// The words around the [`MARK`] at `mark`, such as `BEGIN SSH2 PRIVATE KEY`, if they stand between
+/// dashes.
+fn title_around(line: &[u8], mark: usize) -> Option<Range<usize>> {
+    let is_in_title = |byte: &u8| byte.is_ascii_uppercase() || *byte == b' ';
+    let start = run_back(line, mark, |byte| is_in_title(byte) || *byte == b'2');
+    let end = run(line, mark, is_in_title);
+    if !line[..start].ends_with(b"-") || !line[end..].starts_with(b"-") {
+        return None;
+    }
+    Some(start..end)
 }
 
-/// Whether a run of base64 is a line of a key. Only the last line, or one that was clipped, is short.
+/// Whether a run of base64 is a line of a key. Only the last line, or one that was clipped, is
+/// short.
 fn is_key_line(word: &[u8], rest: &[u8]) -> bool {
     let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
     if word.len() >= LONG {
-        return capitals * 8 >= word.len();
+        return capitals * BYTES_PER_CAPITAL >= word.len();
     }
     let after = &rest[run(rest, 0, |byte| b" \"',+.".contains(byte))..];
     let ends_line = after.is_empty() || after.starts_with(b"\\") || after.starts_with(b"--");
     let is_padded = word.ends_with(b"=") || word.starts_with(b"=");
     let is_ordinary = word.iter().skip(1).all(u8::is_ascii_lowercase)
         || !word.iter().any(u8::is_ascii_alphabetic);
-    word.len() >= 4 && ends_line && (is_padded || !is_ordinary)
+    word.len() >= SHORTEST && ends_line && (is_padded || !is_ordinary)
 }

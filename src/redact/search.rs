@@ -1,19 +1,25 @@
-//! One search through a text: applies every way of recognising a secret, and opens strings that hold more text.
+//! One search through a text: applies every way of recognising a secret, and opens strings that
+//! hold more text.
 
 use std::ops::Range;
 
-use base64::prelude::*;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::decoded::{Decoded, whole_characters};
+use super::decoded::{Decoded, ESCAPE, whole_characters};
 use super::indented::Indented;
 use super::keys::Key;
 use super::nesting::{Nesting, Role, Scalar};
 use super::private_key::PrivateKey;
-use super::words::{self, is_word, run, run_back};
+use super::words::{self, is_base64, is_word, run, run_back};
 use super::{Certainty, Hit, Redactor, Strictness, shapes, values};
+use crate::protocol::mask::SHORTEST_NUMBER;
 
 /// How many layers of text inside a string are opened.
 const LAYERS: usize = 6;
+/// How many parts of one secret are remembered on their own.
+const MOST_PARTS: usize = 100;
+/// Base64 of this length or more is taken for an image or a file.
+const SHORTEST_ATTACHMENT: usize = 1024;
 
 /// What the lines of a stream so far say of the next.
 #[derive(Clone, Default)]
@@ -25,15 +31,32 @@ pub struct Context {
 
 /// A place to mask.
 pub struct Found {
+    /// Where it is in the text that was searched.
     pub span: Range<usize>,
     /// It is a number of JSON, and must stay one.
     pub is_number: bool,
 }
 
-/// A search, and the secrets that it has met, as they read with their escapes taken off.
+impl Found {
+    fn text(span: Range<usize>) -> Self {
+        Self {
+            span,
+            is_number: false,
+        }
+    }
+
+    /// The whole characters at `span` of a `piece` that starts at `offset` in the text.
+    fn in_piece(piece: &[u8], offset: usize, span: Range<usize>) -> Self {
+        Self::text(shifted(whole_characters(piece, span), offset))
+    }
+}
+
+/// A search, and the secrets that it has met.
 pub struct Search<'a> {
     redactor: &'a Redactor,
+    /// The secrets as they read with their escapes taken off, for the redactor to learn.
     pub secrets: Vec<(Vec<u8>, Certainty)>,
+    /// How many strings have been opened around the text that is being searched.
     layer: usize,
 }
 
@@ -54,49 +77,46 @@ impl<'a> Search<'a> {
         context: &mut Context,
         strictness: Strictness,
     ) -> Vec<Found> {
-        if text.contains(&0x1b) {
-            let plain = Decoded::uncoloured(text);
-            let found = self.lines(&plain.text, context, strictness).into_iter();
-            return found
-                .map(|found| Found {
-                    span: plain.place_tightly(found.span),
-                    ..found
-                })
-                .collect();
+        if !text.contains(&ESCAPE) {
+            return self.uncoloured_lines(text, context, strictness);
         }
-        let has_data = strictness == Strictness::Everything && self.layer < LAYERS;
-        let scalars = if has_data {
-            context.nesting.scan(text, &self.redactor.keys)
-        } else {
-            Vec::new()
-        };
+        let plain = Decoded::uncoloured(text);
+        let mut found = self.uncoloured_lines(&plain.text, context, strictness);
+        for found in &mut found {
+            found.span = plain.place_tightly(found.span.clone());
+        }
+        found
+    }
+
+    /// Searches each scalar of any data by its role, and all that is no JSON as text.
+    fn uncoloured_lines(
+        &mut self,
+        text: &[u8],
+        context: &mut Context,
+        strictness: Strictness,
+    ) -> Vec<Found> {
+        let mut scalars = Vec::new();
+        if strictness == Strictness::Everything && self.layer < LAYERS {
+            scalars = context.nesting.scan(text, &self.redactor.keys);
+        }
         let mut found = Vec::new();
-        // Text ends where JSON begins, so that no mask in it can reach into a message.
-        let mut text_start = 0;
+        let mut start = 0;
         for scalar in &scalars {
+            // Text ends where JSON begins, so that no mask in it can reach into a message.
             if scalar.is_json {
-                self.text(
-                    text,
-                    text_start..scalar.span.start,
-                    context,
-                    strictness,
-                    &mut found,
-                );
-                text_start = scalar.span.end;
+                let end = run_back(text, scalar.span.start, |byte| b"{[ ".contains(byte));
+                let piece = &text[start..end.max(start)];
+                self.text(piece, start, context, strictness, &mut found);
+                start = scalar.span.end;
             }
             self.scalar(text, scalar, context, &mut found);
         }
-        self.text(
-            text,
-            text_start..text.len(),
-            context,
-            strictness,
-            &mut found,
-        );
+        self.text(&text[start..], start, context, strictness, &mut found);
         found.retain(|found| !found.span.is_empty());
         found
     }
 
+    /// Searches one string or number of `text`.
     fn scalar(
         &mut self,
         text: &[u8],
@@ -105,7 +125,7 @@ impl<'a> Search<'a> {
         found: &mut Vec<Found>,
     ) {
         let raw = &text[scalar.content.clone()];
-        if scalar.span == scalar.content {
+        if !scalar.is_string() {
             if self.is_secret_number(raw, scalar.role) {
                 found.push(Found {
                     span: scalar.span.clone(),
@@ -115,24 +135,19 @@ impl<'a> Search<'a> {
             return;
         }
         let decoded = Decoded::unescaped(raw);
-        let spans = match self.whole_value(&decoded.text, scalar.role) {
-            Some(span) => vec![Found {
-                span,
-                is_number: false,
-            }],
+        let inside = match self.whole_value(&decoded.text, scalar.role) {
+            Some(span) => vec![Found::text(span)],
             None => self.inside_string(&decoded.text, scalar.role, context),
         };
-        for Found { span, is_number } in spans {
-            let span = decoded.place(span);
-            found.push(Found {
-                span: scalar.content.start + span.start..scalar.content.start + span.end,
-                is_number,
-            });
+        for Found { span, is_number } in inside {
+            let span = shifted(decoded.place(span), scalar.content.start);
+            found.push(Found { span, is_number });
         }
     }
 
+    /// Whether a number is to be masked. One that is a secret for sure is also noted.
     fn is_secret_number(&mut self, number: &[u8], role: Role) -> bool {
-        if number.len() < 4 || number.iter().any(u8::is_ascii_alphabetic) {
+        if number.len() < SHORTEST_NUMBER || number.iter().any(u8::is_ascii_alphabetic) {
             return false;
         }
         match role {
@@ -149,7 +164,7 @@ impl<'a> Search<'a> {
     /// The secret in a string that its key gives away.
     fn whole_value(&mut self, value: &[u8], role: Role) -> Option<Range<usize>> {
         let certainty = match role {
-            Role::Value(key) if key >= Key::Secret => Certainty::Sure,
+            Role::Value(key) if key.is_secret() => Certainty::Sure,
             Role::Value(key) if key.hides(value) => Certainty::Guess,
             Role::InsideSecret => Certainty::Guess,
             _ => return None,
@@ -159,16 +174,24 @@ impl<'a> Search<'a> {
         Some(scheme..value.len())
     }
 
+    /// The secrets in a string that is not one as a whole. It is searched as a text of its own.
     fn inside_string(&mut self, value: &[u8], role: Role, outer: &mut Context) -> Vec<Found> {
         let strictness = match role {
             Role::Envelope => return Vec::new(),
             Role::Name | Role::Description => Strictness::Unmistakable,
-            _ if is_attachment(value) && !outer.private_key.is_open() => Strictness::Custom,
-            _ => Strictness::Everything,
+            Role::Text | Role::Value(_) | Role::InsideSecret => {
+                if is_attachment(value) && !outer.private_key.is_open() {
+                    Strictness::Custom
+                } else {
+                    Strictness::Everything
+                }
+            }
         };
         // A private key may be a list of strings, one for each of its lines.
-        let mut context = Context::default();
-        std::mem::swap(&mut context.private_key, &mut outer.private_key);
+        let mut context = Context {
+            private_key: std::mem::take(&mut outer.private_key),
+            ..Context::default()
+        };
         self.layer += 1;
         let found = self.lines(value, &mut context, strictness);
         self.layer -= 1;
@@ -176,78 +199,54 @@ impl<'a> Search<'a> {
         found
     }
 
-    /// Searches the part of `text` that is no JSON.
+    /// Searches a piece that is no JSON, and that starts at `offset` in the text.
     fn text(
         &mut self,
-        text: &[u8],
-        part: Range<usize>,
+        piece: &[u8],
+        offset: usize,
         context: &mut Context,
         strictness: Strictness,
         found: &mut Vec<Found>,
     ) {
-        let mut start = part.start;
-        let ends_at_json = part.end < text.len();
-        let end = if ends_at_json {
-            run_back(&text[..part.end], part.end, |byte| b"{[ ".contains(byte))
-        } else {
-            part.end
-        };
-        let part = &text[start..end.max(start)];
-        if part.iter().all(|byte| b"{}[],: \t\r\n".contains(byte)) {
+        let is_only_punctuation = piece.iter().all(|byte| b"{}[],: \t\r\n".contains(byte));
+        if is_only_punctuation {
             return;
         }
-        let mut add = |offset: usize, piece: &[u8], span: Range<usize>| {
-            let span = whole_characters(piece, span);
-            found.push(Found {
-                span: offset + span.start..offset + span.end,
-                is_number: false,
-            });
-        };
         for pattern in &self.redactor.patterns {
-            pattern
-                .find_iter(part)
-                .for_each(|hit| add(start, part, hit.range()));
+            for matched in pattern.find_iter(piece) {
+                found.push(Found::in_piece(piece, offset, matched.range()));
+            }
         }
         if strictness == Strictness::Custom {
             return;
         }
-        for span in self.redactor.known.find(part, strictness) {
-            add(start, part, span);
+        for span in self.redactor.known.find(piece, strictness) {
+            found.push(Found::in_piece(piece, offset, span));
         }
-        for line in part.split(|byte| b"\r\n".contains(byte)) {
+        let mut line_start = offset;
+        for line in piece.split(|byte| b"\r\n".contains(byte)) {
             for hit in self.line(line, context, strictness) {
                 self.note(&line[hit.span.clone()], hit.certainty);
-                add(start, line, hit.span);
+                found.push(Found::in_piece(line, line_start, hit.span));
             }
-            start += line.len() + 1;
+            line_start += line.len() + 1;
         }
     }
 
+    /// The secrets on one line of text: those that earlier lines announced, and those that a word
+    /// is or announces.
     fn line(&self, line: &[u8], context: &mut Context, strictness: Strictness) -> Vec<Hit> {
-        let keys = &self.redactor.keys;
-        let mut spans = context.private_key.find(line);
-        if strictness == Strictness::Everything {
-            spans.extend(context.indented.find(line, keys));
+        let key_parts = context.private_key.find(line);
+        let mut hits: Vec<Hit> = key_parts.into_iter().map(Hit::guess).collect();
+        if strictness == Strictness::Everything
+            && let Some(span) = context.indented.find(line, &self.redactor.keys)
+        {
+            hits.push(Hit::guess(span));
         }
-        let mut hits: Vec<Hit> = spans
-            .into_iter()
-            .map(|span| Hit {
-                span,
-                certainty: Certainty::Guess,
-            })
-            .collect();
         let mut at = 0;
         while let Some(word) = next_word(line, at) {
             at = word.end;
-            let name = word.start..run_back(line, word.end, |byte| *byte == b'.').max(word.start);
-            let mut hit = shapes::at_word(line, name).map(|span| Hit {
-                span,
-                certainty: Certainty::Sure,
-            });
-            if hit.is_none() && strictness == Strictness::Everything {
-                hit = values::after(line, word, keys);
-            }
-            if let Some(hit) = hit {
+            if let Some(hit) = self.at_word(line, word, strictness) {
                 at = at.max(hit.span.end);
                 hits.push(hit);
             }
@@ -255,44 +254,66 @@ impl<'a> Search<'a> {
         hits
     }
 
-    /// Keeps a secret and its parts: the values of cookies, a password inside base64, the first word of a phrase.
+    /// The secret that a word is, or is the key of.
+    fn at_word(&self, line: &[u8], word: Range<usize>, strictness: Strictness) -> Option<Hit> {
+        let before_full_stop = run_back(line, word.end, |byte| *byte == b'.').max(word.start);
+        if let Some(span) = shapes::at_word(line, word.start..before_full_stop) {
+            return Some(Hit {
+                span,
+                certainty: Certainty::Sure,
+            });
+        }
+        if strictness != Strictness::Everything {
+            return None;
+        }
+        values::after(line, word, &self.redactor.keys)
+    }
+
+    /// Keeps a secret and its parts: the values of cookies, a password inside base64, the first
+    /// word of a phrase.
     pub fn note(&mut self, secret: &[u8], certainty: Certainty) {
         self.secrets.push((secret.to_vec(), certainty));
-        for part in secret.split(|byte| b" ;,\r\n\"".contains(byte)).take(100) {
+        let parts = secret.split(|byte| b" ;,\r\n\"".contains(byte));
+        for part in parts.take(MOST_PARTS) {
             if part.len() < secret.len() {
                 self.secrets.push((part.to_vec(), Certainty::Guess));
             }
             if let Some(equals) = memchr::memchr(b'=', part) {
-                self.secrets
-                    .push((part[equals + 1..].to_vec(), Certainty::Guess));
+                let value = &part[equals + 1..];
+                self.secrets.push((value.to_vec(), Certainty::Guess));
             }
         }
-        let pair = BASE64_STANDARD
-            .decode(secret)
-            .ok()
-            .and_then(|bytes| String::from_utf8(bytes).ok());
-        if let Some((_user, password)) = pair.as_ref().and_then(|pair| pair.split_once(':')) {
-            self.secrets.push((password.into(), certainty));
+        if let Some(password) = basic_password(secret) {
+            self.secrets.push((password, certainty));
         }
     }
+}
+
+fn shifted(span: Range<usize>, offset: usize) -> Range<usize> {
+    offset + span.start..offset + span.end
+}
+
+/// The password, if a secret is `user:password` in base64, as HTTP's Basic scheme has it.
+fn basic_password(secret: &[u8]) -> Option<Vec<u8>> {
+    let pair = String::from_utf8(BASE64_STANDARD.decode(secret).ok()?).ok()?;
+    let (_user, password) = pair.split_once(':')?;
+    Some(password.into())
 }
 
 /// The next word from `from` on, without the end of an escape such as `\n` or `%3D` before it.
 fn next_word(line: &[u8], from: usize) -> Option<Range<usize>> {
     let start = run(line, from, |byte| !is_word(byte));
-    let escape = match (line[..start].last(), &line[start..]) {
+    let rest_of_escape = match (line[..start].last(), &line[start..]) {
         (_, []) => return None,
         (Some(b'\\'), [b'n' | b'r' | b't', ..]) => 1,
         (Some(b'%'), [high, low, ..]) if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => 2,
         _ => 0,
     };
-    Some(start + escape..run(line, start, is_word))
+    Some(start + rest_of_escape..run(line, start, is_word))
 }
 
-/// Whether a string is an image or a file in base64, where the shape of a token can occur by chance.
+/// Whether a string is an image or a file in base64, where the shape of a token can occur by
+/// chance.
 fn is_attachment(value: &[u8]) -> bool {
-    value.len() >= 1024
-        && value
-            .iter()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
+    value.len() >= SHORTEST_ATTACHMENT && value.iter().all(is_base64)
 }

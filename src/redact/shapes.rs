@@ -6,6 +6,25 @@ use memchr::memmem;
 
 use super::words::{self, is_word, run};
 
+/// No token of any shape is shorter.
+const SHORTEST_TOKEN: usize = 15;
+/// A JWT is longer than this, even if a log has clipped it.
+const SHORT_JWT: usize = 20;
+/// What follows "Bearer" is a token from this length on, even if it has no digit.
+const LONG_BEARER_TOKEN: usize = 20;
+/// A shorter word after "Bearer", or password after `-u`, is taken for ordinary text.
+const SHORTEST_CREDENTIAL: usize = 6;
+/// A user in a URL with no password is a token from this length on.
+const LONG_USER: usize = 16;
+/// How much of a URL is searched for a password.
+const LONGEST_URL: usize = 2048;
+
+/// The hosts of webhooks, each with the path after which the secret follows.
+const WEBHOOKS: [(&str, &str); 2] = [
+    ("hooks.slack.com", "/services/"),
+    ("discord.com", "/api/webhooks/"),
+];
+
 /// The starts of well-known tokens, with the least length of each.
 const TOKEN_SHAPES: &[(&str, usize)] = &[
     ("sk-", 20),
@@ -46,59 +65,78 @@ const TOKEN_SHAPES: &[(&str, usize)] = &[
 
 /// The secret that the word at `word` is, or announces.
 pub fn at_word(line: &[u8], word: Range<usize>) -> Option<Range<usize>> {
+    let text = &line[word.clone()];
     let rest = &line[word.end..];
-    match &line[word.clone()] {
-        text if text.len() >= 15 && is_token(text) => Some(word),
-        b"hooks.slack.com" if rest.starts_with(b"/services/") => {
-            Some(path_from(line, word.end + "/services/".len()))
+    if is_token(text) {
+        return Some(word);
+    }
+    for (host, path) in WEBHOOKS {
+        if text == host.as_bytes() && rest.starts_with(path.as_bytes()) {
+            return Some(path_from(line, word.end + path.len()));
         }
-        b"discord.com" if rest.starts_with(b"/api/webhooks/") => {
-            Some(path_from(line, word.end + "/api/webhooks/".len()))
-        }
-        b"-u" | b"--user" if rest.starts_with(b" ") => user_password(line, word.end + 1),
-        text if text.eq_ignore_ascii_case(b"bearer") && rest.starts_with(b" ") => {
-            bearer_token(line, word.end + 1)
-        }
-        _ if rest.starts_with(b"://") => url_password(line, word.end + "://".len()),
-        _ => None,
+    }
+    if rest.starts_with(b" ") && matches!(text, b"-u" | b"--user") {
+        user_password(line, word.end + 1)
+    } else if rest.starts_with(b" ") && text.eq_ignore_ascii_case(b"bearer") {
+        bearer_token(line, word.end + 1)
+    } else if rest.starts_with(b"://") {
+        url_password(line, word.end + "://".len())
+    } else {
+        None
     }
 }
 
+/// Whether a word is a JWT, or has one of the [`TOKEN_SHAPES`].
 fn is_token(word: &[u8]) -> bool {
-    // Names such as sk-learn-model-selection or npm_config_user_agent are lower-case words.
-    let is_random = |rest: &[u8]| {
-        rest.iter()
-            .any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
-            || rest.iter().all(u8::is_ascii_alphabetic)
-    };
     let has_shape = |&(start, least): &(&str, usize)| {
-        word.len() >= least && word.strip_prefix(start.as_bytes()).is_some_and(is_random)
+        word.len() >= least
+            && word
+                .strip_prefix(start.as_bytes())
+                .is_some_and(may_be_random)
     };
-    // A log may have clipped a JWT after its first dot.
-    let is_jwt =
-        word.starts_with(b"eyJ") && word.len() > 20 && memmem::find(word, b".eyJ").is_some();
-    let is_whole_jwt =
-        word.starts_with(b"eyJ") && word.len() > 20 && memchr::memchr_iter(b'.', word).count() >= 2;
-    is_jwt || is_whole_jwt || TOKEN_SHAPES.iter().any(has_shape)
+    word.len() >= SHORTEST_TOKEN && (is_jwt(word) || TOKEN_SHAPES.iter().any(has_shape))
 }
 
+/// Whether this is anything but several lower-case words, as in `sk-learn-model-selection` or
+/// `npm_config_user_agent`.
+fn may_be_random(text: &[u8]) -> bool {
+    let is_digit_or_capital = |byte: &u8| byte.is_ascii_digit() || byte.is_ascii_uppercase();
+    text.iter().any(is_digit_or_capital) || text.iter().all(u8::is_ascii_alphabetic)
+}
+
+/// A JWT has three parts with dots between them. The first two start with `{"` in base64.
+fn is_jwt(word: &[u8]) -> bool {
+    if !word.starts_with(b"eyJ") || word.len() <= SHORT_JWT {
+        return false;
+    }
+    // A log may have clipped it after its first dot.
+    memmem::find(word, b".eyJ").is_some() || memchr::memchr_iter(b'.', word).count() >= 2
+}
+
+/// The rest of a URL's path.
 fn path_from(line: &[u8], start: usize) -> Range<usize> {
-    start..run(line, start, |byte| {
-        byte.is_ascii_alphanumeric() || b"/_-".contains(byte)
-    })
+    let is_in_path = |byte: &u8| byte.is_ascii_alphanumeric() || b"/_-".contains(byte);
+    start..run(line, start, is_in_path)
 }
 
+/// The word at `start`, which follows "Bearer", unless it is an ordinary one.
 fn bearer_token(line: &[u8], start: usize) -> Option<Range<usize>> {
     let padding = run(line, start, |byte| is_word(byte) || b"~+/".contains(byte));
     let end = run(line, padding, |byte| *byte == b'=');
-    let token = &line[start..end];
     // As in WWW-Authenticate: Bearer resource_metadata="…".
-    let is_parameter = end == padding + 1
-        && line
-            .get(end)
-            .is_some_and(|next| is_word(next) || b"\"\\".contains(next));
-    let is_token = token.len() >= 20 || (token.len() >= 6 && token.iter().any(u8::is_ascii_digit));
-    (is_token && !is_parameter).then_some(start..end)
+    let starts_value = |next: &u8| is_word(next) || b"\"\\".contains(next);
+    let is_parameter = end == padding + 1 && line.get(end).is_some_and(starts_value);
+    let token = &line[start..end];
+    let has_digit = token.iter().any(u8::is_ascii_digit);
+    let shortest = if has_digit {
+        SHORTEST_CREDENTIAL
+    } else {
+        LONG_BEARER_TOKEN
+    };
+    if is_parameter || token.len() < shortest {
+        return None;
+    }
+    Some(start..end)
 }
 
 /// The password in curl's `-u user:password`.
@@ -108,37 +146,49 @@ fn user_password(line: &[u8], start: usize) -> Option<Range<usize>> {
     if line.get(colon) != Some(&b':') || line[colon..].starts_with(b"://") {
         return None;
     }
-    let password = colon + 1..run(line, colon, |byte| {
-        byte.is_ascii_graphic() && !b"\"'\\".contains(byte)
-    });
-    (password.len() >= 6).then_some(password)
-}
-
-/// The password in `user:password@`, or a token that stands there alone.
-fn url_password(line: &[u8], start: usize) -> Option<Range<usize>> {
-    const LONGEST: usize = 2048;
-    let url = &line[start..line.len().min(start + LONGEST)];
-    let url = &url[..run(url, 0, |byte| {
-        !byte.is_ascii_whitespace() && !b"\"\\".contains(byte)
-    })];
-    let authority = &url[..run(url, 0, |byte| *byte != b'/')];
-    let colon = memchr::memchr(b':', authority);
-    if let Some(at) = memchr::memrchr(b'@', authority) {
-        return match colon {
-            Some(colon) if colon < at && words::is_placeholder(&authority[colon + 1..at]) => None,
-            Some(colon) if colon < at => Some(start + colon + 1..start + at),
-            _ => (at >= 16).then_some(start..start + at),
-        };
-    }
-    // What follows the colon is a port, or else a password with a slash in it.
-    let password = colon? + 1;
-    let digits = run(url, password, u8::is_ascii_digit);
-    let is_port = digits > password && !url.get(digits).is_some_and(u8::is_ascii_alphabetic);
-    if is_port
-        || authority.starts_with(b"[")
-        || matches!(url.get(password), Some(b'$' | b'{' | b'<'))
-    {
+    let is_in_password = |byte: &u8| byte.is_ascii_graphic() && !b"\"'\\".contains(byte);
+    let password = colon + 1..run(line, colon, is_in_password);
+    if password.len() < SHORTEST_CREDENTIAL {
         return None;
     }
-    Some(start + password..start + password + memchr::memchr(b'@', &url[password..])?)
+    Some(password)
+}
+
+/// The password in `user:password@`, or a token that stands there alone. `start` is just after
+/// `://`.
+fn url_password(line: &[u8], start: usize) -> Option<Range<usize>> {
+    let rest = &line[start..line.len().min(start + LONGEST_URL)];
+    let is_in_url = |byte: &u8| !byte.is_ascii_whitespace() && !b"\"\\".contains(byte);
+    let url = &rest[..run(rest, 0, is_in_url)];
+    let authority = &url[..run(url, 0, |byte| *byte != b'/')];
+    let secret = match memchr::memrchr(b'@', authority) {
+        Some(at_sign) => secret_of_user(&authority[..at_sign])?,
+        None => password_with_slash(url, authority)?,
+    };
+    Some(start + secret.start..start + secret.end)
+}
+
+/// The secret in what stands before a URL's `@`.
+fn secret_of_user(user: &[u8]) -> Option<Range<usize>> {
+    match memchr::memchr(b':', user) {
+        Some(colon) if words::is_placeholder(&user[colon + 1..]) => None,
+        Some(colon) => Some(colon + 1..user.len()),
+        None if user.len() >= LONG_USER => Some(0..user.len()),
+        None => None,
+    }
+}
+
+/// What follows the colon in an authority with no `@` is a port, or else a password with a slash in
+/// it.
+fn password_with_slash(url: &[u8], authority: &[u8]) -> Option<Range<usize>> {
+    let start = memchr::memchr(b':', authority)? + 1;
+    let digits_end = run(url, start, u8::is_ascii_digit);
+    let is_port = digits_end > start && !url.get(digits_end).is_some_and(u8::is_ascii_alphabetic);
+    let is_ipv6 = authority.starts_with(b"[");
+    let is_placeholder = matches!(url.get(start), Some(b'$' | b'{' | b'<'));
+    if is_port || is_ipv6 || is_placeholder {
+        return None;
+    }
+    let len = memchr::memchr(b'@', &url[start..])?;
+    Some(start..start + len)
 }

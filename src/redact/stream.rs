@@ -1,12 +1,16 @@
 //! Masks a stream. A secret may be cut anywhere, so an unfinished line is held back.
 
+use serde::de::IgnoredAny;
+
 use super::{Context, Redactor};
 use crate::base::limits;
 
 /// Some whole lines of a stream, before and after masking.
 #[derive(Default)]
 pub struct Lines {
+    /// The bytes as they came.
     pub original: Vec<u8>,
+    /// As many bytes, with the secrets masked.
     pub masked: Vec<u8>,
 }
 
@@ -22,10 +26,8 @@ pub struct StreamRedactor {
 impl StreamRedactor {
     /// Adds the stream's next bytes, and returns how many bytes of whole lines now wait.
     pub fn push(&mut self, bytes: &[u8]) -> usize {
-        // An event stream may end its lines with CR alone.
-        let blank_line = || memchr::memmem::rfind(bytes, b"\r\r").map(|at| at + 1);
-        if let Some(newline) = memchr::memrchr(b'\n', bytes).or_else(blank_line) {
-            self.whole = self.held.len() + newline + 1;
+        if let Some(end) = last_line_end(bytes) {
+            self.whole = self.held.len() + end;
         }
         self.held.extend_from_slice(bytes);
         let unfinished = &self.held[self.whole..];
@@ -54,9 +56,19 @@ impl StreamRedactor {
     }
 }
 
+/// The position after the last whole line in `bytes`.
+fn last_line_end(bytes: &[u8]) -> Option<usize> {
+    if let Some(newline) = memchr::memrchr(b'\n', bytes) {
+        return Some(newline + 1);
+    }
+    // An event stream may end its lines with CR alone.
+    let blank_line = b"\r\r";
+    Some(memchr::memmem::rfind(bytes, blank_line)? + blank_line.len())
+}
+
 /// Whether a line lacks nothing but its newline, which a faulty peer may never send.
 fn is_whole_object(line: &[u8]) -> bool {
     line.starts_with(b"{")
         && line.ends_with(b"}")
-        && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
+        && serde_json::from_slice::<IgnoredAny>(line).is_ok()
 }

@@ -1,3 +1,5 @@
+//! What is masked and what is spared, in texts that stand alone and in streams.
+
 use super::*;
 
 fn masked(text: &str) -> String {
@@ -18,7 +20,8 @@ fn secrets_are_found_by_key_by_shape_and_in_urls() {
         "\x1b[36mtoken\x1b[0m=\x1b[35mQ7Q7Q7\x1b[0m",
         "next%3Dghp_Q7Q7aaaaaaaaaaaaaaaaaaaa",
         r#"{"SecretString":"Q7Q7","password2":"Q7Q7","tokens":["Q7Q7"]}"#,
-        "password=b'Q7Q7' api_key: str = 'Q7Q7' environ['API_KEY'] = 'Q7Q7' [('x-api-key', 'Q7Q7')]",
+        "password=b'Q7Q7' api_key: str = 'Q7Q7' environ['API_KEY'] = 'Q7Q7' \
+         [('x-api-key', 'Q7Q7')]",
         "Uid=me;Pwd=Q7Q7; <password>Q7Q7</password> password=ab&Q7Q7 curl -u me:Q7Q7Q7",
         "GET /x?page=2&access_token=Q7Q7Q7 HTTP/1.1",
         "redis://:Q7Q7@cache:6379",
@@ -48,9 +51,14 @@ fn what_only_talks_about_secrets_is_spared() {
         r#"{"auth":{"type":"oauth2","expires_in":3600},"token_type":"Bearer","key":"SHOP-1234"}"#,
         r#"{"inputRequests":{"github_token":{"params":{"message":"Sign in"}}}}"#,
         r#"Bearer resource_metadata="https://shop.invalid/.well-known/x", error="invalid_token""#,
-        r#"print("password:", password); print(f"token: {token}"); secret = os.getenv("SHOP_SECRET")"#,
-        "PWD=/home/ann\nDESKTOP_SESSION=ubuntu\nSSH_AUTH_SOCK=/run/user/1000/ssh\nTOKEN_FILE=/etc/token1",
-        "    token = load(user)\n    password = self.password\n    api_key = os.environ['SHOP_KEY']",
+        concat!(
+            r#"print("password:", password); print(f"token: {token}"); "#,
+            r#"secret = os.getenv("SHOP_SECRET")"#
+        ),
+        "PWD=/home/ann\nDESKTOP_SESSION=ubuntu\nSSH_AUTH_SOCK=/run/user/1000/ssh\n\
+         TOKEN_FILE=/etc/token1",
+        "    token = load(user)\n    password = self.password\n    \
+         api_key = os.environ['SHOP_KEY']",
         "  --access-token <token>  Your token for the API",
         "session: started, API_KEY=${API_KEY} password=<hidden>",
         "password:\n  type: string\n  description: Secret",

@@ -1,13 +1,18 @@
 //! Masks what the blame hook saw being written.
 //!
-//! One `print` is several writes, so no write alone shows that it is a secret. Each waits for its bytes to reach the
-//! stream, and then takes their masked form. So it holds nothing that the stream does not, and still matches it.
-//! A write whose bytes never come explains nothing, and its text is left out.
+//! One `print` is several writes, so no write alone shows that it is a secret. Each waits for its
+//! bytes to reach the stream, and then takes their masked form. So it holds nothing that the stream
+//! does not, and still matches it. A write whose bytes never come explains nothing, and its text is
+//! left out.
 
 use std::collections::VecDeque;
 
+use serde::de::IgnoredAny;
+use serde_json::Deserializer;
+
 use super::Lines;
 
+/// With this many pieces waiting, each new one pushes out the oldest.
 const MOST_WAITING: usize = 8192;
 /// The hooks note only this many characters of a line.
 const LONGEST_LINE: usize = 1000;
@@ -18,6 +23,15 @@ pub struct Writes<Label> {
     waiting: VecDeque<(Label, String)>,
     /// Where the last match stood: the next is most likely there too.
     cursor: usize,
+}
+
+/// A piece of a write whose bytes have come.
+struct Match<Label> {
+    label: Label,
+    /// How many bytes of the stream it is.
+    len: usize,
+    /// The hooks may have noted only the start of its line.
+    may_be_clipped: bool,
 }
 
 impl<Label> Default for Writes<Label> {
@@ -45,7 +59,8 @@ impl<Label: Clone> Writes<Label> {
         }
     }
 
-    /// The writes that these lines of the server's stdout came from, in the order of the lines, and masked.
+    /// The writes that these lines of the server's stdout came from, in the order of the lines, and
+    /// masked.
     pub fn claim(&mut self, lines: &Lines) -> Vec<(Label, String)> {
         let mut claimed = Vec::new();
         let mut at = 0;
@@ -53,21 +68,17 @@ impl<Label: Clone> Writes<Label> {
             let end = at + line.len();
             while at < end && !self.waiting.is_empty() {
                 let rest = &lines.original[at..end];
-                if let Some((label, piece, length)) = self.take_match(rest) {
-                    claimed.push((
-                        label,
-                        String::from_utf8_lossy(&lines.masked[at..at + length]).into_owned(),
-                    ));
-                    let is_clipped =
-                        piece.len() >= LONGEST_LINE && length < rest.trim_ascii_end().len();
-                    at += if is_clipped {
-                        rest.trim_ascii_end().len()
-                    } else {
-                        length
-                    };
-                } else {
+                let Some(found) = self.take_match(rest) else {
                     // The hooks do not note messages, and text may follow one.
                     at += message_length(rest).unwrap_or(rest.len());
+                    continue;
+                };
+                let masked = String::from_utf8_lossy(&lines.masked[at..at + found.len]);
+                claimed.push((found.label, masked.into_owned()));
+                if found.may_be_clipped {
+                    at += found.len.max(rest.trim_ascii_end().len());
+                } else {
+                    at += found.len;
                 }
             }
             at = end;
@@ -75,14 +86,24 @@ impl<Label: Clone> Writes<Label> {
         claimed
     }
 
-    fn take_match(&mut self, wire: &[u8]) -> Option<(Label, String, usize)> {
+    /// Takes a waiting piece that `wire` starts with.
+    fn take_match(&mut self, wire: &[u8]) -> Option<Match<Label>> {
         let cursor = self.cursor.min(self.waiting.len());
-        let mut order = (cursor..self.waiting.len()).chain(0..cursor);
-        let (index, length) =
-            order.find_map(|index| Some((index, matched(&self.waiting[index].1, wire)?)))?;
-        self.cursor = index;
-        let (label, piece) = self.waiting.remove(index)?;
-        Some((label, piece, length))
+        for index in (cursor..self.waiting.len()).chain(0..cursor) {
+            let (_, piece) = &self.waiting[index];
+            let Some(len) = matched(piece, wire) else {
+                continue;
+            };
+            let may_be_clipped = piece.len() >= LONGEST_LINE;
+            let (label, _) = self.waiting.remove(index)?;
+            self.cursor = index;
+            return Some(Match {
+                label,
+                len,
+                may_be_clipped,
+            });
+        }
+        None
     }
 }
 
@@ -98,18 +119,21 @@ fn matched(piece: &str, wire: &[u8]) -> Option<usize> {
         .filter(|(_, byte)| is_compared(byte));
     let mut length = None;
     for expected in piece.bytes().filter(is_compared) {
-        let (index, _) = compared.next().filter(|(_, found)| **found == expected)?;
+        let (index, &found) = compared.next()?;
+        if found != expected {
+            return None;
+        }
         length = Some(index + 1);
     }
     length
 }
 
+/// The length of the JSON object that `bytes` starts with, if it starts with one.
 fn message_length(bytes: &[u8]) -> Option<usize> {
     if !bytes.starts_with(b"{") {
         return None;
     }
-    let mut values =
-        serde_json::Deserializer::from_slice(bytes).into_iter::<serde::de::IgnoredAny>();
+    let mut values = Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
     values.next()?.ok()?;
     Some(values.byte_offset())
 }

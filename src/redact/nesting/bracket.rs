@@ -1,0 +1,219 @@
+//! What an open bracket says of the values directly inside it.
+
+use super::{Role, Scalar, is_json_scalar};
+use crate::redact::keys::{self, Key, Keys};
+use crate::redact::words::{self, is_in, is_word};
+
+/// The keys whose values are JSON Schemas.
+const SCHEMA_KEYS: &str = "inputSchema outputSchema requestedSchema input_schema output_schema";
+/// The keys whose values are words of the protocol, and the names by which things are called.
+const NAMING_KEYS: &str =
+    "jsonrpc method type role name level action status mode mimeType resultType cacheScope";
+
+/// What kind of thing a bracket holds.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Within {
+    /// Nothing is known of it.
+    #[default]
+    Plain,
+    /// The value of this kind of key.
+    Value(Key),
+    /// Something further down in the value of a secret key.
+    Secret,
+    /// A JSON Schema, or a part of one.
+    Schema,
+    /// The schema of a property that is secret.
+    SecretSchema,
+    /// HTTP headers, as a map or as a list.
+    Headers,
+    /// A listing of tools or prompts.
+    Listing,
+    /// A map whose keys are only labels.
+    Labels,
+    /// The value of `session`, whose id may be a secret.
+    Session,
+    /// The value of `tokens`: its strings are secrets, and its numbers are counts.
+    Tokens,
+}
+
+impl Within {
+    /// What a bracket holds that is the value of `key` in this one.
+    pub fn under_key(self, key: &[u8], keys: &Keys) -> Self {
+        let judged = keys.judge(key);
+        match self {
+            Self::Schema | Self::SecretSchema if judged.is_secret() => Self::SecretSchema,
+            Self::Schema | Self::SecretSchema => Self::Schema,
+            Self::Labels => Self::Plain,
+            _ => self.under_key_of_data(key, judged),
+        }
+    }
+
+    /// The same, where a key means what it says.
+    fn under_key_of_data(self, key: &[u8], judged: Key) -> Self {
+        let is_secret_key = judged.is_secret();
+        if self.is_secret() && !is_secret_key {
+            Self::Secret
+        } else if is_in(SCHEMA_KEYS, key) {
+            Self::Schema
+        } else if key.eq_ignore_ascii_case(b"session") && !is_secret_key {
+            Self::Session
+        } else if key == b"tokens" && !is_secret_key {
+            Self::Tokens
+        } else if judged != Key::Plain {
+            Self::Value(judged)
+        } else if is_in("headers rawHeaders", key) {
+            Self::Headers
+        } else if is_in("tools prompts", key) || (self == Self::Listing && key == b"arguments") {
+            Self::Listing
+        } else if key == b"inputRequests" {
+            Self::Labels
+        } else {
+            Self::Plain
+        }
+    }
+
+    /// What a bracket holds that stands in this one with no key.
+    pub fn under_item(self) -> Self {
+        if self.is_secret() { Self::Secret } else { self }
+    }
+
+    /// Whether this is the value of a secret key, or lies inside one.
+    fn is_secret(self) -> bool {
+        matches!(
+            self,
+            Self::Secret | Self::Value(Key::Secret | Key::Password)
+        )
+    }
+
+    /// The role of a member here, if it is part of a schema or a listing and so describes
+    /// something.
+    fn role_in_description(self, key: &[u8], text: &[u8]) -> Option<Role> {
+        match self {
+            Self::SecretSchema if key == b"default" && words::is_unusual(text) => {
+                Some(Role::InsideSecret)
+            }
+            Self::Schema | Self::SecretSchema => Some(Role::Description),
+            Self::Listing if is_in("description title", key) => Some(Role::Description),
+            _ => None,
+        }
+    }
+
+    /// The role of any other member here. `judged` is what its key and its siblings say.
+    fn role_in_data(self, key: &[u8], judged: Key, text: &[u8]) -> Role {
+        // Such as `"type": "oauth2"` beside a token.
+        let only_describes = || keys::is_descriptive(key) && !words::is_random(text);
+        if judged.is_secret() {
+            Role::Value(judged)
+        } else if self.is_secret() && !only_describes() {
+            Role::InsideSecret
+        } else if self == Self::Session && is_in("id key value", key) {
+            Role::Value(Key::Likely)
+        } else if judged != Key::Plain {
+            Role::Value(judged)
+        } else if self == Self::Tokens && !only_describes() {
+            Role::Value(Key::Likely)
+        } else if matches!(self, Self::Value(outer) if !outer.is_secret()) && !only_describes() {
+            Role::Value(Key::Possible)
+        } else if is_in(NAMING_KEYS, key) && is_name(text) {
+            Role::Name
+        } else {
+            Role::Text
+        }
+    }
+}
+
+/// Whether a text could be a method, a media type or the like.
+fn is_name(text: &[u8]) -> bool {
+    text.iter().all(|byte| is_word(byte) || *byte == b'/')
+}
+
+/// An open bracket, and what has been seen in it.
+#[derive(Clone, Default)]
+pub struct Bracket {
+    /// The byte that closes it.
+    pub closer: u8,
+    /// What it holds.
+    pub within: Within,
+    /// It follows a word, as in `environ["KEY"]` or `getenv("KEY")`.
+    pub follows_word: bool,
+    /// It is the envelope of a JSON-RPC message.
+    pub is_message: bool,
+    /// Whether a value with no key has come.
+    pub has_items: bool,
+    /// What the last item says of the next, as in `["--token", "…"]`.
+    pub next_item_key: Key,
+    /// What a sibling says of the member `value`, as in `{"name": "API_KEY", "value": "…"}`.
+    pub value_key: Key,
+    /// Which scalar is that member, if it came first.
+    pub early_value: Option<usize>,
+}
+
+impl Bracket {
+    /// The role of `text` as the value of `key`. It may change the role of one of the `earlier`
+    /// scalars.
+    pub fn member(&mut self, key: &[u8], text: &[u8], keys: &Keys, earlier: &mut [Scalar]) -> Role {
+        self.is_message |= key == b"jsonrpc";
+        if self.is_message && matches!(key, b"jsonrpc" | b"id" | b"method") {
+            return Role::Envelope;
+        }
+        if let Some(role) = self.within.role_in_description(key, text) {
+            return role;
+        }
+        let mut judged = match self.within {
+            Within::Headers => keys.judge_header(key),
+            _ => keys.judge(key),
+        };
+        let names_secret = is_in("name key", key) && keys.judge(text).is_secret();
+        // OAuth's `code` is a secret beside a `grant_type`. An error's `code` is a number.
+        let is_oauth_code = key == b"code" && !is_json_scalar(text);
+        if names_secret || key == b"grant_type" {
+            self.value_key = Key::Secret;
+            if let Some(index) = self.early_value {
+                earlier[index].role = Role::Value(Key::Secret);
+            }
+        } else if key.eq_ignore_ascii_case(b"value") || is_oauth_code {
+            self.early_value = Some(earlier.len());
+            judged = judged.max(self.value_key);
+        }
+        self.within.role_in_data(key, judged, text)
+    }
+
+    /// The role of `text` as the next value with no key.
+    pub fn item(&mut self, text: &[u8], keys: &Keys) -> Role {
+        let key = std::mem::take(&mut self.next_item_key);
+        let starts_pair = self.starts_pair(text);
+        self.has_items = true;
+        if key != Key::Plain && !text.starts_with(b"--") {
+            return Role::Value(key);
+        }
+        if self.within == Within::Headers || starts_pair {
+            self.next_item_key = keys.judge_header(text);
+        } else if is_flag_before_value(text) {
+            self.next_item_key = keys.judge(text);
+        }
+        // As in `password=getenv("NAME")`.
+        let names_variable =
+            || self.follows_word && keys.judge(text) != Key::Plain && !words::is_unusual(text);
+        match self.within {
+            Within::Schema | Within::SecretSchema => Role::Description,
+            Within::Value(_) if names_variable() => Role::Text,
+            Within::Tokens if !is_json_scalar(text) => Role::InsideSecret,
+            Within::Value(key) if !key.is_secret() => Role::Value(key),
+            Within::Value(_) | Within::Secret => Role::InsideSecret,
+            _ => Role::Text,
+        }
+    }
+
+    /// Whether the next item is a name that a value follows, as in `('x-api-key', '…')` or
+    /// `print("token:", '…')`.
+    fn starts_pair(&self, text: &[u8]) -> bool {
+        let is_first_in_parentheses = self.closer == b')' && !self.has_items;
+        let is_constant = text.iter().all(u8::is_ascii_uppercase);
+        is_first_in_parentheses && !is_constant && (!self.follows_word || text.ends_with(b":"))
+    }
+}
+
+/// Whether an argument is a flag whose value may be the next argument.
+fn is_flag_before_value(argument: &[u8]) -> bool {
+    argument.starts_with(b"-") && !argument.starts_with(b"--no-") && !argument.contains(&b'=')
+}
