@@ -1,27 +1,39 @@
-//! What the rules have found so far, with repeats folded.
+//! One fault that a rule has found, and the methods with which the rule words it.
 
-use std::hash::{BuildHasher, Hash};
-
-use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
+use strum::IntoStaticStr;
 
 use super::{Excerpt, Rule};
-use crate::analysis::session::{CallId, EventId, Exchange, Session, Stage};
-use crate::base::{limits, text};
+use crate::analysis::session::{EventId, Stage};
+use crate::base::text;
 use crate::capture::SourceFrame;
 use crate::protocol::Side;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+/// The longest headline. Like the next limit, it keeps quoted traffic from flooding a report.
+const HEADLINE_BYTES: usize = 1000;
+/// The longest note or fix.
+const NOTE_BYTES: usize = 2000;
+
+/// The first words that get a capital letter. Any other may be a name, whose case matters.
+const PLAIN_FIRST_WORDS: [&str; 6] = ["the ", "a ", "an ", "no ", "one ", "two "];
+
+/// How much a finding matters, the least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
+    /// It is legal or harmless, and never changes the verdict.
     Info,
+    /// It worked here, but fails on known hosts or breaks the specification.
     Warning,
+    /// It broke the session or a call, or corrupts the stream.
     Error,
 }
 
 impl Severity {
+    /// Its word in reports.
     pub fn name(self) -> &'static str {
-        ["info", "warning", "error"][self as usize]
+        self.into()
     }
 }
 
@@ -29,46 +41,63 @@ impl Severity {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Party {
+    /// The server, or the way in which it is started.
     Server,
+    /// The client, or the host that it is part of.
     Client,
+    /// A change on either side would do, or neither is at fault.
     Both,
 }
 
 impl Party {
+    /// Words that fit into a sentence.
     pub fn describe(self) -> &'static str {
-        ["the server", "the client", "either side"][self as usize]
+        match self {
+            Self::Server => "the server",
+            Self::Client => "the client",
+            Self::Both => "either side",
+        }
     }
 }
 
 impl From<Side> for Party {
     fn from(side: Side) -> Self {
-        if side == Side::Client {
-            Self::Client
-        } else {
-            Self::Server
+        match side {
+            Side::Client => Self::Client,
+            Side::Server => Self::Server,
         }
     }
 }
 
-/// All of its text is safe to print.
+/// One fault, with its repeats. All of its text is safe to print.
 #[derive(Clone, Debug)]
 pub struct Finding {
+    /// The rule that found it.
     pub rule: &'static Rule,
+    /// At most that of its rule.
     pub severity: Severity,
+    /// Who has to change.
     pub side: Party,
+    /// Its evidence. In a report these are in order, and none comes twice.
     pub events: Vec<EventId>,
+    /// How often it happened.
     pub count: usize,
     /// What happened, as a phrase.
     pub headline: String,
     /// Further sentences.
     pub notes: Vec<String>,
+    /// What to change.
     pub fix: String,
+    /// The bytes at fault.
     pub excerpt: Option<Excerpt>,
+    /// Under `--blame`, the stack of the code that wrote those bytes, innermost first.
     pub origin: Vec<SourceFrame>,
     /// The index of the finding that explains this one.
     pub caused_by: Option<usize>,
-    /// Part of the capture is lost, so the report may lack faults. That fails a run whatever the severity.
+    /// Part of the capture is lost, so the report may lack faults. That fails a run whatever the
+    /// severity.
     pub is_data_loss: bool,
+    /// Where in the session it struck. If the rule does not say, its evidence does.
     pub(in crate::analysis) stage: Option<Stage>,
     /// It lost a message or ended the session, and so comes before mere noise.
     pub(in crate::analysis) is_costly: bool,
@@ -76,133 +105,14 @@ pub struct Finding {
     pub(in crate::analysis) spoiled: Option<EventId>,
     /// Whatever error covers this event explains it.
     pub(in crate::analysis) follows_event: Option<EventId>,
+    /// When it was found: a count that rises from round to round, and from input to input.
+    pub(in crate::analysis) found_at: u64,
 }
 
 impl Finding {
-    /// The headline and the notes as one text.
-    pub fn message(&self) -> String {
-        [self.sentence()]
-            .iter()
-            .chain(&self.notes)
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-            .join(" ")
-    }
-
-    /// The headline as a sentence.
-    pub fn sentence(&self) -> String {
-        let mut sentence = format!("{}.", self.headline);
-        // Any other first word may be a name, whose case matters.
-        if ["the ", "a ", "an ", "no ", "one ", "two "]
-            .iter()
-            .any(|word| sentence.starts_with(word))
-        {
-            sentence[..1].make_ascii_uppercase();
-        }
-        sentence
-    }
-
-    pub(super) fn by(&mut self, side: impl Into<Party>) -> &mut Self {
-        self.side = side.into();
-        self
-    }
-
-    pub(super) fn rated(&mut self, severity: Severity) -> &mut Self {
-        self.severity = severity;
-        self
-    }
-
-    pub(super) fn says(&mut self, headline: impl AsRef<str>) -> &mut Self {
-        self.headline = text::clip(headline.as_ref(), 1000);
-        self
-    }
-
-    /// Adds a sentence, unless it is empty.
-    pub(in crate::analysis) fn note(&mut self, note: impl AsRef<str>) -> &mut Self {
-        self.notes
-            .extend(Some(text::clip(note.as_ref(), 2000)).filter(|note| !note.is_empty()));
-        self
-    }
-
-    pub(super) fn fix(&mut self, fix: impl AsRef<str>) -> &mut Self {
-        self.fix = text::clip(fix.as_ref(), 2000);
-        self
-    }
-
-    pub(super) fn shows(&mut self, excerpt: impl Into<Option<Excerpt>>) -> &mut Self {
-        self.excerpt = excerpt.into();
-        self
-    }
-
-    pub(super) fn at_stage(&mut self, stage: Stage) -> &mut Self {
-        self.stage = Some(stage);
-        self
-    }
-
-    pub(super) fn caused_by(&mut self, cause: Option<usize>) -> &mut Self {
-        self.caused_by = cause;
-        self
-    }
-
-    pub(super) fn follows(&mut self, event: EventId) -> &mut Self {
-        self.follows_event = Some(event);
-        self
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct Findings {
-    pub(in crate::analysis) list: Vec<Finding>,
-    by_key: FxHashMap<u64, usize>,
-    /// For each rule: how many findings it has, and the last.
-    by_rule: FxHashMap<&'static str, (usize, usize)>,
-    culprits: FxHashMap<CallId, usize>,
-    blocker: Option<usize>,
-    claimed: Option<EventId>,
-}
-
-/// A finding that has just been added or repeated.
-pub struct Added<'a> {
-    findings: &'a mut Findings,
-    pub index: usize,
-}
-
-impl Findings {
-    /// Counts one occurrence. Those with equal keys are one finding, which the first describes.
-    pub fn add(
-        &mut self,
-        rule: &'static Rule,
-        key: impl Hash,
-        event: impl Into<Option<EventId>>,
-        describe: impl FnOnce(&mut Finding) -> &mut Finding,
-    ) -> Added<'_> {
-        let key = FxBuildHasher.hash_one((rule.id, key));
-        let index = self
-            .by_key
-            .get(&key)
-            .copied()
-            .unwrap_or_else(|| self.start(rule, key, describe));
-        self.list[index].count += 1;
-        Added {
-            findings: self,
-            index,
-        }
-        .with(event.into())
-    }
-
-    fn start(
-        &mut self,
-        rule: &'static Rule,
-        key: u64,
-        describe: impl FnOnce(&mut Finding) -> &mut Finding,
-    ) -> usize {
-        let (count, last) = self.by_rule.entry(rule.id).or_default();
-        let is_full = *count >= limits::FINDINGS_PER_RULE;
-        // Past the limit, only a finding that is graver than the last still gets a place of its own.
-        if is_full && self.list[*last].severity == rule.severity {
-            return *last;
-        }
-        let mut finding = Finding {
+    /// A finding with no words or evidence yet, which holds the server responsible.
+    pub(in crate::analysis) fn new(rule: &'static Rule, found_at: u64) -> Self {
+        Self {
             rule,
             severity: rule.severity,
             side: Party::Server,
@@ -219,121 +129,86 @@ impl Findings {
             is_costly: false,
             spoiled: None,
             follows_event: None,
-        };
-        describe(&mut finding);
-        if is_full && self.list[*last].severity >= finding.severity {
-            return *last;
+            found_at,
         }
-        (*count, *last) = (*count + 1, self.list.len());
-        if *count >= limits::FINDINGS_PER_RULE {
-            finding.note("Any further findings of this rule are counted here.");
+    }
+
+    /// The headline and the notes as one text.
+    pub fn message(&self) -> String {
+        let mut message = self.sentence();
+        for note in &self.notes {
+            message.push(' ');
+            message.push_str(note);
         }
-        self.list.push(finding);
-        self.by_key.insert(key, *last);
-        *last
+        message
     }
 
-    /// The error that broke this call.
-    pub fn culprit(&self, call: CallId) -> Option<usize> {
-        self.culprits.get(&call).copied()
-    }
-
-    /// The error that keeps the whole session from working.
-    pub fn blocker(&self) -> Option<usize> {
-        self.blocker
-    }
-
-    /// The error that accounts for this call having no good answer.
-    pub fn explanation(&self, call: CallId) -> Option<usize> {
-        self.culprit(call).or(self.blocker)
-    }
-
-    pub fn has_error(&self) -> bool {
-        self.list
+    /// The headline as a sentence.
+    pub fn sentence(&self) -> String {
+        let mut sentence = format!("{}.", self.headline);
+        let starts_plainly = PLAIN_FIRST_WORDS
             .iter()
-            .any(|finding| finding.severity == Severity::Error)
+            .any(|word| sentence.starts_with(word));
+        if starts_plainly {
+            sentence[..1].make_ascii_uppercase();
+        }
+        sentence
     }
 
-    pub fn rule(&self, index: usize) -> &'static Rule {
-        self.list[index].rule
-    }
-
-    /// Makes a finding that looked like the cause a symptom of another.
-    pub fn demote(&mut self, symptom: usize, cause: usize) {
-        self.list[symptom].caused_by = Some(cause);
-        self.blocker = Some(cause);
-    }
-
-    /// Says that a rule accounts for this HTTP exchange, so that more general ones leave it alone.
-    pub fn claim(&mut self, exchange: &Exchange) {
-        self.claimed = Some(exchange.event);
-    }
-
-    pub fn is_claimed(&self, exchange: &Exchange) -> bool {
-        self.claimed == Some(exchange.event)
-    }
-}
-
-impl Added<'_> {
-    fn finding(&mut self) -> &mut Finding {
-        &mut self.findings.list[self.index]
-    }
-
-    /// Adds evidence.
-    pub fn with(mut self, events: impl IntoIterator<Item = EventId>) -> Self {
-        self.finding().events.extend(events);
+    /// Says who has to change.
+    pub(super) fn by(&mut self, side: impl Into<Party>) -> &mut Self {
+        self.side = side.into();
         self
     }
 
-    /// Counts this many occurrences instead of one.
-    pub fn times(mut self, count: usize) -> Self {
-        self.finding().count += count.saturating_sub(1);
+    /// Gives it another severity than its rule's highest.
+    pub(super) fn rated(&mut self, severity: Severity) -> &mut Self {
+        self.severity = severity;
         self
     }
 
-    /// This was more of an occurrence that has been counted already.
-    pub fn uncounted(mut self) -> Self {
-        self.finding().count -= 1;
+    /// Sets the headline: a phrase with no capital letter and no full stop.
+    pub(super) fn says(&mut self, headline: impl AsRef<str>) -> &mut Self {
+        self.headline = text::clip(headline.as_ref(), HEADLINE_BYTES);
         self
     }
 
-    /// It explains why this HTTP exchange failed.
-    pub fn breaks_exchange(self, exchange: &Exchange) -> Self {
-        self.findings.claim(exchange);
-        self.breaks(exchange.calls.iter().copied())
-    }
-
-    /// It ended the session.
-    pub fn fatal(mut self) -> Self {
-        self.finding().is_costly = true;
-        self
-    }
-
-    /// It explains why these calls got no good answer.
-    pub fn breaks(mut self, calls: impl IntoIterator<Item = CallId>) -> Self {
-        if self.finding().severity == Severity::Error {
-            for call in calls {
-                self.findings.culprits.entry(call).or_insert(self.index);
-                self.finding().is_costly = true;
-            }
+    /// Adds a sentence, unless it is empty.
+    pub(in crate::analysis) fn note(&mut self, note: impl AsRef<str>) -> &mut Self {
+        let note = text::clip(note.as_ref(), NOTE_BYTES);
+        if !note.is_empty() {
+            self.notes.push(note);
         }
         self
     }
 
-    /// It spoiled this message. The report will say what that cost.
-    pub fn spoils(mut self, session: &Session, event: EventId) -> Self {
-        self.finding().spoiled.get_or_insert(event);
-        self.with([event])
-            .breaks(session.own_call(session.event(event)))
+    /// Replaces the rule's fix with one that suits this case.
+    pub(super) fn fix(&mut self, fix: impl AsRef<str>) -> &mut Self {
+        self.fix = text::clip(fix.as_ref(), NOTE_BYTES);
+        self
     }
 
-    /// It explains any silence.
-    pub fn blocks(self) -> Self {
-        self.findings.blocker.get_or_insert(self.index);
-        self.fatal()
+    /// Quotes the bytes at fault.
+    pub(super) fn shows(&mut self, excerpt: impl Into<Option<Excerpt>>) -> &mut Self {
+        self.excerpt = excerpt.into();
+        self
     }
 
-    pub fn blocks_if(self, condition: bool) -> Self {
-        if condition { self.blocks() } else { self }
+    /// Says where in the session it struck, if that is not where its evidence lies.
+    pub(super) fn at_stage(&mut self, stage: Stage) -> &mut Self {
+        self.stage = Some(stage);
+        self
+    }
+
+    /// Makes it a symptom of the finding with this index, if there is one.
+    pub(super) fn caused_by(&mut self, cause: Option<usize>) -> &mut Self {
+        self.caused_by = cause;
+        self
+    }
+
+    /// Makes it a symptom of whichever error turns out to have this event as evidence.
+    pub(super) fn follows(&mut self, event: EventId) -> &mut Self {
+        self.follows_event = Some(event);
+        self
     }
 }

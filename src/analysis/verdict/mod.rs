@@ -1,72 +1,64 @@
-//! Orders the findings, and picks the one cause.
+//! Orders the rules' findings, and picks the one cause.
+//!
+//! It goes by what each finding declares: its severity, whether it lost a message, what explains
+//! it, and its evidence. It knows no rule by name, and finds no fault of its own.
 
-use std::cmp::Reverse;
+mod cost;
+mod ranking;
 
-use crate::analysis::rules::{Finding, Findings, Severity};
-use crate::analysis::session::{EventId, Kind, Session, Stage};
+use crate::analysis::rules::{Finding, Severity};
+use crate::analysis::session::{EventId, Session, Stage};
 use crate::base::text;
 
+/// The most of a version that the summary quotes. A server can send any string as one.
+const VERSION_BYTES: usize = 40;
+
+/// The verdict on a session, with all that was found in it.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// The gravest first, each followed by its symptoms. Unless all is well, the first is the cause.
+    /// The gravest first, each followed by its symptoms. Unless all is well, the first is the
+    /// cause.
     pub findings: Vec<Finding>,
+    /// The cause in one sentence, or a sentence that says that all is well.
     pub summary: String,
     /// Where things went wrong.
     pub stage: Option<Stage>,
+    /// How the session fared at each of `Stage::ALL`.
     pub stages: [Reached; Stage::ALL.len()],
 }
 
+/// How a session fared at one stage.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Reached {
+    /// Nothing of this stage has succeeded.
     #[default]
     No,
+    /// The session got through it.
     Yes,
+    /// The cause struck here.
     Failed,
 }
 
 impl Report {
-    pub(super) fn new(session: &Session, found: Findings) -> Self {
-        let mut findings = found.list;
+    /// Judges a session by its findings, whose `caused_by` are indices into the same list.
+    pub(super) fn new(session: &Session, mut findings: Vec<Finding>) -> Self {
         for finding in &mut findings {
-            finding.stage = finding.stage.or_else(|| {
-                Some(
-                    session
-                        .event(finding.spoiled.or(finding.events.first().copied())?)
-                        .stage,
-                )
-            });
-            finding.events.sort_unstable();
-            finding.events.dedup();
-            if let Some(spoiled) = finding.spoiled {
-                let cost = cost(session, spoiled);
-                finding.note(cost);
-            }
+            complete(session, finding);
         }
-        link_symptoms(&mut findings);
         let mut report = Self {
-            findings: in_order(findings),
+            findings: ranking::rank(findings),
             ..Self::default()
         };
         report.stage = report.cause().map(|cause| cause.stage.unwrap_or_default());
-        report.summary = report
-            .cause()
-            .map_or_else(|| all_is_well(session), Finding::sentence);
-        report.stages = Stage::ALL.map(|stage| match stage {
-            _ if report.stage == Some(stage) => Reached::Failed,
-            Stage::Start if !session.events.is_empty() => Reached::Yes,
-            Stage::Shutdown
-                if session.process.exit.is_some()
-                    && !session.process.server_left_first()
-                    && session.process.last_reply.is_some() =>
-            {
-                Reached::Yes
-            }
-            _ if session.was_served_at(stage) => Reached::Yes,
-            _ => Reached::No,
-        });
+        report.summary = match report.cause() {
+            Some(cause) => cause.sentence(),
+            None => all_is_well(session),
+        };
+        report.stages = Stage::ALL.map(|stage| reached(session, stage, report.stage));
         report
     }
 
+    /// The finding to fix first, unless all is well.
     pub fn cause(&self) -> Option<&Finding> {
         self.findings
             .first()
@@ -78,6 +70,7 @@ impl Report {
         self.cause().map(|cause| cause.severity)
     }
 
+    /// The verdict in a word: `ok`, `warning` or `error`.
     pub fn status(&self) -> &'static str {
         self.severity().map_or("ok", Severity::name)
     }
@@ -96,9 +89,10 @@ impl Report {
 
     /// The finding itself, or the one that explains it.
     pub fn root<'a>(&'a self, finding: &'a Finding) -> &'a Finding {
-        finding
-            .caused_by
-            .map_or(finding, |cause| &self.findings[cause])
+        match finding.caused_by {
+            Some(cause) => &self.findings[cause],
+            None => finding,
+        }
     }
 
     /// The errors and warnings that are no symptom of another.
@@ -109,102 +103,88 @@ impl Report {
     }
 }
 
-/// Points every symptom straight at a finding that nothing else explains.
-fn link_symptoms(findings: &mut [Finding]) {
-    for index in 0..findings.len() {
-        if let Some(event) = findings[index].follows_event {
-            let covers = |other: &Finding| {
-                other.severity == Severity::Error
-                    && other.follows_event.is_none()
-                    && other.events.binary_search(&event).is_ok()
-            };
-            findings[index].caused_by = findings.iter().position(covers);
+/// Adds what a rule leaves to the report: the stage, the order of the evidence, and the cost.
+fn complete(session: &Session, finding: &mut Finding) {
+    // Before the sorting, the first event is the one that the rule gave first.
+    let main_event = finding.spoiled.or(finding.events.first().copied());
+    if finding.stage.is_none() {
+        finding.stage = main_event.map(|event| session.event(event).stage);
+    }
+    finding.events.sort_unstable();
+    finding.events.dedup();
+    if let Some(spoiled) = finding.spoiled
+        && let Some(cost) = cost::of_spoiling(session, spoiled)
+    {
+        finding.note(cost);
+    }
+}
+
+/// How the session fared at `stage`, given the stage at which it failed.
+fn reached(session: &Session, stage: Stage, failed_at: Option<Stage>) -> Reached {
+    if failed_at == Some(stage) {
+        return Reached::Failed;
+    }
+    let process = &session.process;
+    let passed_without_request = match stage {
+        Stage::Start => !session.events.is_empty(),
+        Stage::Shutdown => {
+            process.exit.is_some() && !process.server_left_first() && process.last_reply.is_some()
         }
-    }
-    for index in 0..findings.len() {
-        let chain = std::iter::successors(findings[index].caused_by, |&cause| {
-            findings[cause].caused_by
-        });
-        let root = chain
-            .take(findings.len())
-            .last()
-            .filter(|&root| findings[root].caused_by.is_none());
-        findings[index].caused_by =
-            root.filter(|&root| findings[root].severity >= findings[index].severity);
-    }
-}
-
-fn in_order(findings: Vec<Finding>) -> Vec<Finding> {
-    let mut order: Vec<usize> = (0..findings.len()).collect();
-    order.sort_by_key(|&index| {
-        let root_index = findings[index].caused_by.unwrap_or(index);
-        let root = &findings[root_index];
-        (
-            Reverse((root.severity, root.is_costly)),
-            root.events.first(),
-            root_index,
-            root_index != index,
-            findings[index].events.first(),
-        )
-    });
-    let moved = |old: usize| order.iter().position(|&index| index == old);
-    order
-        .iter()
-        .map(|&index| Finding {
-            caused_by: findings[index].caused_by.and_then(moved),
-            ..findings[index].clone()
-        })
-        .collect()
-}
-
-/// What it cost that this message was spoiled.
-fn cost(session: &Session, id: EventId) -> String {
-    let event = session.event(id);
-    if event.damage.hides_message() && !session.is_lost(event) {
-        return "It was repaired: --repair gave the client a clean line, so nothing was lost."
-            .to_owned();
-    }
-    let Some(call) = session.own_call(event) else {
-        return String::new();
+        _ => false,
     };
-    let reader = if event.kind == Kind::Request {
-        session.call(call).side.other()
+    if passed_without_request || session.was_served_at(stage) {
+        Reached::Yes
     } else {
-        session.call(call).side
-    };
-    match session.call(call).response {
-        _ if session.is_overdue(call) => {
-            format!("The message was lost. {}", session.describe_wait(call))
-        }
-        Some(response) if event.kind == Kind::Response && response != id => {
-            "Another copy followed, so nothing was lost.".to_owned()
-        }
-        Some(response) if event.kind == Kind::Request && !session.event(response).failed => {
-            format!("This {reader} answered it all the same; others would not.")
-        }
-        Some(_) if event.kind == Kind::Request => {
-            format!("The {reader} answered it with an error.")
-        }
-        None => "It has had no answer.".to_owned(),
-        Some(_) if session.is_lost(event) => {
-            format!("A {reader} that reads one message per line loses it.")
-        }
-        Some(_) => String::new(),
+        Reached::No
     }
 }
 
+/// The summary of a session with no error or warning.
 fn all_is_well(session: &Session) -> String {
-    let version = session
-        .opening
-        .agreed()
-        .map(|version| format!(" on MCP {}", text::clip(version, 40)))
-        .unwrap_or_default();
     let so_far = if session.ended { "" } else { " so far" };
-    match session.calls.len() {
-        0 => format!("No faults{so_far}, and no requests."),
-        calls => format!(
-            "No faults{so_far} in {}{version}.",
-            text::plural(calls, "call")
-        ),
+    if session.calls.is_empty() {
+        return format!("No faults{so_far}, and no requests.");
+    }
+    let calls = text::plural(session.calls.len(), "call");
+    match session.opening.agreed() {
+        Some(version) => {
+            let version = text::clip(version, VERSION_BYTES);
+            format!("No faults{so_far} in {calls} on MCP {version}.")
+        }
+        None => format!("No faults{so_far} in {calls}."),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::rules::Rule;
+
+    fn report_of(severity: Severity) -> Report {
+        let mut finding = Finding::new(Rule::all().next().unwrap(), 0);
+        finding.severity = severity;
+        finding.headline = "the list is late".to_owned();
+        finding.stage = Some(Stage::Listing);
+        Report::new(&Session::default(), vec![finding])
+    }
+
+    #[test]
+    fn a_warning_is_the_cause_and_fails_its_stage() {
+        let report = report_of(Severity::Warning);
+        assert_eq!(report.status(), "warning");
+        assert_eq!(report.summary, "The list is late.");
+        assert_eq!(report.stage, Some(Stage::Listing));
+        assert_eq!(report.stages[Stage::Listing as usize], Reached::Failed);
+        assert_eq!(report.stages[Stage::Call as usize], Reached::No);
+    }
+
+    #[test]
+    fn a_note_never_changes_the_verdict() {
+        let report = report_of(Severity::Info);
+        assert_eq!(report.status(), "ok");
+        assert_eq!(report.summary, "No faults so far, and no requests.");
+        assert_eq!(report.stage, None);
+        assert_eq!(report.findings.len(), 1);
+        assert_eq!(report.faults().count(), 0);
     }
 }

@@ -1,15 +1,21 @@
+//! Notes a capture that does not say how its session ended.
+
 use crate::analysis::rules::prelude::*;
 
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "unfinished-capture",
     severity: Severity::Info,
+    role: Role::specific(Concern::Capture),
     summary: "The capture ends before the server does.",
-    explanation: "It has no record of the server's exit. Most often the host killed the shim, which some hosts do at \
-        the end of every session. A copy that was cut short looks the same. The verdict covers what is there.",
+    explanation: "It has no record of the server's exit. Most often the host killed the shim, \
+        which some hosts do at the end of every session. A copy that was cut short looks the same. \
+        The verdict covers what is there.",
     fix: "Nothing needs to change, unless the fault that you look for came after the last event.",
     spec: "",
 };
 
+/// Looks for an ending once no record can follow.
 #[derive(Default)]
 pub struct Detector;
 
@@ -24,7 +30,7 @@ impl Detect for Detector {
         }
         let headline = if process.ends_in_torn_record {
             "the capture ends in the middle of a record, so how the session ended is not known"
-        } else if session.header.is_http() || session.events.iter().any(|event| event.conn != 0) {
+        } else if is_over_http(session) {
             // Tapline never sees the exit of a server at a URL.
             return;
         } else {
@@ -34,4 +40,9 @@ impl Detect for Detector {
             finding.by(Party::Both).says(headline)
         });
     }
+}
+
+/// Whether the header says so, or any event belongs to an HTTP exchange.
+fn is_over_http(session: &Session) -> bool {
+    session.header.is_http() || session.events.iter().any(|event| event.conn != 0)
 }

@@ -4,16 +4,16 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::rules::capture::analysis_limit;
 use crate::analysis::rules::prelude::*;
 use crate::analysis::session::misfits;
 use crate::protocol::json::Json;
 use crate::protocol::tool_schema::{Skipped, Violation};
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "argument-mismatch",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Content),
     summary: "A call's arguments break the tool's inputSchema.",
     explanation: "Models do send wrong arguments, and a server should refuse them. If it did, this \
         is only noted. If it accepted them, the tool ran on input that it was not written for.",
@@ -51,7 +51,7 @@ impl Detect for Detector {
                 self.open.insert(call, problem);
             }
             Ok(None) => {}
-            Err(skipped) => analysis_limit::schema_skipped(message.event, name, &skipped, out),
+            Err(skipped) => out.skip_check(message.event, name, &skipped),
         }
     }
 

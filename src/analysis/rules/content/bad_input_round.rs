@@ -5,10 +5,11 @@ use std::mem::discriminant;
 use crate::analysis::rules::prelude::*;
 use crate::protocol::shape;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "bad-input-round",
     severity: Severity::Error,
+    role: Role::specific(Concern::Sequence),
     summary: "A round of input_required is broken.",
     explanation: "From 2026-07-28 on, a server asks its questions in an `input_required` result, \
         never in a request of its own. The client then sends its request again under a new id, \

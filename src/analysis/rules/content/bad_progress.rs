@@ -6,10 +6,11 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "bad-progress",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Sequence),
     summary: "A progress notification is out of turn.",
     explanation: "Progress belongs to an open request that asked for it with a `progressToken`, \
         and its value must rise. Clients log an error for an unknown token, and some close the \

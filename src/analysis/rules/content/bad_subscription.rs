@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "bad-subscription",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Sequence),
     summary: "A notification of a change does not fit any subscription.",
     explanation: "From 2026-07-28 on, a client asks for notifications of changes with \
         `subscriptions/listen`. The server must acknowledge that first, send only the kinds that \

@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "bad-task",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Sequence),
     summary: "A task leaves its final status, or a call ignores the tool's taskSupport.",
     explanation: "A task that is `completed`, `failed` or `cancelled` must stay so, since its \
         caller has stopped waiting. In 2025-11-25 a tool's `execution.taskSupport` says whether it \

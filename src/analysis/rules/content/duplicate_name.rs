@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "duplicate-name",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Sequence),
     summary: "Two tools, or two prompts, in one listing have the same name.",
     explanation: "A request names its tool or prompt, so only one of the two can be reached. Hosts \
         drop one of them, or pass both to a model API that refuses the request.",

@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "hidden-text",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Content),
     summary: "A description holds characters that a person cannot see and a model reads.",
     explanation: "Unicode tag characters spell out text that no interface shows, and direction \
         overrides change what a reader sees. In a tool's description they can carry instructions \

@@ -3,10 +3,11 @@
 use crate::analysis::rules::prelude::*;
 use crate::protocol::shape::json_schema::{self, Flaw};
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "invalid-schema",
     severity: Severity::Error,
+    role: Role::specific(Concern::Content),
     summary: "A tool's inputSchema or outputSchema is not valid JSON Schema.",
     explanation: "Clients compile these schemas, and hosts pass them on to model APIs. A keyword \
         with the wrong kind of value, or a `$ref` to a part that is not there, can make them \

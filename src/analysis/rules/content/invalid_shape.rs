@@ -2,15 +2,15 @@
 
 use std::sync::LazyLock;
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 use crate::protocol::json::{Json, path_step};
 use crate::protocol::shape::{self, Fault, Mismatch};
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "invalid-shape",
     severity: Severity::Error,
+    role: Role::specific(Concern::Shape),
     summary: "Params or a result do not have the shape that the revision in use gives them.",
     explanation: "SDKs check what they receive. A missing field, a null where a field should be \
         absent, or a wrong type makes them reject the whole message, so one bad tool can hide all \

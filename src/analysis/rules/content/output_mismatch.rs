@@ -1,14 +1,14 @@
 //! Holds the output of each tool call against the tool's `outputSchema`.
 
-use crate::analysis::rules::capture::analysis_limit;
 use crate::analysis::rules::prelude::*;
 use crate::analysis::session::misfits;
 use crate::protocol::tool_schema::{Skipped, ToolSchema};
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "output-mismatch",
     severity: Severity::Error,
+    role: Role::specific(Concern::Content),
     summary: "A tool's result breaks its own outputSchema.",
     explanation: "A tool that declares an `outputSchema` must return `structuredContent` that fits \
         it. Clients check this, and turn a result that does not fit into an error.",
@@ -40,7 +40,7 @@ impl Detect for Detector {
             Ok(Some(problem)) => report(message, call, output.tool, &problem, out),
             Ok(None) => {}
             Err(skipped) => {
-                analysis_limit::schema_skipped(message.event, output.tool, &skipped, out);
+                out.skip_check(message.event, output.tool, &skipped);
             }
         }
     }

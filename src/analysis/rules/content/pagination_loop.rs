@@ -5,13 +5,13 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "pagination-loop",
     severity: Severity::Error,
+    role: Role::specific(Concern::Sequence),
     summary: "A listing repeats its pages and never ends.",
     explanation: "A client asks for the next page for as long as a result has a `nextCursor`, and \
         an empty string is a cursor too. A cursor may stay the same from page to page, so this is \

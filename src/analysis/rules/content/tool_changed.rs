@@ -7,10 +7,11 @@ use serde_json::Value;
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "tool-changed",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Sequence),
     summary: "A tool's definition changed with no notice.",
     explanation: "Hosts keep the definitions that they listed, and users approve tools by them. A \
         change must be announced with `notifications/tools/list_changed`. From 2026-07-28 on, only \

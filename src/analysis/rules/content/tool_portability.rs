@@ -4,10 +4,11 @@ use std::mem::discriminant;
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "tool-portability",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Shape),
     summary: "A tool is legal, but known hosts refuse it.",
     explanation: "Hosts pass tools on to model APIs that are stricter than MCP. These refuse a \
         name outside `[A-Za-z0-9_-]{1,64}`, a schema with `oneOf`, `anyOf` or `allOf` at its root, \

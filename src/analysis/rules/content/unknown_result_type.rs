@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "unknown-result-type",
     severity: Severity::Error,
+    role: Role::specific(Concern::Shape),
     summary: "A result has a resultType that the client does not know.",
     explanation: "From 2026-07-28 on, `resultType` tells the client how to read a result. It is \
         `complete`, `input_required`, or a value from an extension that the request declared. A \

@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "unrequested-log",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Sequence),
     summary: "The server sent a log message that no request asked for.",
     explanation: "From 2026-07-28 on, a server may send `notifications/message` only while it \
         works on a request that gives a `logLevel`, and only at that level or above.",

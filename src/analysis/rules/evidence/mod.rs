@@ -4,15 +4,19 @@
 
 pub mod advice;
 pub mod excerpt;
+pub mod header_annotations;
 mod http;
 mod known_reasons;
 mod language;
 pub mod last_words;
+mod listening;
+pub mod old_sse;
 mod patterns;
 mod refusals;
 pub mod stray_writer;
 
 pub use http::*;
+pub use listening::port_announcement;
 pub use refusals::{Refusals, Words};
 
 use crate::analysis::session::{CallId, Message, Session, Stray};

@@ -12,8 +12,8 @@ const FALLBACK_STATUSES: [u16; 3] = [400, 404, 405];
 pub struct Refusals(Vec<Refusal>);
 
 impl Refusals {
-    /// Keeps a refused exchange, unless an earlier rule has. `words` gives at least a headline and
-    /// a note.
+    /// Keeps a refused exchange, unless a rule of an earlier round has. `words` gives at least a
+    /// headline and a note.
     pub fn watch<W: Into<Words>>(
         &mut self,
         exchange: &Exchange,

@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "bad-http-response",
     severity: Severity::Error,
+    role: Role::general(Concern::Exchange),
     summary: "A response has a status or a content type that the transport does not allow.",
     explanation: "The reply to a request comes as `application/json` or `text/event-stream`, and \
         never in a 202. Clients do not read any other reply, so that is an error. A notification \

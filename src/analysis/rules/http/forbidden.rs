@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "forbidden",
     severity: Severity::Error,
+    role: Role::specific(Concern::Endpoint),
     summary: "The server answered 403.",
     explanation: "The credentials lack a scope, or the server does not accept the request's \
         `Origin` or `Host`. If a later request succeeds, or no call depends on the refused one, it \

@@ -3,10 +3,11 @@
 use crate::analysis::rules::prelude::*;
 use crate::capture::Phase;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "foreign-origin",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Endpoint),
     summary: "The proxy refused a request from another origin or for another host name.",
     explanation: "A web page can make a browser send requests to a local port. The proxy answers \
         those with 403, and does not forward them.",

@@ -3,14 +3,15 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustc_hash::FxHashMap;
 
-use super::bad_header_annotation::{Mirrored, mirrored_arguments};
+use crate::analysis::rules::evidence::header_annotations::{Mirrored, mirrored_arguments};
 use crate::analysis::rules::prelude::*;
 use crate::protocol::shape::Strings;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "header-mismatch",
     severity: Severity::Error,
+    role: Role::specific(Concern::Exchange),
     summary: "A version or routing header is missing, or at odds with the body.",
     explanation: "From 2025-06-18 on, requests carry `MCP-Protocol-Version`. From 2026-07-28 on \
         they also repeat their method in `Mcp-Method`, a tool's or prompt's name or a resource's \

@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "html-response",
     severity: Severity::Error,
+    role: Role::specific(Concern::Endpoint),
     summary: "A web page came where JSON was due.",
     explanation: "Something other than the MCP server answered: a sign-in page, a gateway, or a \
         web application that serves its front page at every path.",

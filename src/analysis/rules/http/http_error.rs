@@ -1,13 +1,13 @@
 //! Reports the failed HTTP exchanges that no more specific rule accounts for.
 
-use super::legacy_sse;
 use crate::analysis::rules::prelude::*;
 use crate::capture::Stream;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "http-error",
     severity: Severity::Error,
+    role: Role::fallback(Concern::Exchange),
     summary: "A message got an HTTP error that no other rule explains.",
     explanation: "The server, or something in front of it, failed the request without a JSON-RPC \
         response, or answered in a form that MCP does not have. If a later request succeeds, it is \
@@ -24,8 +24,7 @@ pub struct Detector {
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
-        let is_unexplained =
-            has_failed(session, exchange) && !legacy_sse::is_refused_post(exchange);
+        let is_unexplained = has_failed(session, exchange) && !old_sse::is_refused_post(exchange);
         let words = || describe(session, exchange);
         self.refusals.watch(exchange, is_unexplained, words, out);
     }

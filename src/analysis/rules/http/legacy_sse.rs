@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "legacy-sse",
     severity: Severity::Error,
+    role: Role::specific(Concern::Endpoint),
     summary: "The server speaks only the old HTTP+SSE transport.",
     explanation: "In that transport of 2024-11-05, the client opens an event stream with GET, and \
         is told in an `endpoint` event where to POST. A Streamable HTTP client posts to the URL \
@@ -60,7 +61,7 @@ impl Detect for Detector {
         if self.announcement.is_none() {
             self.announcement = Sign::announced_in(exchange);
         }
-        if is_refused_post(exchange) {
+        if old_sse::is_refused_post(exchange) {
             self.first_refusal.get_or_insert(exchange.last_event());
             self.refused_calls.extend(&exchange.calls);
         }
@@ -105,29 +106,4 @@ impl Detector {
             endpoint: None,
         })
     }
-}
-
-/// Whether a POST was refused in the way that a server of the old transport refuses it.
-pub(super) fn is_refused_post(exchange: &Exchange) -> bool {
-    if !exchange.is_post() || exchange.is_old_sse_post || exchange.calls.is_empty() {
-        return false;
-    }
-    match exchange.status() {
-        Some(404) => has_sse_path(exchange) && exchange.error.is_none(),
-        Some(405) => {
-            let is_page = exchange.media_type() == "text/html";
-            has_sse_path(exchange) || (allows_only_get(exchange) && !is_page)
-        }
-        _ => false,
-    }
-}
-
-fn has_sse_path(exchange: &Exchange) -> bool {
-    let without_query = exchange.request.path.split('?').next().unwrap_or_default();
-    without_query.trim_end_matches('/').ends_with("/sse")
-}
-
-fn allows_only_get(exchange: &Exchange) -> bool {
-    let allow = exchange.response_header("allow").unwrap_or_default();
-    allow.contains("GET") && !allow.contains("POST")
 }

@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "missing-accept",
     severity: Severity::Error,
+    role: Role::specific(Concern::Endpoint),
     summary: "A request does not accept both JSON and an event stream.",
     explanation: "A server may answer any POST in either form, so `Accept` has to name both. The \
         official servers answer 406 otherwise. If this one did not mind, it is a warning. A GET \

@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "session-lost",
     severity: Severity::Error,
+    role: Role::general(Concern::Exchange),
     summary: "The server does not know the client's session.",
     explanation: "Up to 2025-11-25 a server may give out an `Mcp-Session-Id`, which the client \
         sends with every later request. It is lost when the server restarts or expires it, when \

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use crate::analysis::rules::prelude::*;
 use crate::capture::{Phase, Stream};
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "stream-cut",
     severity: Severity::Error,
+    role: Role::fallback(Concern::Exchange),
     summary: "A response ended before it had answered its request.",
     explanation: "The event stream or the connection closed with no JSON-RPC response in it. A \
         gateway's idle timeout or a crash in the handler does that. Up to 2025-11-25 a client may \

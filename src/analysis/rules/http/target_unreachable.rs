@@ -3,10 +3,11 @@
 use crate::analysis::rules::prelude::*;
 use crate::capture::Phase;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "target-unreachable",
     severity: Severity::Error,
+    role: Role::specific(Concern::Endpoint),
     summary: "The server could not be reached.",
     explanation: "No connection could be made to the server's address. If only a request that no \
         call depends on failed, such as the closing DELETE, it is only noted.",

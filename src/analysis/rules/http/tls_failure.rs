@@ -3,10 +3,11 @@
 use crate::analysis::rules::prelude::*;
 use crate::capture::Phase;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "tls-failure",
     severity: Severity::Error,
+    role: Role::specific(Concern::Endpoint),
     summary: "The TLS connection to the server failed.",
     explanation: "The server's certificate is not trusted, has expired or names another host, or \
         the port does not speak TLS at all.",

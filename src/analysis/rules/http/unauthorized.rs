@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "unauthorized",
     severity: Severity::Error,
+    role: Role::specific(Concern::Endpoint),
     summary: "The server answered 401 and wants credentials.",
     explanation: "A 401 is how a client learns that it has to sign in, and `WWW-Authenticate` says \
         how. If a later request succeeds, or no call depends on the refused one, it is only \

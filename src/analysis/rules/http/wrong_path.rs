@@ -1,12 +1,12 @@
 //! Reports a URL whose path is not the MCP endpoint, as a 404, a 405 or a redirect shows.
 
-use super::legacy_sse;
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "wrong-path",
     severity: Severity::Error,
+    role: Role::general(Concern::Endpoint),
     summary: "There is no MCP endpoint at this path.",
     explanation: "The server answered a message with 404 or 405 and no JSON-RPC error, or with a \
         redirect that the client did not follow. Most servers are at `/mcp`, and some tell `/mcp` \
@@ -57,7 +57,7 @@ fn found_no_endpoint(exchange: &Exchange) -> bool {
     is_missing
         && exchange.is_post()
         && exchange.error.is_none()
-        && !legacy_sse::is_refused_post(exchange)
+        && !old_sse::is_refused_post(exchange)
 }
 
 fn describe_missing_endpoint(exchange: &Exchange) -> Words {

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 use crate::protocol::jsonrpc::Envelope;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "call-failed",
     severity: Severity::Info,
+    role: Role::fallback(Concern::JsonRpc),
     summary: "A call got an error response, or a tool result with isError.",
     explanation: "Errors are an ordinary part of the protocol, so they never change the verdict. \
         They are listed because one of them may be what you are looking for.",

@@ -1,12 +1,13 @@
 //! Finds requests that take the id of one which is still open.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "duplicate-id",
     severity: Severity::Error,
+    // A reused id may cost a reply. An id that is wrong or too large surely does.
+    role: Role::general(Concern::JsonRpc),
     summary: "A side reuses an id that is still open.",
     explanation: "With two open requests under one id, nobody can tell which of them a response \
         belongs to, and a server may drop one.",

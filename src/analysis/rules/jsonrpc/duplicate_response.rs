@@ -1,12 +1,12 @@
 //! Finds requests that were answered twice.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "duplicate-response",
     severity: Severity::Error,
+    role: Role::specific(Concern::JsonRpc),
     summary: "A request is answered twice.",
     explanation: "A request gets exactly one response. A second one comes from a handler that \
         both sends and returns its result, or from a server that is connected or started twice on \

@@ -1,12 +1,12 @@
 //! Finds responses whose id is not the one that their request had.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "id-mismatch",
     severity: Severity::Error,
+    role: Role::specific(Concern::JsonRpc),
     summary: "A response answers a request under another id.",
     explanation: "The id is all that ties a response to its request, and it must come back \
         exactly as it was sent: 1 is not \"1\". With another id, the sender keeps waiting \

@@ -1,12 +1,12 @@
 //! Checks a message's top-level keys against JSON-RPC 2.0, and against what MCP adds to that.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "invalid-envelope",
     severity: Severity::Error,
+    role: Role::specific(Concern::JsonRpc),
     summary: "A message breaks the rules of JSON-RPC 2.0.",
     explanation: "Every message has `\"jsonrpc\":\"2.0\"`. A response has `result` or `error`, \
         never both, and not even `\"error\":null`. A request's id is a string or an integer. No \

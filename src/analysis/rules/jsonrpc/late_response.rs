@@ -1,12 +1,12 @@
 //! Notes responses that came after their request was cancelled.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "late-response",
     severity: Severity::Info,
+    role: Role::specific(Concern::JsonRpc),
     summary: "A response came after its request was cancelled.",
     explanation: "A cancellation can cross the response on its way, so this is legal, and the \
         sender ignores the response.",

@@ -1,12 +1,12 @@
 //! Finds responses that answer no request.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "orphan-response",
     severity: Severity::Error,
+    role: Role::specific(Concern::JsonRpc),
     summary: "A response fits no request.",
     explanation: "Its id was never used by the other side in this session. The sender may have \
         made an id up, or have answered a request that came from somewhere else.",

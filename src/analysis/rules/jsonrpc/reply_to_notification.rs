@@ -1,12 +1,12 @@
 //! Finds replies to notifications, which must get none.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "reply-to-notification",
     severity: Severity::Error,
+    role: Role::specific(Concern::JsonRpc),
     summary: "A notification was answered.",
     explanation: "A message with no id is a notification and must get no reply, not even an error \
         for an unknown method. The reply has no id to carry, and some hosts close the connection \

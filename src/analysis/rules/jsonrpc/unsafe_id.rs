@@ -1,12 +1,12 @@
 //! Finds numeric ids that are too large for JavaScript to hold exactly.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "unsafe-id",
     severity: Severity::Error,
+    role: Role::specific(Concern::JsonRpc),
     summary: "A numeric id is larger than 2^53.",
     explanation: "JavaScript holds numbers as doubles, so it cannot represent such an id exactly. \
         A TypeScript peer drops the request or answers under a rounded id. This is an error if \

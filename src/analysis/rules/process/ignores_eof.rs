@@ -1,64 +1,107 @@
+//! Finds a server that stays after the client has closed its input.
+
 use crate::analysis::rules::prelude::*;
 
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "ignores-eof",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Shutdown),
     summary: "The server keeps running after its input has closed.",
-    explanation: "Closing the input is how a host asks a server to stop. One that stays is killed a few seconds later, \
-        or is left behind as a stray process when the host itself has gone.",
-    fix: "Exit when standard input ends: stop the timers, threads and connections that keep the process alive.",
+    explanation: "Closing the input is how a host asks a server to stop. One that stays is killed \
+        a few seconds later, or is left behind as a stray process when the host itself has gone.",
+    fix: "Exit when standard input ends: stop the timers, threads and connections that keep the \
+        process alive.",
     spec: "2026-07-28/basic/transports/stdio#shutdown",
 };
 
+/// How long a server may take to exit.
+const TIME_TO_EXIT: u64 = 2 * SECOND;
+/// A signal that comes sooner than this gave the server no chance to exit by itself.
+const TIME_BEFORE_SIGNAL: u64 = SECOND;
+
+/// Times the server from the end of its input to its exit.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        let process = &session.process;
-        let Some(closed) = process
-            .closed(Side::Client)
-            .filter(|_| !process.server_left_first())
-        else {
+        let Some(stay) = Stay::find(session) else {
             return;
         };
+        if !stay.is_too_long(session) {
+            return;
+        }
+        let cause = out.blocker();
+        out.add(&RULE, (), stay.input_closed, |finding| {
+            finding
+                .says(stay.headline(session))
+                .at_stage(Stage::Shutdown)
+                .caused_by(cause)
+        })
+        .with(stay.signal.map(|(at, _)| at.event));
+    }
+}
+
+/// The time for which a server ran on after its input had closed.
+struct Stay {
+    input_closed: EventId,
+    duration: u64,
+    /// The signal that it was sent after it had had time to exit.
+    signal: Option<(Moment, i32)>,
+}
+
+impl Stay {
+    fn find(session: &Session) -> Option<Self> {
+        let process = &session.process;
+        let closed = process.closed(Side::Client)?;
+        if process.server_left_first() {
+            return None;
+        }
         // Finishing the requests that it already has is not ignoring the end.
-        let since = process
-            .last_reply
-            .map_or(closed.t, |reply| reply.t.max(closed.t));
-        let is_working = process.exit.is_none()
-            && session
-                .open_calls(Side::Client)
-                .any(|call| !mcp::is_long_lived(session.method(call)));
-        let stayed = process
-            .exit
-            .map_or(session.now, |(exit, _)| exit.t)
-            .saturating_sub(since);
+        let start = match process.last_reply {
+            Some(reply) => reply.t.max(closed.t),
+            None => closed.t,
+        };
+        let end = process.exit.map_or(session.now, |(exit, _)| exit.t);
         let signal = process
             .signalled
-            .filter(|(at, _)| at.t.saturating_sub(since) > SECOND);
-        // Tapline's own client signals a server that stays. One that left before that was only slow.
-        let has_stayed = stayed >= 2 * SECOND && !is_working && !session.header.is_of_own_client();
-        if has_stayed || signal.is_some() {
-            let cause = out.blocker();
-            out.add(&RULE, (), closed.event, |finding| {
-                let until = signal
-                    .map(|(_, signal)| {
-                        format!(
-                            ", and had to be sent {}",
-                            signal_name(signal, session.header.os.as_deref())
-                        )
-                    })
-                    .unwrap_or_default();
-                finding
-                    .says(format!(
-                        "the server was still running {} after its input closed{until}",
-                        text::duration(stayed)
-                    ))
-                    .at_stage(Stage::Shutdown)
-                    .caused_by(cause)
-            })
-            .with(signal.map(|(at, _)| at.event));
-        }
+            .filter(|(at, _)| at.t.saturating_sub(start) > TIME_BEFORE_SIGNAL);
+        Some(Self {
+            input_closed: closed.event,
+            duration: end.saturating_sub(start),
+            signal,
+        })
     }
+
+    fn is_too_long(&self, session: &Session) -> bool {
+        if self.signal.is_some() {
+            return true;
+        }
+        // Tapline's own client signals a server that stays. One that left before was only slow.
+        if session.header.is_of_own_client() {
+            return false;
+        }
+        self.duration >= TIME_TO_EXIT && !is_still_working(session)
+    }
+
+    fn headline(&self, session: &Session) -> String {
+        let duration = text::duration(self.duration);
+        let stayed = format!("the server was still running {duration} after its input closed");
+        let Some((_, signal)) = self.signal else {
+            return stayed;
+        };
+        let signal = signal_name(signal, session.header.os.as_deref());
+        format!("{stayed}, and had to be sent {signal}")
+    }
+}
+
+/// Whether the server is alive and has a request to finish.
+fn is_still_working(session: &Session) -> bool {
+    if session.process.exit.is_some() {
+        return false;
+    }
+    session
+        .open_calls(Side::Client)
+        .any(|call| !mcp::is_long_lived(session.method(call)))
 }

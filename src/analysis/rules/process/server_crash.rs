@@ -1,137 +1,243 @@
-use crate::analysis::rules::prelude::*;
+//! Finds a server that died after it had begun to reply.
 
+use crate::analysis::rules::evidence::last_words::LastWords;
+use crate::analysis::rules::prelude::*;
+use crate::base::platform::Exit;
+
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "server-crash",
     severity: Severity::Error,
+    role: Role::general(Concern::Process),
     summary: "The server died in the middle of the session.",
-    explanation: "It ended before the client closed its input or signalled it, or it failed after that with a call \
-        unanswered. Calls in flight are lost, and the host reports a closed connection. A crash on the way out, with \
-        every call answered, is only noted.",
-    fix: "Mend what its stderr reports, and catch errors in handlers so that they become error responses.",
+    explanation: "It ended before the client closed its input or signalled it, or it failed after \
+        that with a call unanswered. Calls in flight are lost, and the host reports a closed \
+        connection. A crash on the way out, with every call answered, is only noted.",
+    fix: "Mend what its stderr reports, and catch errors in handlers so that they become error \
+        responses.",
     spec: "2026-07-28/basic/transports/stdio#unexpected-termination",
 };
 
+/// How long after the end of its stdout a server's exit may come, and still be the same death.
+const TIME_TO_EXIT: u64 = 2 * SECOND;
+/// A reply and a crash's report travel in different pipes, so the report may be recorded this
+/// much before the last reply.
+const PIPE_RACE: u64 = SECOND / 10;
+const SIGKILL: i32 = 9;
+/// How a shell or a container reports SIGKILL.
+const KILLED_CODE: i64 = 137;
+
+/// Looks at how the server left, and at what it was doing.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
-        let process = &session.process;
-        let (Some(left), Some(last_reply)) = (process.server_left(), process.last_reply) else {
+        let Some(death) = Death::find(session) else {
             return;
         };
-        let is_late = process.failed_after_input_closed();
-        if !process.server_left_first() && !is_late {
-            return;
-        }
-        // A server that lives on with its stdout closed is just as gone.
-        let exit = process
-            .exit
-            .filter(|(at, _)| at.t.saturating_sub(left.t) < 2 * SECOND || process.failed());
-        if exit.is_none() && session.now.saturating_sub(left.t) < 2 * SECOND {
-            return;
-        }
-        let (moment, exit) = (exit.map_or(left, |(at, _)| at), exit.map(|(_, exit)| exit));
-        let in_flight = (0..session.calls.len() as CallId).rev().find(|&id| {
-            let call = session.call(id);
-            call.side == Side::Client
-                && call.response.is_none()
-                && session.is_open_at_death(id)
-                && !mcp::is_long_lived(session.method(id))
-                && !(is_late && (session.is_overdue(id) || session.method(id) == mcp::DISCOVER))
-        });
-        let has_begun = session.opening.last_served.is_some() && session.opening.is_mcp();
-        if !process.failed() && in_flight.is_none() && !has_begun {
-            return;
-        }
-        // A reply and the crash's report travel in different pipes, so either may be recorded first.
-        let since = session.events[..last_reply.event as usize]
-            .iter()
-            .rposition(|event| event.t + SECOND / 10 < last_reply.t)
-            .map(|event| event as EventId);
-        let asked = in_flight.map_or(moment.t, |call| session.request(call).t);
-        let words = last_words::find(session, since)
-            .filter(|words| asked.saturating_sub(session.event(words.event).t) < PATIENCE);
-        let has_crashed = exit.is_some_and(|exit| exit.signal.is_some())
-            || (process.failed() && words.as_ref().is_some_and(|words| words.is_error));
-        if is_late && in_flight.is_none() {
-            if let (true, Some(exit)) = (has_crashed, exit) {
-                note_crash_on_exit(
-                    session,
-                    moment.event,
-                    &session.describe_exit(exit),
-                    words.as_ref(),
-                    out,
-                );
-            }
-            return;
-        }
-        let cause = in_flight
-            .and_then(|call| out.culprit(call))
-            .or(out.blocker());
-        let cut = cause.filter(|&cause| {
-            has_crashed
-                && out.rule(cause).id == crate::analysis::rules::stream::truncated_message::RULE.id
-        });
-        let index = out
-            .add(&RULE, (), moment.event, |finding| {
-                let when = in_flight.map_or("with no call in flight".to_owned(), |call| {
-                    format!("during {}", session.describe_call(call))
-                });
-                finding
-                    .says(format!("the server {} {when}", exit.map_or("closed its stdout".to_owned(), |exit| session.describe_exit(exit))))
-                    .caused_by(cause.filter(|_| cut.is_none()))
-                    .at_stage(
-                        session.event(in_flight.map_or(last_reply.event, |call| session.call(call).request)).stage,
-                    )
-                    .quote_last_words(session, words.as_ref());
-                if let Some(garbage) = choked_on(session, words.as_ref()).filter(|_| cause.is_none()) {
-    finding.follows(garbage);
-}
-match exit.map(|exit| (exit.code, exit.signal)) {
-    None => finding.fix("Keep stdout open for as long as the server runs: look for code that closes or replaces it."),
-    Some((Some(0), _)) => finding.fix("Keep the server reading its input until that closes."),
-    Some((Some(137), _) | (_, Some(9))) => finding.note("Something outside killed it, most often for lack of memory.").fix("Watch its memory during this call, and check the system's log and any container's limit."),
-    _ if words.is_none() => finding.fix("Repeat the session with tapline replay, with the server under a debugger or its crash reports turned on."),
-    _ => finding,
-}
-})
-            .with(words.as_ref().map(|words| words.event))
-            .with(in_flight.map(|call| session.call(call).request))
-            .breaks(in_flight)
-            .fatal()
-            .index;
-        if let Some(cut) = cut {
-            out.demote(cut, index);
+        let is_during_shutdown = session.process.failed_after_input_closed();
+        if is_during_shutdown && death.in_flight.is_none() {
+            death.note_during_shutdown(session, out);
+        } else {
+            death.report(session, out);
         }
     }
 }
 
-fn note_crash_on_exit(
-    session: &Session,
+/// The end of a server that had replied at least once, and did not stop in good order.
+struct Death {
+    /// Its exit, or else the end of its stdout.
     event: EventId,
-    ending: &str,
-    words: Option<&last_words::LastWords>,
-    out: &mut Findings,
-) {
-    out.add(&RULE, (), event, |finding| {
-        finding
-            .rated(Severity::Info)
-            .says(format!(
-                "the server {ending} while it shut down, with no call in flight"
-            ))
-            .at_stage(Stage::Shutdown)
-            .quote_last_words(session, words)
-    });
+    /// A server that lives on with its stdout closed has no exit, and is just as gone.
+    exit: Option<Exit>,
+    last_reply: EventId,
+    /// The newest call that it left unanswered.
+    in_flight: Option<CallId>,
+    words: Option<LastWords>,
 }
 
-/// The client's stray line that the server died of parsing.
-fn choked_on(session: &Session, words: Option<&last_words::LastWords>) -> Option<EventId> {
-    let words = words.filter(|words| {
-        regex!(r"(?i)json|pars(e|ing)|decod|unexpected (token|end)").is_match(&words.line)
-    })?;
-    let last = session.events[..words.event as usize]
+impl Death {
+    fn find(session: &Session) -> Option<Self> {
+        let process = &session.process;
+        let left = process.server_left()?;
+        let last_reply = process.last_reply?;
+        let is_during_shutdown = process.failed_after_input_closed();
+        if !process.server_left_first() && !is_during_shutdown {
+            return None;
+        }
+        let is_soon = |t: u64| t.saturating_sub(left.t) < TIME_TO_EXIT;
+        let (moment, exit) = match process.exit {
+            Some((at, exit)) if is_soon(at.t) || process.failed() => (at, Some(exit)),
+            _ => (left, None),
+        };
+        let may_yet_exit = exit.is_none() && is_soon(session.now);
+        if may_yet_exit {
+            return None;
+        }
+        let in_flight = call_in_flight(session, is_during_shutdown);
+        let has_begun = session.opening.last_served.is_some() && session.opening.is_mcp();
+        if !process.failed() && in_flight.is_none() && !has_begun {
+            return None;
+        }
+        let trouble_began = in_flight.map_or(moment.t, |call| session.request(call).t);
+        Some(Self {
+            event: moment.event,
+            exit,
+            last_reply: last_reply.event,
+            in_flight,
+            words: recent_words(session, last_reply, trouble_began),
+        })
+    }
+
+    /// Whether a signal or an error ended the server, rather than a call to exit.
+    fn is_crash(&self, session: &Session) -> bool {
+        let was_signalled = self.exit.is_some_and(|exit| exit.signal.is_some());
+        let printed_error = self.words.as_ref().is_some_and(|words| words.is_error);
+        was_signalled || (session.process.failed() && printed_error)
+    }
+
+    /// Notes a crash that cost nothing, since every call had been answered.
+    fn note_during_shutdown(&self, session: &Session, out: &mut Findings) {
+        if self.exit.is_none() || !self.is_crash(session) {
+            return;
+        }
+        out.add(&RULE, (), self.event, |finding| {
+            let ending = self.ending(session);
+            finding
+                .rated(Severity::Info)
+                .says(format!(
+                    "the server {ending} while it shut down, with no call in flight"
+                ))
+                .at_stage(Stage::Shutdown)
+                .quote_last_words(session, self.words.as_ref())
+        });
+    }
+
+    /// Reports the death as a cause, or as a symptom of what went wrong before it.
+    fn report(&self, session: &Session, out: &mut Findings) {
+        let earlier = match self.in_flight {
+            Some(call) => out.explanation(call),
+            None => out.blocker(),
+        };
+        let was_cut_off = earlier.is_some_and(|earlier| out.nature(earlier) == Nature::CutOff);
+        let explains_earlier = was_cut_off && self.is_crash(session);
+        let cause = if explains_earlier { None } else { earlier };
+        let added = out
+            .add(&RULE, (), self.event, |finding| {
+                if earlier.is_none()
+                    && let Some(line) = self.unparsable_line(session)
+                {
+                    finding.follows(line);
+                }
+                self.describe(session, finding).caused_by(cause)
+            })
+            .with(self.words.as_ref().map(|words| words.event))
+            .with(self.in_flight.map(|call| session.call(call).request))
+            .breaks(self.in_flight)
+            .fatal();
+        if explains_earlier {
+            added.replaces(earlier);
+        }
+    }
+
+    /// The client's stray line that the server died of parsing.
+    fn unparsable_line(&self, session: &Session) -> Option<EventId> {
+        let words = self.words.as_ref()?;
+        let about_parsing = regex!(r"(?i)json|pars(e|ing)|decod|unexpected (token|end)");
+        if !about_parsing.is_match(&words.line) {
+            return None;
+        }
+        let last_from_client = session.events[..words.event as usize]
+            .iter()
+            .rposition(|event| event.side() == Some(Side::Client))?;
+        if session.events[last_from_client].kind != Kind::Stray {
+            return None;
+        }
+        Some(last_from_client as EventId)
+    }
+
+    /// Such as "exited with code 1".
+    fn ending(&self, session: &Session) -> String {
+        match self.exit {
+            Some(exit) => session.describe_exit(exit),
+            None => "closed its stdout".to_owned(),
+        }
+    }
+
+    fn describe<'a>(&self, session: &Session, finding: &'a mut Finding) -> &'a mut Finding {
+        let ending = self.ending(session);
+        match self.in_flight {
+            Some(call) => finding
+                .says(format!(
+                    "the server {ending} during {}",
+                    session.describe_call(call)
+                ))
+                .at_stage(session.request(call).stage),
+            None => finding
+                .says(format!("the server {ending} with no call in flight"))
+                .at_stage(session.event(self.last_reply).stage),
+        };
+        finding.quote_last_words(session, self.words.as_ref());
+        self.advise(finding)
+    }
+
+    /// Gives the fix that suits the way in which the server ended.
+    fn advise<'a>(&self, finding: &'a mut Finding) -> &'a mut Finding {
+        let Some(exit) = self.exit else {
+            return finding.fix(
+                "Keep stdout open for as long as the server runs: look for code that closes or \
+                 replaces it.",
+            );
+        };
+        if exit.code == Some(0) {
+            finding.fix("Keep the server reading its input until that closes.");
+        } else if exit.code == Some(KILLED_CODE) || exit.signal == Some(SIGKILL) {
+            finding.note("Something outside killed it, most often for lack of memory.");
+            finding.fix(
+                "Watch its memory during this call, and check the system's log and any \
+                 container's limit.",
+            );
+        } else if self.words.is_none() {
+            finding.fix(
+                "Repeat the session with tapline replay, with the server under a debugger or its \
+                 crash reports turned on.",
+            );
+        }
+        finding
+    }
+}
+
+/// The newest call for which the client was still waiting when the server left.
+fn call_in_flight(session: &Session, is_during_shutdown: bool) -> Option<CallId> {
+    let mut newest_first = (0..session.calls.len() as CallId).rev();
+    newest_first.find(|&call| is_in_flight(session, call, is_during_shutdown))
+}
+
+fn is_in_flight(session: &Session, id: CallId, is_during_shutdown: bool) -> bool {
+    let call = session.call(id);
+    if call.side != Side::Client || call.response.is_some() || !session.is_open_at_death(id) {
+        return false;
+    }
+    let method = session.method(id);
+    if mcp::is_long_lived(method) {
+        return false;
+    }
+    // A client that has closed the input no longer hopes for an overdue reply, or for its probe's.
+    let was_given_up = is_during_shutdown && (session.is_overdue(id) || method == mcp::DISCOVER);
+    !was_given_up
+}
+
+/// The telling line among those since the last reply, unless it came long before the trouble.
+fn recent_words(session: &Session, last_reply: Moment, trouble_began: u64) -> Option<LastWords> {
+    let well_before_reply = session.events[..last_reply.event as usize]
         .iter()
-        .rposition(|event| event.side() == Some(Side::Client))?;
-    (session.events[last].kind == Kind::Stray).then_some(last as EventId)
+        .rposition(|event| event.t + PIPE_RACE < last_reply.t)
+        .map(|event| event as EventId);
+    let words = last_words::find(session, well_before_reply)?;
+    let age = trouble_began.saturating_sub(session.event(words.event).t);
+    if age >= PATIENCE {
+        return None;
+    }
+    Some(words)
 }

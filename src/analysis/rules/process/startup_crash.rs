@@ -1,78 +1,116 @@
+//! Finds a server that failed before it had replied to anything.
+
+use crate::analysis::rules::evidence::last_words::LastWords;
 use crate::analysis::rules::prelude::*;
-use crate::analysis::rules::stream::{stray_text, truncated_message};
+use crate::base::platform::Exit;
 use crate::capture::Change;
 
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "startup-crash",
     severity: Severity::Error,
+    role: Role::general(Concern::Process),
     summary: "The server failed before its first reply.",
-    explanation: "Its reason is on stderr, which most hosts hide. The usual ones come from the way hosts start \
-        servers: no virtual environment, another Node, hardly any environment variables, and `/` as the \
-        working directory.",
+    explanation: "Its reason is on stderr, which most hosts hide. The usual ones come from the way \
+        hosts start servers: no virtual environment, another Node, hardly any environment \
+        variables, and `/` as the working directory.",
     fix: "Mend what its stderr reports. `tapline doctor -- COMMAND` starts it the way a host does.",
     spec: "2026-07-28/basic/transports/stdio#unexpected-termination",
 };
 
+/// A client that leaves within this time of an error's line came too late to have caused it.
+const JUST_BEFORE: u64 = SECOND;
+
+/// Looks at the server's exit and its last words.
 #[derive(Default)]
 pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let process = &session.process;
-        let Some((moment, exit)) = process
-            .exit
-            .filter(|_| process.last_reply.is_none() && process.failed())
-        else {
+        let Some((exited, exit)) = process.exit else {
             return;
         };
-        let words = last_words::find(session, None);
-        // A script may close the input at once. A failure that plainly has another reason still counts.
-        let has_own_reason = |words: &last_words::LastWords| {
-            words.is_error
-                && (words.known.is_some()
-                    || process.client_left().is_some_and(|left| {
-                        words.event < left.event
-                            && left.t.saturating_sub(session.event(words.event).t) < SECOND
-                    }))
-        };
-        // So does one that leaves a request unanswered, unless the client had long been waiting for it.
-        let left_request = process.failed_after_input_closed()
-            && ignored_opening(session).is_some_and(|call| !session.is_overdue_at_start(call));
-        let has_reason = process.signalled.is_none() && words.as_ref().is_some_and(has_own_reason);
-        if !process.server_left_first() && !has_reason && !left_request {
+        if process.last_reply.is_some() || !process.failed() {
             return;
         }
-        let is_noise = |cause: &usize| {
-            out.rule(*cause).id == stray_text::RULE.id
-                || (out.rule(*cause).id == truncated_message::RULE.id
-                    && words.as_ref().is_some_and(|words| words.is_error))
+        let words = last_words::find(session, None);
+        let words = words.as_ref();
+        if !failed_by_itself(session, words) {
+            return;
+        }
+        let earlier = match ignored_opening(session) {
+            Some(call) => out.explanation(call),
+            None => out.blocker(),
         };
-        let cause = ignored_opening(session).map_or(out.blocker(), |call| out.explanation(call));
-        let (noise, cause) = (
-            cause.filter(is_noise),
-            cause.filter(|cause| !is_noise(cause)),
-        );
-        let index = out
-            .add(&RULE, (), moment.event, |finding| {
-                finding
-                    .says(format!(
-                        "the server {} before its first reply",
-                        session.describe_exit(exit)
-                    ))
-                    .at_stage(Stage::Start)
-                    .caused_by(cause)
-                    .quote_last_words(session, words.as_ref())
-                    .note_environment(
-                        session
-                            .process
-                            .successful_experiment(Change::FullEnvironment),
-                    )
+        let explains_earlier = earlier.is_some_and(|earlier| explains(out.nature(earlier), words));
+        let cause = if explains_earlier { None } else { earlier };
+        let added = out
+            .add(&RULE, (), exited.event, |finding| {
+                describe(session, exit, words, finding).caused_by(cause)
             })
-            .with(words.as_ref().map(|words| words.event))
-            .blocks()
-            .index;
-        if let Some(noise) = noise {
-            out.demote(noise, index);
+            .with(words.map(|words| words.event))
+            .blocks();
+        if explains_earlier {
+            added.replaces(earlier);
         }
     }
+}
+
+/// Whether the failure is the server's own, and not its answer to the client's leaving.
+fn failed_by_itself(session: &Session, words: Option<&LastWords>) -> bool {
+    if session.process.server_left_first() {
+        return true;
+    }
+    // A script may close the input at once. A failure that plainly has another reason still counts.
+    if let Some(words) = words
+        && gives_own_reason(session, words)
+    {
+        return true;
+    }
+    // So does one that leaves a request unanswered, unless the client had long been waiting for it.
+    let Some(call) = ignored_opening(session) else {
+        return false;
+    };
+    session.process.failed_after_input_closed() && !session.is_overdue_at_start(call)
+}
+
+/// Whether the last words are an error that has nothing to do with the client's leaving.
+fn gives_own_reason(session: &Session, words: &LastWords) -> bool {
+    let process = &session.process;
+    if process.signalled.is_some() || !words.is_error {
+        return false;
+    }
+    if words.known.is_some() {
+        return true;
+    }
+    let Some(left) = process.client_left() else {
+        return false;
+    };
+    let written = session.event(words.event).t;
+    words.event < left.event && left.t.saturating_sub(written) < JUST_BEFORE
+}
+
+/// Whether the crash explains an earlier finding of this nature, and not the other way round.
+fn explains(earlier: Nature, words: Option<&LastWords>) -> bool {
+    match earlier {
+        Nature::Fault => false,
+        Nature::Noise => true,
+        Nature::CutOff => words.is_some_and(|words| words.is_error),
+    }
+}
+
+fn describe<'a>(
+    session: &Session,
+    exit: Exit,
+    words: Option<&LastWords>,
+    finding: &'a mut Finding,
+) -> &'a mut Finding {
+    let process = &session.process;
+    let ending = session.describe_exit(exit);
+    finding
+        .says(format!("the server {ending} before its first reply"))
+        .at_stage(Stage::Start)
+        .quote_last_words(session, words)
+        .note_environment(process.successful_experiment(Change::FullEnvironment))
 }

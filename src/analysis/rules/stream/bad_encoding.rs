@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::evidence::advice::Language;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "bad-encoding",
     severity: Severity::Error,
+    role: Role::specific(Concern::Encoding),
     summary: "A message is not plain UTF-8.",
     explanation: "Messages must be UTF-8 with no byte-order mark. Windows programs often write \
         their code page or UTF-16, and .NET writers add a mark. A string that is cut in the \

@@ -1,13 +1,13 @@
 //! Finds a side that sends or expects a `Content-Length` header before each message.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 use crate::capture::Change;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "content-length-framing",
     severity: Severity::Error,
+    role: Role::specific(Concern::Framing),
     summary: "A side frames messages with Content-Length headers.",
     explanation: "That is how the Language Server Protocol frames messages. MCP on stdio has no \
         headers: a message is one line. A side that expects headers waits for ever, and one that \

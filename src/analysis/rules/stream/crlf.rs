@@ -1,13 +1,13 @@
 //! Notes lines that end in CR LF.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 use crate::protocol::framing::Ending;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "crlf",
     severity: Severity::Info,
+    role: Role::specific(Concern::Framing),
     summary: "Lines end in CR LF.",
     explanation: "A text stream on Windows turns each newline into CR LF. The official SDKs \
         accept it, since CR is white space to JSON.",

@@ -1,12 +1,12 @@
 //! Finds the client's own messages on the server's stdout.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "echoed-input",
     severity: Severity::Error,
+    role: Role::specific(Concern::Delivery),
     summary: "The client's own messages come back on the server's stdout.",
     explanation: "A terminal echoes what is typed into it. With one between host and server, as \
         `ssh -t`, `docker run -t` or `script` makes, the client reads its own requests as if the \

@@ -2,16 +2,16 @@
 
 use std::mem;
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::evidence::advice::Language;
 use crate::analysis::rules::prelude::*;
 use crate::capture::SourceFrame;
 use crate::protocol::framing::Ending;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "glued-text",
     severity: Severity::Error,
+    role: Role::specific(Concern::Framing),
     summary: "A message shares its line with text or with another message.",
     explanation: "Text written with no newline joins whatever comes next on the same line. The \
         reader parses whole lines, so it drops the message along with the text, and the call \

@@ -1,13 +1,13 @@
 //! Finds lines that were meant as messages and do not parse, and works out why they do not.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 use crate::protocol::framing::{meant_as_message, salvage};
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "invalid-json",
     severity: Severity::Error,
+    role: Role::specific(Concern::Encoding),
     summary: "A line was meant as a message, and is not valid JSON.",
     explanation: "The usual causes are `NaN` or `Infinity`, which JSON does not have; a \
         language's own notation, such as a Python `repr`; JSON built by joining strings; and two \

@@ -1,14 +1,14 @@
 //! Finds whole messages that no newline follows.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::evidence::advice::Language;
 use crate::analysis::rules::prelude::*;
 use crate::protocol::framing::Ending;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "missing-newline",
     severity: Severity::Error,
+    role: Role::specific(Concern::Framing),
     summary: "A whole message never got its newline.",
     explanation: "The reader waits for a newline before it parses anything. Without one, it goes \
         on waiting although the message is all there.",

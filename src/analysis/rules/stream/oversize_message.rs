@@ -1,12 +1,12 @@
 //! Finds messages on stdio that are too large for the TypeScript SDK.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "oversize-message",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Delivery),
     summary: "A message is over 10 MiB.",
     explanation: "The specification sets no limit, but the TypeScript SDK closes the connection \
         when a line passes 10 MiB.",

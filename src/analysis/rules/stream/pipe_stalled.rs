@@ -1,13 +1,13 @@
 //! Finds pipes that stayed full because their reader did not read.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 use crate::capture::Stream;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "pipe-stalled",
     severity: Severity::Error,
+    role: Role::specific(Concern::Delivery),
     summary: "A side stopped reading, so the other could not write.",
     explanation: "A pipe holds little. When its reader stops, the writer blocks, and if each side \
         waits for the other the session is deadlocked. A host that captures stderr and never \

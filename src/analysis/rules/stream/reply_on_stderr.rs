@@ -2,14 +2,14 @@
 
 use memchr::{memchr, memmem, memrchr};
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 use crate::protocol::json::Json;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "reply-on-stderr",
     severity: Severity::Error,
+    role: Role::specific(Concern::Delivery),
     summary: "A reply went to stderr and never to stdout.",
     explanation: "The client reads replies from stdout alone. A server that redirects all its \
         output to stderr to be rid of stray prints can take its replies along.",

@@ -2,14 +2,14 @@
 
 use memchr::{memchr, memchr_iter};
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::evidence::advice::Language;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "split-message",
     severity: Severity::Error,
+    role: Role::specific(Concern::Framing),
     summary: "One message spans several lines.",
     explanation: "A newline ends a message on stdio, so JSON that is pretty-printed reaches the \
         reader as many broken lines, and never as a message.",

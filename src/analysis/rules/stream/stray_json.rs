@@ -2,15 +2,15 @@
 
 use std::borrow::Cow;
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 use crate::capture::SourceFrame;
 use crate::protocol::json::Json;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "stray-json",
     severity: Severity::Error,
+    role: Role::specific(Concern::Framing),
     summary: "A line is JSON, but not a JSON-RPC message.",
     explanation: "Structured loggers write one JSON object a line, and most write it to stdout \
         unless told otherwise. The line parses, so the peer gets further before it rejects it, \

@@ -1,16 +1,16 @@
 //! Finds lines of text among the messages, and groups those that come from one writer.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::evidence::stray_writer::Writer;
 use crate::analysis::rules::prelude::*;
 use crate::base::limits;
 use crate::capture::SourceFrame;
 use crate::protocol::framing::{decode, meant_as_message};
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "stray-text",
     severity: Severity::Error,
+    role: Role::specific(Concern::Framing).of_nature(Nature::Noise),
     summary: "A line that is not a message is on the protocol stream.",
     explanation: "On stdio, every line of the server's stdout must be one JSON-RPC message. A \
         print, a banner, a log line, a prompt or even a blank line breaks that. Some hosts skip \

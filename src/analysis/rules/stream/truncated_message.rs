@@ -1,13 +1,13 @@
 //! Finds a stream that ends in the middle of a message.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::evidence::advice::Language;
 use crate::analysis::rules::prelude::*;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "truncated-message",
     severity: Severity::Error,
+    role: Role::specific(Concern::Framing).of_nature(Nature::CutOff),
     summary: "The stream ends in the middle of a message.",
     explanation: "A pipe takes a limited amount at once, often 64 KiB. A process that exits \
         straight after a large write, as with `process.exit()` in Node, loses the rest.",

@@ -1,14 +1,14 @@
 //! Finds replies that were held back until the server's input closed.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::evidence::advice::Language;
 use crate::analysis::rules::prelude::*;
 use crate::capture::Change;
 
-/// The text that `explain` and the manual show.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "unflushed-output",
     severity: Severity::Error,
+    role: Role::specific(Concern::Delivery),
     summary: "Overdue replies arrive only once the input closes.",
     explanation: "Most languages buffer stdout when it is a pipe, so a server that works in a \
         terminal goes silent under a host. The replies come out when it exits, long after the \

@@ -5,10 +5,11 @@ use rustc_hash::FxHashMap;
 use crate::analysis::rules::prelude::*;
 use crate::protocol::json::Json;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "capability-mismatch",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Agreement),
     summary: "A feature is used but not declared, or declared but not there.",
     explanation: "Each side declares what it supports, and the other relies on that. The modes of \
         elicitation, tools in sampling, and tasks are each declared on their own. This is a \

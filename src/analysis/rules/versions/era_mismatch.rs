@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "era-mismatch",
     severity: Severity::Error,
+    role: Role::general(Concern::Negotiation),
     summary: "One side needs initialize, and the other speaks only 2026-07-28 or later.",
     explanation: "Up to 2025-11-25 a session opens with `initialize`. From 2026-07-28 on there is \
         no handshake, and each request carries its version. Two sides that each speak only one of \

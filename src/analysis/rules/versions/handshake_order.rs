@@ -1,12 +1,12 @@
 //! Reports requests that the client sent before the handshake was complete.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "handshake-order",
     severity: Severity::Error,
+    role: Role::specific(Concern::Agreement),
     summary: "A request came before the handshake was complete.",
     explanation: "Up to 2025-11-25 the client sends `initialize`, then \
         `notifications/initialized`, and only then other requests. Some servers refuse anything \

@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "missing-meta",
     severity: Severity::Error,
+    role: Role::specific(Concern::Negotiation),
     summary: "A 2026-07-28 request lacks a required _meta field.",
     explanation: "With no handshake, every request must carry the protocol version and the \
         client's capabilities in `params._meta`. A server rejects a request that lacks either.",

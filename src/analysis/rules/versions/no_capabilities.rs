@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "no-capabilities",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Content),
     summary: "The server declares no tools, resources or prompts.",
     explanation: "A host asks only for what a server declares. With nothing declared it connects, \
         shows no error, and never lists a tool. A server that declares an extension or an \

@@ -2,14 +2,14 @@
 
 use crate::analysis::rules::evidence::last_words::LastWords;
 use crate::analysis::rules::prelude::*;
-use crate::analysis::rules::process::wrong_transport;
 use crate::base::platform::Exit;
 use crate::capture::Change;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "probe-failure",
     severity: Severity::Error,
+    role: Role::specific(Concern::Negotiation),
     summary: "The server/discover probe broke the session.",
     explanation: "Newer clients open with `server/discover` to learn which era a server speaks. An \
         older server should answer with an error, after which the client uses `initialize`. One \
@@ -137,7 +137,7 @@ impl<'a> Probe<'a> {
         let is_waiting = self.attempt.answer.is_none() && self.fallback.is_none();
         is_waiting
             && session.is_overdue_at_start(self.attempt.call)
-            && wrong_transport::announcement(session).is_none()
+            && port_announcement(session).is_none()
     }
 
     fn report_race(

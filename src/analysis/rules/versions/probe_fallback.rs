@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "probe-fallback",
     severity: Severity::Info,
+    role: Role::specific(Concern::Agreement),
     summary: "The client probed with server/discover, then used initialize.",
     explanation: "That is how a client that speaks both eras finds out that a server has only the \
         older one.",

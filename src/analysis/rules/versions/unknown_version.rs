@@ -1,12 +1,12 @@
 //! Reports a session that runs under a version which is no known revision of MCP.
 
-use crate::analysis::rules::Finding;
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "unknown-version",
     severity: Severity::Warning,
+    role: Role::specific(Concern::Agreement),
     summary: "The session runs under a version that was never published.",
     explanation: "Versions are the dates of published revisions. This client tolerated another, \
         and stricter ones disconnect. A date after the newest revision that this Tapline knows is \

@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "version-downgrade",
     severity: Severity::Info,
+    role: Role::specific(Concern::Agreement),
     summary: "The sides settled on another version than the client first asked for.",
     explanation: "That is how negotiation is meant to work. Features of the newer version are not \
         available in the session.",

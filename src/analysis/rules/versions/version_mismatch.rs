@@ -2,10 +2,11 @@
 
 use crate::analysis::rules::prelude::*;
 
-/// The rule's entry in the manual.
+/// The rule's entry in the manual, and its role.
 pub static RULE: Rule = Rule {
     id: "version-mismatch",
     severity: Severity::Error,
+    role: Role::fallback(Concern::Negotiation),
     summary: "The two sides agreed on no protocol version.",
     explanation: "The client names the version that it wants. A server that lacks it should offer \
         another, and a client that lacks that one leaves. Hosts report either as a closed \

@@ -1,0 +1,14 @@
+//! Rules on the server as a process, and on requests that it leaves unserved.
+//!
+//! Most of these faults can follow from broken traffic. The rules ask the findings whether
+//! something explains theirs, and never look for that fault themselves.
+
+pub mod handshake_refused;
+pub mod ignores_eof;
+pub mod server_crash;
+pub mod server_silent;
+pub mod silent_exit;
+pub mod spawn_failed;
+pub mod startup_crash;
+pub mod unanswered_request;
+pub mod wrong_transport;
