@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import select
+import signal
 import socket
 import subprocess
 import time
@@ -32,6 +34,15 @@ SERVERS = {
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("TAPLINE_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def deadline():
+    """Fails a test that hangs, whatever it waits for."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
+    signal.alarm(600)
+    yield
+    signal.alarm(0)
 
 
 def run(*command, status=0, **options):
@@ -72,6 +83,12 @@ def started(*command, **options):
             process.kill()
 
 
+def first_line(process):
+    is_ready, _, _ = select.select([process.stdout], [], [], 120)
+    assert is_ready, "it printed nothing"
+    return process.stdout.readline().strip()
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -81,7 +98,7 @@ def free_port():
 def listening(port, *command):
     with started(*command):
         for _ in range(600):
-            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=120):
                 break
             time.sleep(0.05)
         yield f"http://127.0.0.1:{port}"
@@ -90,4 +107,4 @@ def listening(port, *command):
 @contextlib.contextmanager
 def proxy(url, capture, **options):
     with started(TAPLINE, "proxy", url, "-o", capture, stdout=subprocess.PIPE, **options) as process:
-        yield process.stdout.readline().strip()
+        yield first_line(process)

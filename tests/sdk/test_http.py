@@ -17,6 +17,7 @@ from conftest import (
     SERVERS,
     TAPLINE,
     assert_healthy,
+    first_line,
     free_port,
     listening,
     proxy,
@@ -76,10 +77,37 @@ def test_the_doctor_takes_a_url(urls, server):
     assert tapline_json("doctor", urls[server] + "-not", status=1)["verdict"]["cause"] == "wrong-path"
 
 
+def http_heads(capture, event):
+    records = map(json.loads, capture.read_text().splitlines())
+    return [record for record in records if record.get("event") == event]
+
+
+@pytest.mark.parametrize("server", ["py1", "py2"])
+def test_the_doctor_follows_the_redirect_for_a_final_slash(urls, tmp_path, server):
+    capture = tmp_path / "slash.jsonl"
+    report = tapline_json("doctor", urls[server] + "/", "-o", capture)
+    assert report["verdict"]["status"] == "ok", report
+    assert http_heads(capture, "http-response")[0]["status"] == 307
+    assert [request["path"] for request in http_heads(capture, "http-request")[:2]] == ["/mcp/", "/mcp"]
+
+
+def test_the_doctor_resumes_a_stream_that_the_server_closes(tmp_path):
+    port, capture = free_port(), tmp_path / "polling.jsonl"
+    with listening(port, PY1, PEERS / "server_polling.py", str(port)) as origin:
+        run(TAPLINE, "doctor", f"{origin}/mcp", "--call", "brew", "-o", capture)
+    reply = tapline_json("show", capture, "--filter", "tool:brew kind:response")
+    assert reply["message"]["result"]["content"][0]["text"] == "brewed"
+    sent = [name.lower() for request in http_heads(capture, "http-request") for name, _ in request["headers"]]
+    assert "last-event-id" in sent
+    assert_healthy(capture)
+
+
 def test_the_old_transport_is_named_and_still_passes(tmp_path):
     port, capture = free_port(), tmp_path / "sse.jsonl"
     with listening(port, *SERVERS["py1"], "sse", str(port)) as origin:
-        assert tapline_json("doctor", f"{origin}/sse", status=1)["verdict"]["cause"] == "legacy-sse"
+        report = tapline_json("doctor", f"{origin}/sse")
+        assert report["verdict"]["status"] == "ok", report
+        assert ("legacy-sse", "info") in [(finding["rule"], finding["severity"]) for finding in report["findings"]]
         with proxy(f"{origin}/sse", capture) as address:
             assert visit("py1", address)[0] == visit("py1", f"{origin}/sse")[0]
     assert_healthy(capture)
@@ -92,7 +120,7 @@ def test_oauth_works_only_if_the_resource_is_the_proxy(tmp_path, names_the_proxy
     with listening(port, PY1, PEERS / "server_oauth.py", str(port), resource) as origin:
         command = [TAPLINE, "proxy", f"{origin}/mcp", "--listen", str(front), "-o", capture]
         with started(*command, stdout=subprocess.PIPE) as process:
-            outcome = run("node", PEERS / "client_oauth.js", process.stdout.readline().strip())
+            outcome = run("node", PEERS / "client_oauth.js", first_line(process))
     assert ("signed in" if names_the_proxy else "does not match") in outcome
     report = tapline_json("check", capture, status=0 if names_the_proxy else 1)
     assert report["findings"][0]["rule"] == "unauthorized"
@@ -122,6 +150,6 @@ def test_https_is_verified(tmp_path):
             proxy(url, tmp_path / "tls.jsonl", env=trusting) as address,
             pytest.raises(urllib.error.HTTPError) as answer,
         ):
-            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address)
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address, timeout=120)
         assert answer.value.code == 501
         server.shutdown()
