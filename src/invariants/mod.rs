@@ -1,12 +1,17 @@
 //! What must hold for any input. The fuzz targets and the seeded property tests both call these.
+//!
+//! This may use every layer, and no layer may use it.
 
+#[cfg(test)]
+mod sessions;
 #[cfg(test)]
 mod tests;
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use crate::analysis::Loaded;
 use crate::analysis::filter::Filter;
+use crate::base::text::SECOND;
 use crate::capture::{Channel, Payloads, Source, Stream, encode_data};
 use crate::live::relay::repair::Sorted;
 use crate::output::{events, terminal};
@@ -15,132 +20,169 @@ use crate::protocol::framing::{Frame, Framer};
 use crate::protocol::json::Json;
 use crate::redact::Redactor;
 
+/// The time between two lines of traffic, so that a few lines are enough to make a call overdue.
+const LINE_GAP: u64 = 9 * SECOND;
+/// Limits on a message's size: one that short inputs pass, and one that they do not.
+const SIZE_LIMITS: [usize; 2] = [150, 1 << 20];
+/// The sizes of the reads whose frames are compared with those of one whole read.
+const READ_SIZES: [usize; 2] = [1, 13];
+/// What may lie between two frames: white space, and the bytes of a byte-order mark.
+const SEPARATORS: &[u8] = b" \t\r\n\xef\xbb\xbf";
+
 /// Any file is refused or reported on, and the report is safe for a terminal.
 pub fn capture(bytes: &[u8]) {
+    if let Ok(loaded) = load(bytes) {
+        assert_printable(&loaded);
+    }
+}
+
+fn load(capture: &[u8]) -> anyhow::Result<Loaded> {
     let mut file = tempfile::tempfile().expect("a temporary file");
-    file.write_all(bytes).expect("room for the input");
-    let Ok(Loaded {
+    file.write_all(capture).expect("room for the input");
+    Loaded::read(Source::of_file("input".as_ref(), file))
+}
+
+/// The report and every event can be written out, with no control character but the newline.
+fn assert_printable(loaded: &Loaded) {
+    let Loaded {
         source,
         session,
         report,
-    }) = Loaded::read(Source::of_file("input".as_ref(), file))
-    else {
-        return;
-    };
-    let (mut out, mut payloads) = (
-        terminal::plain(&session, &report).into_bytes(),
-        Payloads::new(&source),
-    );
+    } = loaded;
+    let mut out = terminal::plain(session, report).into_bytes();
+    let mut payloads = Payloads::new(source);
     for event in 0..session.events.len() as u32 {
-        events::write_json(&mut out, &session, &report, event, &mut payloads)
+        events::write_json(&mut out, session, report, event, &mut payloads)
             .expect("every event's bytes are there");
-        events::write_text(
-            &mut std::io::sink(),
-            &session,
-            &report,
-            event,
-            &mut payloads,
-        )
-        .expect("a row");
+        events::write_text(&mut io::sink(), session, report, event, &mut payloads).expect("a row");
     }
     assert!(!out.iter().any(|&byte| byte < b' ' && byte != b'\n'));
 }
 
 /// Like [`capture`], with the input as traffic: each line's first byte says whose it is.
 pub fn traffic(bytes: &[u8]) {
+    let streams = [Stream::Client, Stream::Server, Stream::Stderr];
     let mut file = b"{\"tapline\":1,\"started\":\"2026-12-01T09:30:00Z\"}\n".to_vec();
-    for (second, line) in (0..).zip(bytes.split_inclusive(|&byte| byte == b'\n')) {
-        let from = [Stream::Client, Stream::Server, Stream::Stderr][usize::from(line[0]) % 3];
-        encode_data(
-            &mut file,
-            second * 9_000_000,
-            Channel::from(from),
-            &line[1..],
-        );
+    for (number, line) in (0..).zip(lines(bytes)) {
+        let channel = Channel::from(streams[usize::from(line[0]) % streams.len()]);
+        encode_data(&mut file, number * LINE_GAP, channel, &line[1..]);
     }
     capture(&file);
 }
 
-/// Frames and repaired output do not depend on the cutting, and repair gives out nothing but whole messages.
+fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split_inclusive(|&byte| byte == b'\n')
+}
+
+/// Frames and repaired output do not depend on the cutting, the frames leave no byte out, and
+/// repair gives out nothing but whole messages.
 pub fn framing(bytes: &[u8]) {
-    let framed = |limit: usize, step: usize| {
-        let (mut framer, mut frames, mut sorted) = (
-            Framer::with_limit(Side::Server, limit),
-            Vec::new(),
-            Sorted::default(),
-        );
-        let mut sink = |frame: Frame| {
-            frames.extend(match &frame {
-                Frame::Message(framed) => Some((
-                    framed.piece.at,
-                    framed.piece.len,
-                    format!("{:?}", framed.damage),
-                )),
-                Frame::Stray(piece, kind) => Some((piece.at, piece.len, format!("{kind:?}"))),
-                Frame::LineEnd(..) | Frame::Overflow(..) => None,
-            });
-            sorted.take(frame);
-        };
-        bytes
-            .chunks(step)
-            .for_each(|chunk| framer.push(chunk, &mut sink));
+    for limit in SIZE_LIMITS {
+        let whole = Framing::of(bytes, limit, bytes.len().max(1));
+        for read_size in READ_SIZES {
+            assert_eq!(Framing::of(bytes, limit, read_size), whole);
+        }
+        whole.assert_no_gap_in(bytes);
+        // A message that is over the limit passes unread, so it may be anything.
+        if bytes.len() < limit {
+            whole.assert_repaired_lines_are_json();
+        }
+    }
+}
+
+/// What the framer and `--repair` make of an input.
+#[derive(Debug, Default, PartialEq)]
+struct Framing {
+    spans: Vec<Span>,
+    repaired: Sorted,
+}
+
+/// Where a message or a piece of stray text lies in the input.
+#[derive(Debug, PartialEq)]
+struct Span {
+    at: u64,
+    len: u64,
+    /// The message's damage, or the kind of stray text.
+    description: String,
+}
+
+impl Framing {
+    fn of(bytes: &[u8], limit: usize, read_size: usize) -> Self {
+        let mut framing = Self::default();
+        let mut framer = Framer::with_limit(Side::Server, limit);
+        let mut sink = |frame: Frame| framing.take(frame);
+        for read in bytes.chunks(read_size) {
+            framer.push(read, &mut sink);
+        }
         framer.finish(&mut sink);
-        (frames, sorted)
-    };
-    for limit in [150, 1 << 20] {
-        let whole = framed(limit, bytes.len().max(1));
-        assert_eq!(framed(limit, 1), whole);
-        assert_eq!(framed(limit, 13), whole);
-        let mut done = 0;
-        for (at, len, _) in &whole.0 {
-            assert!(
-                bytes[done..*at as usize]
-                    .iter()
-                    .all(|byte| b" \t\r\n\xef\xbb\xbf".contains(byte)),
-                "bytes were lost before {at}"
-            );
-            done = (at + len) as usize;
+        framing
+    }
+
+    fn take(&mut self, frame: Frame) {
+        if let Some(span) = Span::of(&frame) {
+            self.spans.push(span);
         }
-        for line in whole
-            .1
-            .messages
-            .split_inclusive(|&byte| byte == b'\n')
-            .filter(|_| bytes.len() < limit)
-        {
-            assert!(
-                line.ends_with(b"\n") && Json::parse(String::from_utf8_lossy(line)).is_some(),
-                "{}",
-                line.escape_ascii()
-            );
+        self.repaired.take(frame);
+    }
+
+    fn assert_no_gap_in(&self, bytes: &[u8]) {
+        let mut covered = 0;
+        for span in &self.spans {
+            let gap = &bytes[covered..span.at as usize];
+            let is_blank = gap.iter().all(|byte| SEPARATORS.contains(byte));
+            assert!(is_blank, "bytes were lost before {}", span.at);
+            covered = (span.at + span.len) as usize;
         }
+    }
+
+    fn assert_repaired_lines_are_json(&self) {
+        for line in lines(&self.repaired.messages) {
+            let is_json = Json::parse(String::from_utf8_lossy(line)).is_some();
+            assert!(is_json && line.ends_with(b"\n"), "{}", line.escape_ascii());
+        }
+    }
+}
+
+impl Span {
+    fn of(frame: &Frame) -> Option<Self> {
+        let (piece, description) = match frame {
+            Frame::Message(framed) => (&framed.piece, format!("{:?}", framed.damage)),
+            Frame::Stray(piece, kind) => (piece, format!("{kind:?}")),
+            Frame::LineEnd(..) | Frame::Overflow(..) => return None,
+        };
+        Some(Self {
+            at: piece.at,
+            len: piece.len,
+            description,
+        })
     }
 }
 
 /// Any text is a filter, or an error that points into that text.
 pub fn filter(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    if let Err(error) = text.parse::<Filter>() {
-        assert!(
-            text.get(error.span).is_some_and(|term| !term.is_empty()) && !error.message.is_empty()
-        );
-    }
+    let Err(error) = text.parse::<Filter>() else {
+        return;
+    };
+    let term = text.get(error.span).expect("a span inside the text");
+    assert!(!term.is_empty());
+    assert!(!error.message.is_empty());
 }
 
 /// Masking leaves JSON as JSON, and text as text.
 pub fn redaction(bytes: &[u8]) {
     let mut masked = bytes.to_vec();
     Redactor::default().mask(&mut masked);
-    let is_json = |bytes: &[u8]| {
-        Json::parse(String::from_utf8_lossy(bytes)).is_some_and(|json| json.root().extent() > 2)
-    };
-    assert!(
-        !is_json(bytes) || is_json(&masked),
-        "{}",
-        masked.escape_ascii()
-    );
-    assert!(
-        std::str::from_utf8(bytes).is_err() || std::str::from_utf8(&masked).is_ok(),
-        "{}",
-        masked.escape_ascii()
-    );
+    let shown = masked.escape_ascii();
+    if is_structured_json(bytes) {
+        assert!(is_structured_json(&masked), "{shown}");
+    }
+    if std::str::from_utf8(bytes).is_ok() {
+        assert!(std::str::from_utf8(&masked).is_ok(), "{shown}");
+    }
+}
+
+/// Whether the bytes are JSON made of more than two keys and values.
+fn is_structured_json(bytes: &[u8]) -> bool {
+    Json::parse(String::from_utf8_lossy(bytes)).is_some_and(|json| json.root().extent() > 2)
 }

@@ -1,6 +1,9 @@
+//! The invariants, on seeded noise and on what the fuzzer has found.
+
 use std::path::Path;
 
 use fastrand::Rng;
+use serde_json::json;
 
 const CHECKS: [fn(&[u8]); 5] = [
     super::capture,
@@ -10,6 +13,7 @@ const CHECKS: [fn(&[u8]); 5] = [
     super::redaction,
 ];
 
+/// Texts that mean something to the framer, the filter or the redactor.
 const PIECES: &[&[u8]] = &[
     br#"{"jsonrpc":"2.0","id":1,"result":{}}"#,
     br#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}"#,
@@ -32,62 +36,65 @@ const PIECES: &[&[u8]] = &[
     b"text",
 ];
 
-fn soup(random: &mut Rng) -> Vec<u8> {
-    let piece = |_| {
+/// Single bytes that do.
+const PUNCTUATION: &[u8] = b"\n\n\n{}[]\",:\\ \r\0|-7'()=";
+
+fn noise(random: &mut Rng) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for _ in 0..14 {
         if random.bool() {
-            random.choice(PIECES).unwrap().to_vec()
+            bytes.extend_from_slice(random.choice(PIECES).unwrap());
         } else {
-            vec![*random.choice(b"\n\n\n{}[]\",:\\ \r\0|-7'()=").unwrap()]
+            bytes.push(*random.choice(PUNCTUATION).unwrap());
         }
-    };
-    (0..14).flat_map(piece).collect()
+    }
+    bytes
+}
+
+fn check_all(input: &[u8]) {
+    for check in CHECKS {
+        check(input);
+    }
 }
 
 #[test]
 fn the_invariants_hold_for_mixtures_of_messages_and_noise() {
     let mut random = Rng::with_seed(11);
     for _ in 0..1500 {
-        let input = soup(&mut random);
-        let outcome = std::panic::catch_unwind(|| CHECKS.iter().for_each(|check| check(&input)));
+        let input = noise(&mut random);
+        let outcome = std::panic::catch_unwind(|| check_all(&input));
         assert!(outcome.is_ok(), "{}", input.escape_ascii());
     }
 }
 
 #[test]
 fn a_capture_with_bytes_changed_is_still_read() {
-    let (mut random, frozen) = (
-        Rng::with_seed(12),
-        include_bytes!("../../tests/data/format-1.jsonl"),
-    );
+    let frozen = include_bytes!("../../tests/data/format-1.jsonl");
+    let mut random = Rng::with_seed(12);
     for _ in 0..150 {
         let mut input = frozen.to_vec();
-        (0..4).for_each(|_| {
-            input[random.usize(..frozen.len())] = *random.choice(b"09\"\\{}\n\xff").unwrap()
-        });
+        for _ in 0..4 {
+            input[random.usize(..frozen.len())] = *random.choice(b"09\"\\{}\n\xff").unwrap();
+        }
         super::capture(&input);
     }
 }
 
 #[test]
-fn what_the_fuzzer_has_found_stays_mended() {
-    for find in Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/data/finds")
-        .read_dir()
-        .unwrap()
-    {
-        let input = std::fs::read(find.unwrap().path()).unwrap();
-        CHECKS.iter().for_each(|check| check(&input));
+fn what_the_fuzzer_has_found_stays_fixed() {
+    let finds = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/finds");
+    for find in finds.read_dir().unwrap() {
+        check_all(&std::fs::read(find.unwrap().path()).unwrap());
     }
 }
 
 #[test]
 fn masking_keeps_any_json_valid() {
     let mut random = Rng::with_seed(13);
+    let mut text = || String::from_utf8_lossy(&noise(&mut random)).into_owned();
     for _ in 0..1500 {
-        let mut text = || String::from_utf8_lossy(&soup(&mut random)).into_owned();
-        let inner =
-            serde_json::json!({text(): [text(), 12345, {"secret": {text(): -1.5e300, "n": 1234}}]});
-        let value = serde_json::json!([{"token": text(), "text": inner.to_string(), "data": inner}, text()]);
+        let inner = json!({text(): [text(), 12345, {"secret": {text(): -1.5e300, "n": 1234}}]});
+        let value = json!([{"token": text(), "text": inner.to_string(), "data": inner}, text()]);
         super::redaction(value.to_string().as_bytes());
         super::redaction(format!("{value:#}").as_bytes());
     }
