@@ -4,20 +4,12 @@ use serde_json::{Value, json};
 
 use crate::labels::{assert_labels_hold, findings};
 use crate::sketch::capture;
-use crate::support::{Home, project};
-
-fn check(sketch: &str) -> Value {
-    let home = Home::new();
-    home.sketch("case.jsonl", sketch);
-    home.check("case.jsonl")
-}
+use crate::support::{Home, column, project, report_of, with_header_field};
 
 /// The rule that the verdict names, or `ok`.
 fn cause(sketch: &str) -> String {
-    check(sketch)["verdict"]["cause"]
-        .as_str()
-        .unwrap_or("ok")
-        .to_owned()
+    let cause = &report_of(sketch)["verdict"]["cause"];
+    cause.as_str().unwrap_or("ok").to_owned()
 }
 
 /// A request and its result, as steps of a sketch.
@@ -35,24 +27,19 @@ fn meta(capabilities: Value) -> Value {
     })
 }
 
+/// A session that lists a tool whose output schema has this property.
 fn with_property(property: &Value) -> String {
     let definitions = json!({"a/b c": {}, "Unused": {"$ref": "#/gone"}});
     let schema = json!({"type": "object", "properties": {"p": property}, "$defs": definitions});
-    format!(
-        "open\ntools {}\nend",
-        json!({"name": "weigh", "inputSchema": {"type": "object"}, "outputSchema": schema})
-    )
+    let tool = json!({"name": "weigh", "inputSchema": {"type": "object"}, "outputSchema": schema});
+    format!("open\ntools {tool}\nend")
 }
 
+/// A session in which a tool returns this block of content.
 fn with_block(block: Value) -> String {
-    format!(
-        "open\n{}end",
-        call(
-            "tools/call",
-            json!({"name": "weigh"}),
-            json!({"content": [block]})
-        )
-    )
+    let result = json!({"content": [block]});
+    let steps = call("tools/call", json!({"name": "weigh"}), result);
+    format!("open\n{steps}end")
 }
 
 fn with_image(data: &str) -> String {
@@ -92,7 +79,10 @@ fn legal_schemas_pass_even_if_they_cannot_be_compiled() {
         json!({"$id": "urn:inner", "$ref": "#/$defs/Inner", "$defs": {"Inner": {}}}),
         json!({"type": "array", "items": [{"type": "number"}], "additionalItems": false}),
         json!({"minimum": 0, "exclusiveMinimum": true, "nullable": true, "x-order": {"type": 3}}),
-        json!({"properties": {"required": {"type": "boolean"}, "$ref": {}}, "const": {"$ref": "#/gone"}}),
+        json!({
+            "properties": {"required": {"type": "boolean"}, "$ref": {}},
+            "const": {"$ref": "#/gone"},
+        }),
         json!({"$schema": "https://schemas.invalid/dialect", "type": "decimal"}),
     ];
     for property in legal {
@@ -135,17 +125,18 @@ fn media_must_be_base64_and_a_uri_must_have_a_scheme() {
     }
     let blob = json!({"type": "resource", "resource": {"uri": "note:1", "blob": "plain text!"}});
     assert_eq!(cause(&with_block(blob)), "invalid-shape");
+}
+
+#[test]
+fn a_root_must_be_a_file() {
     for (uri, expected) in [
         ("file:///work", "ok"),
         ("https://example.com/work", "invalid-shape"),
     ] {
+        let question = r#"{~"id":1,"method":"roots/list"}"#;
         let answer = json!({"jsonrpc": "2.0", "id": 1, "result": {"roots": [{"uri": uri}]}});
-        assert_eq!(
-            cause(&format!(
-                "open\ns {{~\"id\":1,\"method\":\"roots/list\"}}\nc {answer}\nend"
-            )),
-            expected
-        );
+        let session = format!("open\ns {question}\nc {answer}\nend");
+        assert_eq!(cause(&session), expected);
     }
 }
 
@@ -159,10 +150,8 @@ fn a_mask_is_no_fault_in_a_redacted_capture_and_ordinary_text_in_any_other() {
     ];
     for sketch in sketches {
         assert_ne!(cause(&sketch), "ok", "{sketch}");
-        home.write(
-            "masked.jsonl",
-            capture(&sketch).replacen('{', r#"{"options":["redact"],"#, 1),
-        );
+        let redacted = with_header_field(&capture(&sketch), "options", json!(["redact"]));
+        home.write("masked.jsonl", redacted);
         assert_eq!(
             home.check("masked.jsonl")["verdict"]["status"],
             "ok",
@@ -173,51 +162,41 @@ fn a_mask_is_no_fault_in_a_redacted_capture_and_ordinary_text_in_any_other() {
 
 #[test]
 fn fresh_cursors_are_a_loop_only_if_nothing_new_comes() {
-    let listing = |name_on: fn(usize) -> String| {
-        let mut sketch = "open\n".to_owned();
-        for number in 0..200 {
-            let cursor = number.to_string();
-            let cursor = (number > 0).then_some(cursor.as_str());
-            sketch += &page(
-                "tools",
-                cursor,
-                &[&name_on(number)],
-                Some(&(number + 1).to_string()),
-            );
-        }
-        check(&(sketch + "end"))
-    };
-    assert_eq!(
-        listing(|_| "weigh".to_owned())["verdict"]["cause"],
-        "pagination-loop"
-    );
-    let long = listing(|number| format!("weigh{number}"));
-    assert_eq!(long["verdict"]["status"], "ok");
-    assert!(
-        findings(&long).any(|finding| finding["rule"] == "pagination-loop"),
-        "{long}"
-    );
+    let same = report_of(&long_listing(|_| "weigh".to_owned()));
+    assert_eq!(same["verdict"]["cause"], "pagination-loop");
+
+    let new = report_of(&long_listing(|number| format!("weigh{number}")));
+    assert_eq!(new["verdict"]["status"], "ok");
+    let is_noted = findings(&new).any(|finding| finding["rule"] == "pagination-loop");
+    assert!(is_noted, "{new}");
+}
+
+/// A session with 200 pages of one tool each, whose name is `name_on` of the page's number.
+fn long_listing(name_on: fn(usize) -> String) -> String {
+    let mut sketch = "open\n".to_owned();
+    let mut cursor = None;
+    for number in 0..200 {
+        let next = (number + 1).to_string();
+        sketch += &page("tools", cursor.as_deref(), &[&name_on(number)], Some(&next));
+        cursor = Some(next);
+    }
+    sketch + "end"
 }
 
 #[test]
 fn two_tools_of_one_name_are_not_called_a_change() {
-    let tools = r#"tools {"name":"a","inputSchema":{"type":"object"}},{"name":"a","title":"A","inputSchema":{"type":"object"}}"#;
-    let report = check(&format!("open\n{tools}\n{tools}\nend"));
-    assert_eq!(
-        findings(&report)
-            .map(|finding| &finding["rule"])
-            .collect::<Vec<_>>(),
-        ["duplicate-name"]
-    );
+    let tools = r#"tools {"name":"a","inputSchema":{"type":"object"}},\
+        {"name":"a","title":"A","inputSchema":{"type":"object"}}"#;
+    let report = report_of(&format!("open\n{tools}\n{tools}\nend"));
+    assert_eq!(column(&report["findings"], "rule"), ["duplicate-name"]);
 }
 
 #[test]
 fn only_an_error_about_the_handshake_shows_an_older_server() {
+    let request = r#"c {~"id":1,"method":"tools/call","params":{"name":"a",$META}}"#;
     let refused = |words: &str| {
         let error = json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32000, "message": words}});
-        cause(&format!(
-            "c {{~\"id\":1,\"method\":\"tools/call\",\"params\":{{\"name\":\"a\",$META}}}}\ns {error}\nend"
-        ))
+        cause(&format!("{request}\ns {error}\nend"))
     };
     let about_the_handshake = [
         "Bad Request: Server not initialized",
@@ -240,103 +219,91 @@ fn only_an_error_about_the_handshake_shows_an_older_server() {
 
 #[test]
 fn a_missing_http_session_shows_an_older_server() {
-    let sketch = r#"> 1 POST /mcp accept=application/json,text/event-stream mcp-protocol-version=2026-07-28 mcp-method=tools/call mcp-name=a | {~"id":1,"method":"tools/call","params":{"name":"a",$META}}
-        < 1 400 content-type=application/json | {~"id":1,"error":{"code":-32600,"message":"Bad Request: Missing session ID"}}"#;
+    let sketch = r#"> 1 POST /mcp accept=$BOTH \
+            mcp-protocol-version=2026-07-28 mcp-method=tools/call mcp-name=a | \
+            {~"id":1,"method":"tools/call","params":{"name":"a",$META}}
+        < 1 400 content-type=application/json | \
+            {~"id":1,"error":{"code":-32600,"message":"Bad Request: Missing session ID"}}"#;
     assert_eq!(cause(sketch), "era-mismatch");
+}
+
+/// An HTTP exchange of 2026-07-28 whose request carries this token.
+fn exchange(conn: u32, token: &str, method: &str, result: &Value) -> String {
+    let params = json!({"name": "weigh", "_meta": meta(json!({}))});
+    let request = json!({"jsonrpc": "2.0", "id": conn, "method": method, "params": params});
+    let result = result.to_string().replacen('{', "{$DONE,", 1);
+    format!(
+        "> {conn} POST /mcp accept=$BOTH mcp-protocol-version=2026-07-28 \
+            mcp-method={method} mcp-name=weigh authorization={token} | {request}
+        < {conn} 200 content-type=application/json | {{~\"id\":{conn},\"result\":{result}}}\n"
+    )
 }
 
 #[test]
 fn without_sessions_tools_belong_to_the_credentials_that_listed_them() {
-    let exchange = |conn: u32, token: &str, method: &str, result: Value| {
-        let params = json!({"name": "weigh", "_meta": meta(json!({}))});
-        let request = json!({"jsonrpc": "2.0", "id": conn, "method": method, "params": params});
-        format!(
-            "> {conn} POST /mcp accept=application/json,text/event-stream mcp-protocol-version=2026-07-28 \
-             mcp-method={method} mcp-name=weigh authorization={token} | {request}
-             < {conn} 200 content-type=application/json | {{~\"id\":{conn},\"result\":{}}}\n",
-            result.to_string().replacen('{', "{$DONE,", 1)
-        )
+    let requiring = |key: &str| {
+        json!({"tools": [{
+            "name": "weigh",
+            "inputSchema": {"type": "object"},
+            "outputSchema": {"required": [key]},
+        }]})
     };
-    let tools = |key: &str| json!({"tools": [{"name": "weigh", "inputSchema": {"type": "object"}, "outputSchema": {"required": [key]}}]});
-    let listings = exchange(1, "one", "tools/list", tools("grams"))
-        + &exchange(2, "two", "tools/list", tools("ounces"));
+    let first = exchange(1, "one", "tools/list", &requiring("grams"));
+    let second = exchange(2, "two", "tools/list", &requiring("ounces"));
     let result = json!({"content": [], "structuredContent": {"grams": 1}});
     for (token, expected) in [("one", "ok"), ("two", "output-mismatch")] {
-        assert_eq!(
-            cause(&(listings.clone() + &exchange(3, token, "tools/call", result.clone()))),
-            expected
-        );
+        let call = exchange(3, token, "tools/call", &result);
+        assert_eq!(cause(&format!("{first}{second}{call}")), expected);
+    }
+}
+
+/// The cause when a call that declares `capabilities` gets this result. An earlier call declares
+/// roots, which must not count for this one.
+fn cause_with(capabilities: Value, result: &Value) -> String {
+    let params = |name: &str, capabilities| json!({"name": name, "_meta": meta(capabilities)});
+    let done = json!({"resultType": "complete", "content": []});
+    let earlier = call("tools/call", params("a", json!({"roots": {}})), done);
+    let this = call("tools/call", params("b", capabilities), result.clone());
+    cause(&format!("{earlier}{this}end"))
+}
+
+fn asking(method: &str, params: Value) -> Value {
+    let question = json!({"method": method, "params": params});
+    json!({"resultType": "input_required", "inputRequests": {"q": question}})
+}
+
+#[test]
+fn a_result_type_needs_an_extension_that_its_own_request_declared() {
+    let task = json!({"resultType": "task", "taskId": "t", "status": "working"});
+    let part = json!({"resultType": "part"});
+    for (extension, result, expected) in [
+        ("io.modelcontextprotocol/tasks", &task, "ok"),
+        ("io.modelcontextprotocol/ui", &task, "unknown-result-type"),
+        ("com.example/parts", &part, "ok"),
+    ] {
+        let declared = json!({"extensions": {extension: {}}});
+        assert_eq!(cause_with(declared, result), expected, "{extension}");
     }
 }
 
 #[test]
-fn a_result_is_held_against_what_its_own_request_declared() {
-    let answered = |capabilities: Value, result: &Value| {
-        let first = json!({"name": "a", "_meta": meta(json!({"roots": {}}))});
-        let first = call(
-            "tools/call",
-            first,
-            json!({"resultType": "complete", "content": []}),
-        );
-        cause(
-            &(first
-                + &call(
-                    "tools/call",
-                    json!({"name": "b", "_meta": meta(capabilities)}),
-                    result.clone(),
-                )
-                + "end"),
-        )
-    };
-    let asking = |method: &str, params: Value| json!({"resultType": "input_required", "inputRequests": {"q": {"method": method, "params": params}}});
-
-    let task = json!({"resultType": "task", "taskId": "t", "status": "working"});
-    assert_eq!(
-        answered(
-            json!({"extensions": {"io.modelcontextprotocol/tasks": {}}}),
-            &task
-        ),
-        "ok"
-    );
-    assert_eq!(
-        answered(
-            json!({"extensions": {"io.modelcontextprotocol/ui": {}}}),
-            &task
-        ),
-        "unknown-result-type"
-    );
-    assert_eq!(
-        answered(
-            json!({"extensions": {"com.example/parts": {}}}),
-            &json!({"resultType": "part"})
-        ),
-        "ok"
-    );
-
-    assert_eq!(
-        answered(json!({}), &asking("roots/list", json!({}))),
-        "capability-mismatch"
-    );
+fn a_question_needs_a_capability_that_its_own_request_declared() {
+    let roots = asking("roots/list", json!({}));
     let form = json!({"message": "?", "requestedSchema": {"type": "object", "properties": {}}});
     let form = asking("elicitation/create", form);
-    assert_eq!(answered(json!({"elicitation": {}}), &form), "ok");
-    assert_eq!(
-        answered(json!({"elicitation": {"url": {}}}), &form),
-        "capability-mismatch"
-    );
     let tools = json!([{"name": "a", "inputSchema": {"type": "object"}}]);
-    let sampling = asking(
-        "sampling/createMessage",
-        json!({"messages": [], "maxTokens": 1, "tools": tools}),
-    );
-    assert_eq!(
-        answered(json!({"sampling": {"tools": {}}}), &sampling),
-        "ok"
-    );
-    assert_eq!(
-        answered(json!({"sampling": {}}), &sampling),
-        "capability-mismatch"
-    );
+    let sampling = json!({"messages": [], "maxTokens": 1, "tools": tools});
+    let sampling = asking("sampling/createMessage", sampling);
+    let mismatch = "capability-mismatch";
+    for (declared, result, expected) in [
+        (json!({}), &roots, mismatch),
+        (json!({"elicitation": {}}), &form, "ok"),
+        (json!({"elicitation": {"url": {}}}), &form, mismatch),
+        (json!({"sampling": {"tools": {}}}), &sampling, "ok"),
+        (json!({"sampling": {}}), &sampling, mismatch),
+    ] {
+        assert_eq!(cause_with(declared, result), expected, "{result}");
+    }
 }
 
 #[test]
@@ -370,42 +337,32 @@ fn a_log_message_needs_an_open_request_that_asked_for_its_level() {
 
 #[test]
 fn diff_counts_as_removed_what_a_later_complete_listing_leaves_out() {
-    let home = Home::new();
     for key in ["tools", "prompts", "resources"] {
-        let first = format!(
-            "open\n{}{}",
-            page(key, None, &["a"], Some("2")),
-            page(key, Some("2"), &["b", "c"], None)
-        );
-        home.sketch("old.jsonl", &first);
-        let removed_after = |later: &[String]| {
-            home.sketch("new.jsonl", &(first.clone() + &later.concat()));
-            let report = home
-                .run(&["diff", "old.jsonl", "new.jsonl", "--format", "json"])
-                .json();
-            let differences = report["differences"].as_array().unwrap().iter();
-            let removed = differences.filter(|difference| difference["change"] == "removed");
-            removed
-                .map(|difference| difference["name"].as_str().unwrap().replace("note:", ""))
-                .collect::<String>()
-        };
-        assert_eq!(removed_after(&[page(key, None, &[], None)]), "abc");
-        assert_eq!(
-            removed_after(&[
-                page(key, None, &["a"], Some("2")),
-                page(key, Some("2"), &["c"], None)
-            ]),
-            "b"
-        );
-        assert_eq!(
-            removed_after(&[page(key, None, &["a"], Some("2"))]),
-            "",
-            "the listing is not complete"
-        );
-        assert_eq!(
-            removed_after(&[page(key, Some("2"), &["b", "c"], None)]),
-            "",
-            "only the last page came again"
-        );
+        let first_page = page(key, None, &["a"], Some("2"));
+        let last_page = page(key, Some("2"), &["b", "c"], None);
+        let old = format!("open\n{first_page}{last_page}");
+        let removed_after = |later: &str| removed_between(&old, &format!("{old}{later}"));
+
+        assert_eq!(removed_after(&page(key, None, &[], None)), "abc");
+        let without_b = page(key, Some("2"), &["c"], None);
+        assert_eq!(removed_after(&format!("{first_page}{without_b}")), "b");
+        // Neither page is a complete listing by itself.
+        assert_eq!(removed_after(&first_page), "");
+        assert_eq!(removed_after(&last_page), "");
     }
+}
+
+/// The names that `diff` reports as removed from one sketch to the other, joined.
+fn removed_between(old: &str, new: &str) -> String {
+    let home = Home::new();
+    home.sketch("old.jsonl", old);
+    home.sketch("new.jsonl", new);
+    let report = home
+        .tapline("diff old.jsonl new.jsonl --format json")
+        .json();
+    let differences = report["differences"].as_array().unwrap().iter();
+    differences
+        .filter(|difference| difference["change"] == "removed")
+        .map(|difference| difference["name"].as_str().unwrap().replace("note:", ""))
+        .collect()
 }

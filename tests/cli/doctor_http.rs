@@ -4,15 +4,16 @@ mod web;
 
 use std::io::Write;
 use std::net::TcpStream;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use serde_json::{Value, json};
 
-use self::web::{EVENTS, JSON, Web, respond, respond_soundly};
-use crate::support::{Home, Ran};
+use self::web::{EVENTS, JSON, Web, respond, respond_soundly, tool};
+use crate::support::{Compression, Home, Ran, finish};
 
-fn doctor(url: &str, options: &[&str]) -> Ran {
-    Home::new().run(&[&["doctor", url], options].concat())
+/// Examines the server at `/mcp`.
+fn doctor(web: &Web, options: &str) -> Ran {
+    Home::new().tapline(&format!("doctor {} {options}", web.url("/mcp")))
 }
 
 fn redirect(socket: &TcpStream, status: u16, to: &str) {
@@ -26,30 +27,16 @@ fn a_redirect_within_the_origin_is_followed_with_the_users_headers() {
         _ => respond_soundly(request, socket),
     });
     let home = Home::new();
-    home.run(&[
-        "doctor",
-        &web.url("/mcp"),
-        "--header",
-        "X-Team: blue",
-        "--fail-on",
-        "warning",
-        "-o",
-        "c.jsonl",
-    ])
-    .exits(0);
+    let url = web.url("/mcp");
+    let line = format!("doctor {url} --header 'X-Team: blue' --fail-on warning -o c.jsonl");
+    home.tapline(&line).exits(0);
     assert!(web.was_asked("tools/list"));
-    assert!(
-        web.seen()
-            .iter()
-            .all(|request| request.header("x-team") == Some("blue"))
-    );
-    assert!(web.seen().iter().all(|request| {
-        request
-            .header("user-agent")
-            .unwrap()
-            .starts_with("tapline/")
-    }));
-    home.run(&["replay", "c.jsonl", "--yes"]).exits(0);
+    for request in web.seen() {
+        assert_eq!(request.header("x-team"), Some("blue"));
+        let agent = request.header("user-agent").unwrap();
+        assert!(agent.starts_with("tapline/"));
+    }
+    home.tapline("replay c.jsonl --yes").exits(0);
 }
 
 #[test]
@@ -57,106 +44,112 @@ fn another_origin_never_gets_the_users_headers() {
     let other = Web::serve(respond_soundly);
     let elsewhere = other.url("/mcp");
     let web = Web::serve(move |_, socket| redirect(&socket, 308, &elsewhere));
-    doctor(
-        &web.url("/mcp"),
-        &[
-            "--header",
-            "Authorization: Bearer made-up",
-            "--header",
-            "X-Team: blue",
-        ],
-    )
-    .exits(0);
+    let headers = "--header 'Authorization: Bearer made-up' --header 'X-Team: blue'";
+    doctor(&web, headers).exits(0);
     assert!(other.was_asked("tools/list"));
-    assert!(other.seen().iter().all(|request| {
-        request
-            .header("authorization")
-            .or(request.header("x-team"))
-            .is_none()
-    }));
+    for request in other.seen() {
+        assert_eq!(request.header("authorization"), None);
+        assert_eq!(request.header("x-team"), None);
+    }
 }
 
 #[test]
 fn a_loop_of_redirects_is_a_fault() {
     let web = Web::serve(|_, socket| redirect(&socket, 307, "/mcp"));
-    doctor(&web.url("/mcp"), &[]).exits(1).says("redirect");
+    doctor(&web, "").exits(1).says("redirect");
 }
 
-#[test]
-fn a_server_of_the_old_transport_is_examined_at_any_path() {
+/// A server of the HTTP+SSE transport, whose stream is at `/events`.
+fn old_transport() -> Web {
     let stream: Mutex<Option<TcpStream>> = Mutex::default();
-    let web = Web::serve(
-        move |request, socket| match (&*request.method, &*request.path) {
+    Web::serve(move |request, socket| {
+        let mut stream = stream.lock().unwrap();
+        match (&*request.method, &*request.path) {
             ("GET", "/events") => {
-                let mut stream = stream.lock().unwrap();
                 respond(&socket, 200, EVENTS, "event: endpoint\ndata: /inbox/7\n\n");
                 *stream = Some(socket);
             }
             ("POST", "/inbox/7") => {
                 respond(&socket, 202, "", "Accepted");
                 if let Some(reply) = request.sound_reply() {
-                    write!(
-                        stream.lock().unwrap().as_ref().unwrap(),
-                        "event: message\ndata: {reply}\n\n"
-                    )
-                    .unwrap();
+                    let stream = stream.as_mut().unwrap();
+                    write!(stream, "event: message\ndata: {reply}\n\n").unwrap();
                 }
             }
             _ => respond(&socket, 405, "", ""),
-        },
-    );
+        }
+    })
+}
+
+#[test]
+fn a_server_of_the_old_transport_is_examined_at_any_path() {
+    let web = old_transport();
     let home = Home::new();
-    home.run(&["doctor", &web.url("/events"), "-o", "c.jsonl"])
-        .exits(0)
-        .says("2024-11-05");
+    let ran = home.run(&["doctor", &web.url("/events"), "-o", "c.jsonl"]);
+    ran.exits(0).says("2024-11-05");
     assert!(web.was_asked("tools/list"));
-    home.run(&["replay", "c.jsonl", "--yes"]).exits(0);
+    home.tapline("replay c.jsonl --yes").exits(0);
 }
 
 #[test]
 fn a_stream_that_the_server_closes_is_resumed() {
-    let owed: Mutex<Value> = Mutex::default();
-    let web = Web::serve(
-        move |request, socket| match request.header("last-event-id") {
-            Some("1") => respond(&socket, 200, EVENTS, "id: 2\ndata:\n\n"),
-            Some(_) => respond(
-                &socket,
-                200,
-                EVENTS,
-                format!("id: 3\ndata: {}\n\n", owed.lock().unwrap()),
-            ),
+    let owed = OnceLock::new();
+    let web = Web::serve(move |request, socket| {
+        let events = match request.header("last-event-id") {
+            Some("1") => "id: 2\ndata:\n\n".to_owned(),
+            Some(_) => format!("id: 3\ndata: {}\n\n", owed.get().unwrap()),
             None if request.message["method"] == "tools/list" => {
-                *owed.lock().unwrap() = request.sound_reply().unwrap();
-                respond(&socket, 200, EVENTS, "id: 1\nretry: 10\ndata:\n\n");
+                owed.set(request.sound_reply().unwrap()).unwrap();
+                "id: 1\nretry: 10\ndata:\n\n".to_owned()
             }
-            None => respond_soundly(request, socket),
-        },
-    );
-    doctor(&web.url("/mcp"), &["--fail-on", "warning"]).exits(0);
-    assert!(
-        web.seen()
-            .iter()
-            .any(|request| request.header("last-event-id") == Some("2"))
-    );
+            None => return respond_soundly(request, socket),
+        };
+        respond(&socket, 200, EVENTS, events);
+    });
+    doctor(&web, "--fail-on warning").exits(0);
+    let seen = web.seen();
+    let resumed_after: Vec<_> = seen
+        .iter()
+        .filter_map(|request| request.header("last-event-id"))
+        .collect();
+    assert_eq!(resumed_after, ["1", "2"]);
+}
+
+/// A server whose replies have this type, and the body that `wrap` makes, compressed.
+fn compressing(compression: Compression, media: &'static str, wrap: fn(Value) -> String) -> Web {
+    Web::serve(move |request, socket| {
+        let Some(reply) = request.sound_reply() else {
+            return respond_soundly(request, socket);
+        };
+        let headers = format!("Content-Type: {media}\r\n{}", compression.header());
+        respond(&socket, 200, &headers, compression.compress(&wrap(reply)));
+    })
 }
 
 #[test]
 fn a_compressed_reply_is_read_whatever_the_case_of_its_type() {
-    let web = Web::serve(|request, socket| {
-        let Some(reply) = request.sound_reply() else {
-            return respond_soundly(request, socket);
-        };
-        let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-        write!(packer, "data: {reply}\n\n").unwrap();
-        respond(
-            &socket,
-            200,
-            "Content-Type: Text/Event-Stream\r\nContent-Encoding: gzip\r\n",
-            packer.finish().unwrap(),
-        );
-    });
-    doctor(&web.url("/mcp"), &["--fail-on", "warning"]).exits(0);
-    assert!(web.was_asked("tools/list"));
+    let as_body = |reply| format!("{reply}");
+    let as_event = |reply| format!("data: {reply}\n\n");
+    for compression in Compression::ALL {
+        for web in [
+            compressing(compression, "Application/JSON", as_body),
+            compressing(compression, "Text/Event-Stream", as_event),
+        ] {
+            doctor(&web, "--fail-on warning").exits(0);
+            assert!(web.was_asked("tools/list"), "{compression:?}");
+        }
+    }
+}
+
+/// Examines a URL with the environment naming `proxy`, and a password for it.
+fn doctor_through(proxy: &Web, url: &str) -> Ran {
+    let home = Home::new();
+    let mut command = home.command(&["doctor", url]);
+    for name in ["HTTP_PROXY", "HTTPS_PROXY"] {
+        command.env(name, format!("http://ann:made-up@{}", proxy.address));
+    }
+    command.env_remove("NO_PROXY").env_remove("no_proxy");
+    finish(&mut command).into()
 }
 
 #[test]
@@ -165,41 +158,21 @@ fn the_environments_proxy_is_used_for_all_but_this_machine() {
         "CONNECT" => respond(&socket, 403, "", ""),
         _ => respond_soundly(request, socket),
     });
-    let through_proxy = |url: &str| {
-        let home = Home::new();
-        let mut command = home.command(&["doctor", url]);
-        command.envs(
-            ["HTTP_PROXY", "HTTPS_PROXY"]
-                .map(|name| (name, format!("http://ann:made-up@{}", proxy.address))),
-        );
-        Ran::from(
-            command
-                .env_remove("NO_PROXY")
-                .env_remove("no_proxy")
-                .output()
-                .unwrap(),
-        )
-    };
-    through_proxy(&Web::serve(respond_soundly).url("/mcp")).exits(0);
+    doctor_through(&proxy, &Web::serve(respond_soundly).url("/mcp")).exits(0);
     assert!(proxy.seen().is_empty());
-    through_proxy("http://shop.invalid/mcp").exits(0);
+
+    doctor_through(&proxy, "http://shop.invalid/mcp").exits(0);
     assert_eq!(proxy.seen()[0].path, "http://shop.invalid/mcp");
+
     if cfg!(feature = "tls") {
-        assert!(
-            !through_proxy("https://shop.invalid/mcp")
-                .exits(1)
-                .says(&proxy.address)
-                .out
-                .contains("made-up")
-        );
+        let refused = doctor_through(&proxy, "https://shop.invalid/mcp");
+        let report = refused.exits(1).says(&proxy.address).out;
+        assert!(!report.contains("made-up"));
         assert_eq!(proxy.seen().pop().unwrap().path, "shop.invalid:443");
     }
-    assert!(
-        proxy
-            .seen()
-            .iter()
-            .all(|request| request.header("proxy-authorization").is_some())
-    );
+    for request in proxy.seen() {
+        assert!(request.header("proxy-authorization").is_some());
+    }
 }
 
 fn refusing_all_but(supported: &'static str) -> Web {
@@ -207,32 +180,29 @@ fn refusing_all_but(supported: &'static str) -> Web {
         if request.message["method"] != "server/discover" {
             return respond_soundly(request, socket);
         }
-        let data = json!({"supported": [supported], "requested": "2026-07-28"});
-        let error = json!({"code": -32022, "message": "unsupported version", "data": data});
-        respond(
-            &socket,
-            400,
-            JSON,
-            json!({"jsonrpc": "2.0", "id": request.message["id"], "error": error}).to_string(),
-        );
+        let refusal = request.error(json!({
+            "code": -32022,
+            "message": "unsupported version",
+            "data": {"supported": [supported], "requested": "2026-07-28"},
+        }));
+        respond(&socket, 400, JSON, refusal.to_string());
     })
 }
 
 #[test]
 fn a_refused_version_is_followed_by_one_that_the_server_lists() {
     let older = refusing_all_but("2025-06-18");
-    doctor(&older.url("/mcp"), &[]).exits(0);
-    assert_eq!(
-        older.seen()[1].message["params"]["protocolVersion"],
-        "2025-06-18"
-    );
+    doctor(&older, "").exits(0);
+    let retry = &older.seen()[1].message;
+    assert_eq!(retry["params"]["protocolVersion"], "2025-06-18");
+
     let later = refusing_all_but("2031-01-01");
-    doctor(&later.url("/mcp"), &[]).exits(1).says("2031-01-01");
+    doctor(&later, "").exits(1).says("2031-01-01");
     assert!(!later.was_asked("initialize"));
 }
 
-/// A server of 2026-07-28 whose answer to a call is `on_call` of its params.
-fn modern(on_call: fn(&Value) -> Value) -> Web {
+/// A server of 2026-07-28 with one tool, whose answer to a call is `on_call` of its params.
+fn modern(tool: Value, on_call: fn(&Value) -> Value) -> Web {
     Web::serve(move |request, socket| {
         let mut result = json!({"resultType": "complete", "ttlMs": 0, "cacheScope": "private"});
         match request.message["method"].as_str() {
@@ -240,37 +210,73 @@ fn modern(on_call: fn(&Value) -> Value) -> Web {
                 result["supportedVersions"] = json!(["2026-07-28"]);
                 result["capabilities"] = json!({"tools": {}});
             }
-            Some("tools/list") => {
-                result["tools"] = request.sound_reply().unwrap()["result"]["tools"].take()
-            }
+            Some("tools/list") => result["tools"] = json!([tool]),
             Some("tools/call") => result = on_call(&request.message["params"]),
             _ => return respond_soundly(request, socket),
         }
-        respond(
-            &socket,
-            200,
-            JSON,
-            json!({"jsonrpc": "2.0", "id": request.message["id"], "result": result}).to_string(),
-        );
+        respond(&socket, 200, JSON, request.result(result).to_string());
     })
+}
+
+fn completed(text: &str) -> Value {
+    json!({"resultType": "complete", "content": [{"type": "text", "text": text}]})
+}
+
+fn input_required(state: &str) -> Value {
+    json!({"resultType": "input_required", "requestState": state})
 }
 
 #[test]
 fn a_call_that_asks_for_more_is_not_finished() {
-    let once = modern(|params| match params["requestState"].as_str() {
-        None => json!({"resultType": "input_required", "requestState": "half"}),
-        Some(state) => {
-            json!({"resultType": "complete", "content": [{"type": "text", "text": format!("{state} done")}]})
-        }
+    let on_call = |params: &Value| match params["requestState"].as_str() {
+        None => input_required("half"),
+        Some(state) => completed(&format!("{state} done")),
+    };
+    let once = modern(tool(json!({})), on_call);
+    doctor(&once, "--call weigh").exits(0).says("half done");
+
+    let for_ever = modern(tool(json!({})), |_| input_required("again"));
+    let ran = doctor(&for_ever, "--call weigh").says("did not finish");
+    assert_ne!(ran.status, 0);
+}
+
+#[test]
+fn a_call_repeats_its_annotated_arguments_in_headers() {
+    let properties = json!({
+        "shelf": {"type": "string", "x-mcp-header": "Shelf"},
+        "town": {"type": "string", "x-mcp-header": "Town"},
+        "label": {"type": "string", "x-mcp-header": "Label"},
+        "wet": {"type": "boolean", "x-mcp-header": "Wet"},
+        "box": {"type": "object", "properties": {
+            "count": {"type": "integer", "x-mcp-header": "Count"},
+        }},
+        "absent": {"type": "string", "x-mcp-header": "Absent"},
+        "plain": {"type": "string"},
     });
-    doctor(&once.url("/mcp"), &["--call", "weigh"])
-        .exits(0)
-        .says("half done");
-    let for_ever = modern(|_| json!({"resultType": "input_required", "requestState": "again"}));
-    assert_ne!(
-        doctor(&for_ever.url("/mcp"), &["--call", "weigh"])
-            .says("did not finish")
-            .status,
-        0
-    );
+    let arguments = json!({
+        "shelf": "top left",
+        "town": "Zürich",
+        "label": " padded",
+        "wet": true,
+        "box": {"count": 7},
+        "plain": "only in the body",
+    });
+    let web = modern(tool(properties), |_| completed("weighed"));
+    let options = format!("--call weigh --args '{arguments}' --fail-on warning");
+    doctor(&web, &options).exits(0);
+
+    let call = web.request_for("tools/call").unwrap();
+    assert_eq!(call.message["params"]["arguments"], arguments);
+    for (name, value) in [
+        ("mcp-name", Some("weigh")),
+        ("mcp-param-shelf", Some("top left")),
+        ("mcp-param-town", Some("=?base64?WsO8cmljaA==?=")),
+        ("mcp-param-label", Some("=?base64?IHBhZGRlZA==?=")),
+        ("mcp-param-wet", Some("true")),
+        ("mcp-param-count", Some("7")),
+        ("mcp-param-absent", None),
+        ("mcp-param-plain", None),
+    ] {
+        assert_eq!(call.header(name), value, "{name}");
+    }
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Home;
+use crate::sketch::capture;
+use crate::support::{Home, column, with_header_field};
 
 fn export(steps: &str, format: &str) -> Value {
     let home = Home::new();
@@ -20,18 +21,18 @@ fn spans(steps: &str) -> Value {
 }
 
 fn attribute<'a>(span: &'a Value, key: &str) -> Option<&'a str> {
-    let found = span["attributes"]
-        .as_array()
-        .unwrap()
+    let attributes = span["attributes"].as_array().unwrap();
+    let found = attributes
         .iter()
         .find(|attribute| attribute["key"] == key)?;
     found["value"]["stringValue"].as_str()
 }
 
-fn sarif_results(home: &Home, arguments: &[&str]) -> Value {
-    home.run(&[&["check", "--format", "sarif"], arguments].concat())
-        .json()["runs"][0]["results"]
-        .take()
+fn sarif_results(home: &Home, arguments: &str) -> Value {
+    let mut log = home
+        .tapline(&format!("check --format sarif {arguments}"))
+        .json();
+    log["runs"][0]["results"].take()
 }
 
 fn uri(location: &Value) -> &str {
@@ -76,7 +77,8 @@ fn har_shows_a_redirect_and_an_error_page() {
 fn har_shows_an_event_stream_as_it_came() {
     let entries = har_entries(
         r#"> 1 POST /mcp | {~"id":1,"method":"ping"}
-        < 1 200 content-type=text/event-stream | data: {~"id":"s","method":"roots/list"}⏎⏎data: {~"id":1,"result":{}}⏎⏎"#,
+        < 1 200 content-type=text/event-stream | data: {~"id":"s","method":"roots/list"}⏎⏎\
+            data: {~"id":1,"result":{}}⏎⏎"#,
     );
     let content = &entries[0]["response"]["content"];
     assert_eq!(content["mimeType"], "text/event-stream");
@@ -93,13 +95,10 @@ fn har_shows_an_event_stream_as_it_came() {
 #[test]
 fn har_gives_an_old_sse_post_its_own_address_and_keeps_its_reply() {
     let entries = har_entries(
-        r#"! {"from":"client","conn":1,"event":"http-request","method":"GET","path":"/mcp"}
-        ! {"from":"server","conn":1,"event":"http-response","status":200,"headers":[["content-type","text/event-stream"]]}
-        ! {"from":"server","conn":1,"text":"event: endpoint\ndata: /messages?id=7\n\n"}
-        ! {"from":"client","conn":2,"session":1,"event":"http-request","method":"POST","path":"/messages?id=7"}
-        ! {"from":"client","conn":2,"session":1,"text":"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}"}
-        ! {"from":"client","conn":2,"session":1,"event":"close"}
-        ! {"from":"server","conn":1,"text":"data: {\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n\n"}
+        r#">> 1 GET /mcp
+        << 1 200 content-type=$SSE | event: endpoint⏎data: /messages?id=7⏎⏎
+        > 2@1 POST /messages?id=7 | {~"id":1,"method":"ping"}
+        more 1 data: {~"id":1,"result":{}}⏎⏎
         < 2 202 content-type=text/plain | Accepted"#,
     );
     assert_eq!(
@@ -116,10 +115,12 @@ fn har_gives_an_old_sse_post_its_own_address_and_keeps_its_reply() {
 #[test]
 fn otlp_tells_kinds_of_failure_apart() {
     let spans = spans(
-        r#"> 1 POST /mcp mcp-session-id=s1 | {~"id":1,"method":"tools/call","params":{"name":"weigh"}}
+        r#"> 1 POST /mcp mcp-session-id=s1 | \
+            {~"id":1,"method":"tools/call","params":{"name":"weigh"}}
         < 1 200 content-type=application/json | {~"id":1,"result":{"content":[],"isError":true}}
         > 2 POST /mcp | {~"id":2,"method":"tools/call","params":{"name":"weigh"}}
-        < 2 200 content-type=application/json | {~"id":2,"error":{"code":-32603,"message":"jammed"}}
+        < 2 200 content-type=application/json | \
+            {~"id":2,"error":{"code":-32603,"message":"jammed"}}
         > 3 POST /mcp | {~"id":3,"method":"tools/call","params":{"name":"weigh"}}
         < 3 401 |
         > 4 POST /mcp | {~"id":4,"method":"ping"}
@@ -164,13 +165,8 @@ fn sarif_leaves_out_allowed_findings() {
     let home = Home::new();
     home.sketch("c.jsonl", "open 2025-01-15\ncall 1\ns hello\nend");
     let rules = |allowed: &str| {
-        let results = sarif_results(&home, &["c.jsonl", "--allow", allowed]);
-        results
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|result| result["ruleId"].clone())
-            .collect::<Vec<_>>()
+        let results = sarif_results(&home, &format!("c.jsonl --allow {allowed}"));
+        column(&results, "ruleId")
     };
     assert_eq!(rules("stray-text"), ["unknown-version"]);
     assert_eq!(rules("unknown-version"), ["stray-text"]);
@@ -180,13 +176,10 @@ fn sarif_leaves_out_allowed_findings() {
 fn sarif_knows_a_fault_again_in_the_next_run() {
     let home = Home::new();
     let result_of = |name: &str, steps: &str| {
-        let capture = crate::sketch::capture(steps).replacen(
-            r#"["scale"]"#,
-            r#"["python","./src/scale.py"]"#,
-            1,
-        );
+        let command = json!(["python", "./src/scale.py"]);
+        let capture = with_header_field(&capture(steps), "command", command);
         home.write(&format!("captures/{name}.jsonl"), capture);
-        sarif_results(&home, &[name])[0].take()
+        sarif_results(&home, name)[0].take()
     };
     let first = result_of("scale-20261201-093000", "open\ns ready after 950 ms\nend");
     let again = result_of(
@@ -201,8 +194,6 @@ fn sarif_knows_a_fault_again_in_the_next_run() {
     assert!(uri(&first["relatedLocations"][0]).ends_with("/scale-20261201-093000.jsonl"));
 
     home.sketch("tests/kept.jsonl", "open\ns hello\nend");
-    assert_eq!(
-        uri(&sarif_results(&home, &["./tests/kept.jsonl"])[0]["locations"][0]),
-        "tests/kept.jsonl"
-    );
+    let kept = sarif_results(&home, "./tests/kept.jsonl");
+    assert_eq!(uri(&kept[0]["locations"][0]), "tests/kept.jsonl");
 }

@@ -1,8 +1,11 @@
 //! `hosts`, `attach` and `detach`.
 
-use serde_json::{Value, json};
+use std::process::{Command, Stdio};
+use std::time::Instant;
 
-use crate::support::{Home, Ran, TAPLINE};
+use serde_json::{Map, Value, json};
+
+use crate::support::{Home, PATIENCE, Ran, Running, TAPLINE, finish};
 
 const DESKTOP: &str = match std::env::consts::OS.as_bytes() {
     b"macos" => "Library/Application Support/Claude/claude_desktop_config.json",
@@ -10,147 +13,153 @@ const DESKTOP: &str = match std::env::consts::OS.as_bytes() {
     _ => ".config/Claude/claude_desktop_config.json",
 };
 
-const CONFIGS: [(&str, &str, &str); 9] = [
-    (
-        "claude-desktop",
-        DESKTOP,
-        "{\n\t\"mcpServers\": {\n\t\t\"shop\": {\n\t\t\t\"command\": \"n\\u006fde\",\n\t\t\t\"args\": [\n\t\t\t\t\"a.js\"\n\t\t\t]\n\t\t}\n\t}\n}",
+/// A host's config with one server, `shop`.
+struct Config {
+    host: &'static str,
+    file: &'static str,
+    text: &'static str,
+}
+
+const CLAUDE_CODE: Config = Config {
+    host: "claude-code",
+    file: ".claude.json",
+    text: r#"{"n":1e400,"projects":{"/p":{"mcpServers":{"shop":{"args":[],"command":"node"}}}}}"#,
+};
+
+/// It also has `far`, which is a URL.
+const CURSOR: Config = Config {
+    host: "cursor",
+    file: ".cursor/mcp.json",
+    text: "{\"mcpServers\": {\"shop\": {\n  \"command\": \"node\"\n}, \
+        \"far\": {\"url\": \"http://localhost:9\"}}}\n",
+};
+
+const fn codex(text: &'static str) -> Config {
+    Config {
+        host: "codex",
+        file: ".codex/config.toml",
+        text,
+    }
+}
+
+/// Each is spelled in some odd way that an edit must keep.
+const CONFIGS: [Config; 12] = [
+    CLAUDE_CODE,
+    CURSOR,
+    Config {
+        host: "claude-desktop",
+        file: DESKTOP,
+        text: "{\n\t\"mcpServers\": {\n\t\t\"shop\": {\n\t\t\t\"command\": \"n\\u006fde\",\n\
+            \t\t\t\"args\": [\n\t\t\t\t\"a.js\"\n\t\t\t]\n\t\t}\n\t}\n}",
+    },
+    Config {
+        host: "vscode",
+        file: ".vscode/mcp.json",
+        text: "// mine\n{\"servers\": {\"shop\": {\"command\": \"node\", /* é */ \
+            \"args\": [ // first\n \"a.js\",],},},}\n",
+    },
+    Config {
+        host: "gemini",
+        file: ".gemini/settings.json",
+        text: r#"{"mcpServers": {"shop": {"command": "node", "args": [ ]}}} // end"#,
+    },
+    Config {
+        host: "windsurf",
+        file: ".codeium/windsurf/mcp_config.json",
+        text: r#"{"mcpServers":{"shop":{"command":"node","args":["--","x"]}}}"#,
+    },
+    Config {
+        host: "zed",
+        file: ".config/zed/settings.json",
+        text: "{\"context_servers\": {\"shop\": \
+            {\"command\": {\"path\": \"node\", \"args\": [\"a.js\"],},}}}\n",
+    },
+    Config {
+        host: "cline",
+        file: ".cline/data/settings/cline_mcp_settings.json",
+        text: r#"{"mcpServers":{"shop":{"transport":{"type":"stdio","command":"node"}}}}"#,
+    },
+    codex(
+        "model = 'm'\n\n[mcp_servers.shop]  # mine\n  command = 'node' # the runtime\n\
+        [mcp_servers.shop.env]\nA = \"1\"\n",
     ),
-    (
-        "claude-code",
-        ".claude.json",
-        r#"{"n":1e400,"projects":{"/p":{"mcpServers":{"shop":{"args":[],"command":"node"}}}}}"#,
-    ),
-    (
-        "cursor",
-        ".cursor/mcp.json",
-        "{\"mcpServers\": {\"shop\": {\n  \"command\": \"node\"\n}, \"far\": {\"url\": \"http://localhost:9\"}}}\n",
-    ),
-    (
-        "vscode",
-        ".vscode/mcp.json",
-        "// mine\n{\"servers\": {\"shop\": {\"command\": \"node\", /* é */ \"args\": [ // first\n \"a.js\",],},},}\n",
-    ),
-    (
-        "codex",
-        ".codex/config.toml",
-        "model = 'm'\n\n[mcp_servers.shop]  # mine\n  command = 'node' # the runtime\n[mcp_servers.shop.env]\nA = \"1\"\n",
-    ),
-    (
-        "gemini",
-        ".gemini/settings.json",
-        "{\"mcpServers\": {\"shop\": {\"command\": \"node\", \"args\": [ ]}}} // end",
-    ),
-    (
-        "windsurf",
-        ".codeium/windsurf/mcp_config.json",
-        r#"{"mcpServers":{"shop":{"command":"node","args":["--","x"]}}}"#,
-    ),
-    (
-        "zed",
-        ".config/zed/settings.json",
-        "{\"context_servers\": {\"shop\": {\"command\": {\"path\": \"node\", \"args\": [\"a.js\"],},}}}\n",
-    ),
-    (
-        "cline",
-        ".cline/data/settings/cline_mcp_settings.json",
-        r#"{"mcpServers":{"shop":{"transport":{"type":"stdio","command":"node"}}}}"#,
-    ),
+    codex("[mcp_servers]\nshop = { command = \"node\" }\n"),
+    codex("[mcp_servers]\nshop.command = \"node\""),
+    codex("[mcp_servers.shop]\nargs = [\n  'a',\n]\ncommand = \"node\"\n"),
 ];
 
+/// What `hosts` says of this host's first server.
 fn shop(home: &Home, host: &str) -> Value {
-    let all = home.run(&["hosts", "--format", "json"]).json();
-    all.as_array()
-        .unwrap()
-        .iter()
-        .find(|config| config["host"] == host)
-        .unwrap()["servers"][0]
-        .clone()
+    let listing = home.tapline("hosts --format json").json();
+    let configs = listing.as_array().unwrap();
+    let config = configs.iter().find(|config| config["host"] == host);
+    config.unwrap()["servers"][0].clone()
+}
+
+fn assert_round_trip(host: &str, file: &str, saved: &str) {
+    let home = Home::new();
+    home.write(file, saved);
+    let before = shop(&home, host);
+    home.tapline("attach shop --dry-run")
+        .exits(0)
+        .says("\"wrap\"");
+    assert_eq!(home.read_text(file), saved);
+
+    home.run(&["attach", "shop", "--host", host])
+        .exits(0)
+        .says("Restart");
+    let after = shop(&home, host);
+    assert_eq!(after["wrapped"], true, "{host}");
+    assert_eq!(after["target"], before["target"], "{host}");
+
+    let attached = home.read_text(file);
+    home.tapline("attach --all")
+        .exits(0)
+        .says("Nothing to change");
+    assert_eq!(home.read_text(file), attached);
+
+    home.tapline("attach shop --repair")
+        .exits(0)
+        .says("--repair");
+    home.tapline("attach shop --blame").exits(0);
+    assert!(home.read_text(file).contains("--repair"));
+
+    home.tapline("detach shop").exits(0);
+    assert_eq!(home.read_text(file), saved, "{host}");
 }
 
 #[test]
 fn every_hosts_config_makes_the_round_trip() {
-    let more_toml = [
-        "[mcp_servers]\nshop = { command = \"node\" }\n",
-        "[mcp_servers]\nshop.command = \"node\"",
-        "[mcp_servers.shop]\nargs = [\n  'a',\n]\ncommand = \"node\"\n",
-    ];
-    for (host, file, text) in CONFIGS
-        .into_iter()
-        .chain(more_toml.map(|text| ("codex", ".codex/config.toml", text)))
-    {
-        for saved in [
-            text.to_owned(),
-            format!("\u{feff}{}", text.replace('\n', "\r\n")),
-        ] {
-            let home = Home::new();
-            home.write(file, &saved);
-            let before = shop(&home, host);
-            home.run(&["attach", "shop", "--dry-run"])
-                .exits(0)
-                .says("\"wrap\"");
-            assert_eq!(home.read(file), saved.as_bytes());
-            home.run(&["attach", "shop", "--host", host])
-                .exits(0)
-                .says("Restart");
-            let (attached, after) = (home.read(file), shop(&home, host));
-            assert_eq!(
-                (&after["wrapped"], &after["target"]),
-                (&json!(true), &before["target"]),
-                "{host}"
-            );
-            home.run(&["attach", "--all"])
-                .exits(0)
-                .says("Nothing to change");
-            assert_eq!(home.read(file), attached);
-            home.run(&["attach", "shop", "--repair"])
-                .exits(0)
-                .says("--repair");
-            home.run(&["attach", "shop", "--blame"]).exits(0);
-            assert!(String::from_utf8_lossy(&home.read(file)).contains("--repair"));
-            home.run(&["detach", "shop"]).exits(0);
-            assert_eq!(String::from_utf8(home.read(file)).unwrap(), saved, "{host}");
-        }
+    for Config { host, file, text } in CONFIGS {
+        assert_round_trip(host, file, text);
+        let saved_on_windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        assert_round_trip(host, file, &saved_on_windows);
     }
 }
 
 #[test]
 fn an_attached_server_starts_and_records_and_later_edits_survive() {
     let home = Home::new();
-    home.write(
-        "any.json",
-        json!({"mcpServers": {"desk": {"command": TAPLINE, "args": ["demo-server"]}}}).to_string(),
-    );
-    home.run(&["attach", "desk", "--config", "any.json"])
-        .exits(0);
-    let mut config: Value = serde_json::from_slice(&home.read("any.json")).unwrap();
+    let config = json!({"mcpServers": {"desk": {"command": TAPLINE, "args": ["demo-server"]}}});
+    home.write("any.json", config.to_string());
+    home.tapline("attach desk --config any.json").exits(0);
+
+    let mut config = read_config(&home, "any.json");
     let entry = &mut config["mcpServers"]["desk"];
-    let arguments = entry["args"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|word| word.as_str().unwrap());
-    assert!(
-        std::process::Command::new(entry["command"].as_str().unwrap())
-            .args(arguments)
-            .env_clear()
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
-    assert_eq!(
-        home.run(&["ls", "--format", "json"]).json()[0]["server"],
-        "desk"
-    );
+    let mut as_a_host = Command::new(entry["command"].as_str().unwrap());
+    for argument in entry["args"].as_array().unwrap() {
+        as_a_host.arg(argument.as_str().unwrap());
+    }
+    as_a_host.env_clear().stdin(Stdio::null());
+    as_a_host.stdout(Stdio::piped()).stderr(Stdio::piped());
+    Ran::from(finish(&mut as_a_host)).exits(0);
+    assert_eq!(home.tapline("ls --format json").json()[0]["server"], "desk");
 
     entry["args"].as_array_mut().unwrap().push("--later".into());
     home.write("any.json", format!("{config:#}"));
-    home.run(&["detach", "desk", "--config", "any.json"])
-        .exits(0);
-    let config: Value = serde_json::from_slice(&home.read("any.json")).unwrap();
+    home.tapline("detach desk --config any.json").exits(0);
     assert_eq!(
-        config["mcpServers"]["desk"],
+        read_config(&home, "any.json")["mcpServers"]["desk"],
         json!({"command": TAPLINE, "args": ["demo-server", "--later"]})
     );
 }
@@ -158,22 +167,21 @@ fn an_attached_server_starts_and_records_and_later_edits_survive() {
 #[test]
 fn what_is_unclear_or_broken_is_left_alone() {
     let home = Home::new();
-    CONFIGS[1..3]
-        .iter()
-        .for_each(|(_, file, text)| home.write(file, text));
-    home.run(&["attach", "shop"])
+    home.write(CLAUDE_CODE.file, CLAUDE_CODE.text);
+    home.write(CURSOR.file, CURSOR.text);
+    home.tapline("attach shop")
         .exits(2)
         .says("claude-code")
         .says("cursor");
-    home.run(&["attach", "shp"])
+    home.tapline("attach shp")
         .exits(2)
         .says("did you mean shop");
-    home.run(&["attach", "far"]).exits(2).says("tapline proxy");
+    home.tapline("attach far").exits(2).says("tapline proxy");
     home.write(
         "broken.json",
         "{\"mcpServers\": {\n  \"shop\": {\"command\": \"a\" \"args\": []}}}",
     );
-    home.run(&["attach", "shop", "--config", "broken.json"])
+    home.tapline("attach shop --config broken.json")
         .exits(2)
         .says("line 2, column");
     assert!(!home.path("backups").exists());
@@ -182,43 +190,38 @@ fn what_is_unclear_or_broken_is_left_alone() {
 #[test]
 fn secrets_and_missing_commands_show_as_such() {
     let home = Home::new();
-    home.write(".cursor/mcp.json", r#"{"mcpServers":{"shop":{"command":"no-such-thing","args":["--token","hunter-22"],"env":{"API_KEY":"hunter-33"}}}}"#);
-    let shown =
-        home.run(&["hosts"]).says("command not found").out + &home.run(&["attach", "shop"]).out;
-    assert!(!shown.contains("hunter"), "{shown}");
+    let config = json!({"mcpServers": {"shop": {
+        "command": "no-such-thing",
+        "args": ["--token", "hunter-22"],
+        "env": {"API_KEY": "hunter-33"},
+    }}});
+    home.write(CURSOR.file, config.to_string());
+    let listed = home.tapline("hosts").says("command not found").out;
+    assert!(!listed.contains("hunter"), "{listed}");
+    let attached = home.tapline("attach shop").out;
+    assert!(!attached.contains("hunter"), "{attached}");
 }
 
 #[test]
 #[cfg(unix)]
 fn a_link_and_permissions_survive() {
     use std::os::unix::fs::{PermissionsExt, symlink};
+
     let home = Home::new();
-    home.write("real.json", CONFIGS[2].2);
-    std::fs::set_permissions(home.path("real.json"), PermissionsExt::from_mode(0o640)).unwrap();
+    let real = home.path("real.json");
+    home.write("real.json", CURSOR.text);
+    std::fs::set_permissions(&real, PermissionsExt::from_mode(0o640)).unwrap();
     symlink("real.json", home.path("link.json")).unwrap();
-    home.run(&["attach", "shop", "--config", "link.json"])
-        .exits(0);
+    home.tapline("attach shop --config link.json").exits(0);
+
     assert!(home.path("link.json").is_symlink());
-    assert_eq!(
-        home.path("real.json")
-            .metadata()
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o640
-    );
-    let backup = std::fs::read_dir(home.path("backups"))
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .path();
-    assert_eq!(std::fs::read_to_string(backup).unwrap(), CONFIGS[2].2);
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    let backup = &home.list("backups")[0];
+    assert_eq!(std::fs::read_to_string(backup).unwrap(), CURSOR.text);
 }
 
 fn config_of(names: &[String]) -> Value {
-    let servers: serde_json::Map<_, _> = names
+    let servers: Map<_, _> = names
         .iter()
         .map(|name| (name.clone(), json!({"command": "node"})))
         .collect();
@@ -229,22 +232,17 @@ fn read_config(home: &Home, file: &str) -> Value {
     serde_json::from_slice(&home.read(file)).unwrap()
 }
 
-/// Runs one command for each server, all at once, each with a home of its own and one of `files` as its config.
+/// Runs one command for each server, all at once. Each has a home of its own, and one of `files`
+/// as its config.
 fn run_at_once(home: &Home, verb: &str, names: &[String], files: &[&str]) {
     let mut runs = Vec::new();
     for (name, file) in names.iter().zip(files.iter().cycle()) {
         let mut command = home.command(&[verb, name, "--config", file]);
-        runs.push(
-            command
-                .env("TAPLINE_HOME", home.path(name))
-                .spawn()
-                .unwrap(),
-        );
+        command.env("TAPLINE_HOME", home.path(name));
+        runs.push(Running::start(&mut command));
     }
     for run in runs {
-        Ran::from(run.wait_with_output().unwrap())
-            .exits(0)
-            .says("Saved");
+        Ran::from(run.finish(b"")).exits(0).says("Saved");
     }
 }
 
@@ -263,18 +261,15 @@ fn changes_made_at_once_all_arrive() {
         run_at_once(&home, "attach", &names, files);
         for file in files {
             let config = read_config(&home, file);
-            assert!(
-                names
-                    .iter()
-                    .all(|name| config["mcpServers"][name]["args"][0] == "wrap"),
-                "{config}"
-            );
+            for name in &names {
+                assert_eq!(config["mcpServers"][name]["args"][0], "wrap", "{config}");
+            }
         }
         run_at_once(&home, "detach", &names, files);
         for file in files {
             assert_eq!(read_config(&home, file), config_of(&names));
         }
-        assert_eq!(std::fs::read_dir(home.path("project")).unwrap().count(), 1);
+        assert_eq!(home.list("project").len(), 1);
     }
 }
 
@@ -286,17 +281,17 @@ fn what_a_host_saves_during_the_backup_is_kept() {
     home.write("mcp.json", config.to_string());
     config["login"] = "new".into();
     home.write("next.json", config.to_string());
-    let mut run = home
-        .command(&["attach", "shop", "--config", "mcp.json"])
-        .spawn()
-        .unwrap();
-    while !home.path("backups").exists() && run.try_wait().unwrap().is_none() {
+    let mut attach = home.start(&["attach", "shop", "--config", "mcp.json"]);
+    // With no pause between looks, so as to catch the moment before the config is replaced.
+    let began = Instant::now();
+    while !home.path("backups").exists() && !attach.has_ended() {
+        assert!(began.elapsed() < PATIENCE, "it made no backup");
         std::thread::yield_now();
     }
     std::fs::rename(home.path("next.json"), home.path("mcp.json")).unwrap();
-    Ran::from(run.wait_with_output().unwrap()).exits(0);
+    Ran::from(attach.finish(b"")).exits(0);
     assert_eq!(read_config(&home, "mcp.json")["login"], "new");
-    assert_eq!(std::fs::read_dir(home.path("backups")).unwrap().count(), 1);
+    assert_eq!(home.list("backups").len(), 1);
 }
 
 #[test]
@@ -304,14 +299,12 @@ fn what_a_host_saves_during_the_backup_is_kept() {
 fn the_owner_and_group_survive() {
     use std::os::unix::fs::{MetadataExt, chown};
     let home = Home::new();
-    home.write("mcp.json", CONFIGS[2].2);
+    home.write("mcp.json", CURSOR.text);
     // Only root can give the file away. For other users it keeps the owner that it has.
     _ = chown(home.path("mcp.json"), Some(4321), Some(4322));
     let owner = || {
-        home.path("mcp.json")
-            .metadata()
-            .map(|file| (file.uid(), file.gid(), file.mode()))
-            .unwrap()
+        let file = home.path("mcp.json").metadata().unwrap();
+        [file.uid(), file.gid(), file.mode()]
     };
     let before = owner();
     for verb in ["attach", "detach"] {
@@ -320,7 +313,7 @@ fn the_owner_and_group_survive() {
             .says("Saved");
         assert_eq!(owner(), before);
     }
-    assert_eq!(std::fs::read_dir(home.path("backups")).unwrap().count(), 2);
+    assert_eq!(home.list("backups").len(), 2);
 }
 
 #[test]
@@ -341,8 +334,8 @@ fn a_command_that_is_none_is_named_as_the_problem() {
             let said = home.run(arguments).exits(2).says(problem).err;
             assert!(!said.contains("URL"), "{said}");
         }
-        home.run(&["attach", "--all"]).exits(0).says(problem);
-        home.run(&["hosts"]).says(problem);
+        home.tapline("attach --all").exits(0).says(problem);
+        home.tapline("hosts").says(problem);
         assert_eq!(shop(&home, "cursor")["command_found"], false);
     }
 }

@@ -1,8 +1,11 @@
 //! The rules about HTTP, beyond their one case and near miss.
 
+use fastrand::Rng;
+use serde_json::{Value, json};
+
 use crate::labels::{assert_labels_hold, findings, says};
 use crate::sketch::capture;
-use crate::support::{Home, project, recut};
+use crate::support::{Home, project, recut, with_header_field};
 
 /// Names for the longer parts of these sketches.
 const PARTS: [(&str, &str); 11] = [
@@ -27,7 +30,8 @@ const PARTS: [(&str, &str); 11] = [
     ("$READY", r#"{~"method":"notifications/initialized"}"#),
     (
         "$CALL",
-        r#"{~"id":1,"method":"tools/call","params":{"name":"weigh","_meta":{"progressToken":"p"}}}"#,
+        r#"{~"id":1,"method":"tools/call",\
+            "params":{"name":"weigh","_meta":{"progressToken":"p"}}}"#,
     ),
     ("$RESULT", r#"{~"id":1,"result":{"content":[]}}"#),
     (
@@ -49,35 +53,39 @@ const SESSION: &str = "hello 1 2025-11-25 mcp-session-id=s
 const SERVED: &str = "> 8@1 $POST mcp-session-id=s | $CALL
     < 8@1 $JSON | $RESULT";
 
+/// The proxy cannot reach its target in this exchange.
+fn unreachable(conn: u32) -> String {
+    let failure = r#""event":"http-failure","during":"connect","error":"refused""#;
+    format!(r#"! {{"conn":{conn},"from":"server",{failure}}}"#)
+}
+
 fn sketch(steps: &[&str]) -> String {
-    let steps = PARTS.iter().fold(steps.join("\n"), |steps, (name, text)| {
-        steps.replace(name, text)
-    });
+    let mut steps = steps.join("\n");
+    for (name, text) in PARTS {
+        steps = steps.replace(name, text);
+    }
     capture(&steps)
 }
 
-/// Asserts that the findings are exactly these, each as "severity rule", wherever the bytes are cut.
+/// Asserts that the findings are exactly these, each as "severity rule", wherever the bytes are
+/// cut. Returns the report.
 #[track_caller]
-fn assert_finds(steps: &[&str], expected: &[&str]) -> serde_json::Value {
+fn assert_finds(steps: &[&str], expected: &[&str]) -> Value {
     let home = Home::new();
     let whole = sketch(steps);
     home.write("whole.jsonl", &whole);
-    home.write(
-        "cut.jsonl",
-        recut(whole.as_bytes(), &mut fastrand::Rng::with_seed(3)),
-    );
-    for file in ["whole.jsonl", "cut.jsonl"] {
-        let report = home.check(file);
-        let name = |finding: &serde_json::Value| {
-            format!("{} {}", finding["severity"], finding["rule"]).replace('"', "")
-        };
-        assert_eq!(
-            findings(&report).map(name).collect::<Vec<_>>(),
-            expected,
-            "{file}: {report}"
-        );
-    }
-    home.check("whole.jsonl")
+    home.write("cut.jsonl", recut(whole.as_bytes(), &mut Rng::with_seed(3)));
+    let report = home.check("whole.jsonl");
+    assert_eq!(named_findings(&report), expected, "{report}");
+    let on_cut = home.check("cut.jsonl");
+    assert_eq!(named_findings(&on_cut), expected, "recut: {on_cut}");
+    report
+}
+
+fn named_findings(report: &Value) -> Vec<String> {
+    findings(report)
+        .map(|finding| format!("{} {}", finding["severity"], finding["rule"]).replace('"', ""))
+        .collect()
 }
 
 #[test]
@@ -143,13 +151,12 @@ fn a_redirect_that_is_not_followed_is_named_with_its_location() {
 
 #[test]
 fn a_fallback_to_the_old_transport_is_only_noted() {
-    let addresses = [
-        ("/m/7", "/m/7"),
-        ("m?s=7", "/m?s=7"),
-        ("http://localhost:9/mcp", "/mcp"),
-        ("/m?k=7", "/m?k=****"),
-    ];
-    for (status, (announced, path)) in [400, 404, 405, 404].into_iter().zip(addresses) {
+    for (status, announced, path) in [
+        (400, "/m/7", "/m/7"),
+        (404, "m?s=7", "/m?s=7"),
+        (405, "http://localhost:9/mcp", "/mcp"),
+        (404, "/m?k=7", "/m?k=****"),
+    ] {
         let refused = format!(
             "> 1 POST /mcp accept=$BOTH | $INITIALIZE
             < 1 {status} |
@@ -186,7 +193,8 @@ fn a_fallback_to_the_old_transport_is_only_noted() {
 
 #[test]
 fn a_resumed_stream_may_repeat_any_message_with_or_without_a_session() {
-    let events = r#"id: b⏎data: $HALF⏎⏎id: c⏎data: $FULL⏎⏎id: d⏎data: {~"id":9,"method":"ping"}⏎⏎"#;
+    let events = r#"id: b⏎data: $HALF⏎⏎id: c⏎data: $FULL⏎⏎\
+        id: d⏎data: {~"id":9,"method":"ping"}⏎⏎"#;
     for (opening, session, id) in [
         (SESSION, "@1", "mcp-session-id=s"),
         ("hello 1 2025-11-25", "", ""),
@@ -237,7 +245,8 @@ fn progress_may_come_on_the_get_stream_without_a_session() {
         < 3 $JSON | $RESULT
         more 2 data: $FULL⏎⏎";
     assert_finds(&[steps], &[]);
-    let unknown = r#"more 2 data: {~"method":"notifications/progress","params":{"progressToken":"q","progress":1}}⏎⏎"#;
+    let unknown = r#"more 2 data: {~"method":"notifications/progress",\
+        "params":{"progressToken":"q","progress":1}}⏎⏎"#;
     assert_finds(&[steps, unknown], &["warning bad-progress"]);
 }
 
@@ -256,7 +265,6 @@ fn clients_with_no_session_keep_their_own_ids_and_revisions() {
 #[test]
 fn a_stray_or_closing_exchange_does_not_change_the_verdict() {
     let refusal = r#"{~"id":null,"error":{"code":-32000,"message":"no"}}"#;
-    let unreachable = r#"! {"conn":9,"from":"server","event":"http-failure","during":"connect","error":"refused"}"#;
     let answers = [
         "< 9 401 |",
         "< 9 403 |",
@@ -265,7 +273,7 @@ fn a_stray_or_closing_exchange_does_not_change_the_verdict() {
         "< 9 307 location=/docs |",
         &format!("< 9 500 content-type=application/json | {refusal}"),
         r#"< 9 $JSON | {"status":"up"}"#,
-        unreachable,
+        &unreachable(9),
     ];
     let home = Home::new();
     for request in [
@@ -333,22 +341,20 @@ fn an_early_413_is_named_and_the_cut_request_is_not_blamed() {
 #[test]
 fn a_json_reply_that_is_cut_off_is_not_invalid_json() {
     let start = "post 1\n<< 1 $JSON | {~\"id\":1,\"result\":{\"tools\":[";
-    let broke = r#"! {"conn":1,"from":"server","event":"http-failure","during":"transfer","error":"reset"}"#;
+    let broke = r#"! {"conn":1,"from":"server","event":"http-failure",\
+        "during":"transfer","error":"reset"}"#;
     assert_finds(&[start, broke], &["error stream-cut"]);
     assert_finds(&[start, "hangup 1"], &[]);
 }
 
 #[test]
 fn only_a_capture_of_the_proxy_speaks_of_the_proxy() {
-    let unreachable = r#"! {"conn":1,"from":"server","event":"http-failure","during":"connect","error":"refused"}"#;
     let home = Home::new();
-    for answer in [unreachable, "< 1 307 location=/v2 |"] {
+    for answer in [&unreachable(1), "< 1 307 location=/v2 |"] {
         let proxied = sketch(&["post 1", answer]);
         home.write("proxied.jsonl", &proxied);
-        home.write(
-            "own.jsonl",
-            proxied.replacen('{', r#"{"parent":{"pid":1,"name":"tapline"},"#, 1),
-        );
+        let parent = json!({"pid": 1, "name": "tapline"});
+        home.write("own.jsonl", with_header_field(&proxied, "parent", parent));
         assert!(says(&home.check("proxied.jsonl")["findings"][0], "proxy"));
         assert!(!says(&home.check("own.jsonl")["findings"][0], "proxy"));
     }
@@ -356,9 +362,8 @@ fn only_a_capture_of_the_proxy_speaks_of_the_proxy() {
 
 /// A listing of one tool with these properties.
 fn listing(conn: u32, properties: &str) -> String {
-    let tool = format!(
-        r#"{{"name":"weigh","description":"Weighs.","inputSchema":{{"type":"object","properties":{properties}}}}}"#
-    );
+    let schema = format!(r#"{{"type":"object","properties":{properties}}}"#);
+    let tool = format!(r#"{{"name":"weigh","description":"Weighs.","inputSchema":{schema}}}"#);
     format!("post {conn}\n< {conn} $JSON | {{~\"id\":1,\"result\":{{\"tools\":[{tool}],$DONE}}}}")
 }
 
@@ -403,7 +408,8 @@ fn an_annotated_argument_must_be_repeated_in_its_header() {
 
 #[test]
 fn listing_the_tools_again_is_no_recovery_from_a_refused_call() {
-    let refused = r#"< 2 400 content-type=application/json | {~"id":2,"error":{"code":-32020,"message":"no"}}"#;
+    let refused = r#"< 2 400 content-type=application/json | \
+        {~"id":2,"error":{"code":-32020,"message":"no"}}"#;
     assert_finds(
         &[&modern_call("", "{}"), refused, &listing(3, "{}")],
         &["error header-mismatch", "info call-failed"],
@@ -426,7 +432,8 @@ fn each_kind_of_bad_annotation_is_named() {
             "not a string",
         ),
         (
-            r#"{"a":{"type":"string","x-mcp-header":"A"},"b":{"type":"string","x-mcp-header":"a"}}"#,
+            r#"{"a":{"type":"string","x-mcp-header":"A"},\
+                "b":{"type":"string","x-mcp-header":"a"}}"#,
             "same header",
         ),
     ];
@@ -441,10 +448,17 @@ fn each_kind_of_bad_annotation_is_named() {
 
 #[test]
 fn a_probe_may_be_sent_again_with_a_version_that_the_server_lists() {
-    let steps = r#"> 1 POST /mcp accept=$BOTH mcp-protocol-version=2027-01-01 mcp-method=server/discover | {~"id":7,"method":"server/discover","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2027-01-01","io.modelcontextprotocol/clientCapabilities":{}}}}
-        < 1 400 content-type=application/json | {~"id":7,"error":{"code":-32022,"message":"no","data":{"supported":["2026-07-28"],"requested":"2027-01-01"}}}
-        > 2 POST /mcp accept=$BOTH mcp-protocol-version=2026-07-28 mcp-method=server/discover | {~"id":8,"method":"server/discover","params":{$META}}
-        < 2 $JSON | {~"id":8,"result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}},$DONE}}
+    let steps = r#"
+        > 1 POST /mcp accept=$BOTH mcp-protocol-version=2027-01-01 mcp-method=server/discover | \
+            {~"id":7,"method":"server/discover","params":{"_meta":{\
+            "io.modelcontextprotocol/protocolVersion":"2027-01-01",\
+            "io.modelcontextprotocol/clientCapabilities":{}}}}
+        < 1 400 content-type=application/json | {~"id":7,"error":{"code":-32022,"message":"no",\
+            "data":{"supported":["2026-07-28"],"requested":"2027-01-01"}}}
+        > 2 POST /mcp accept=$BOTH mcp-protocol-version=2026-07-28 mcp-method=server/discover | \
+            {~"id":8,"method":"server/discover","params":{$META}}
+        < 2 $JSON | {~"id":8,\
+            "result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}},$DONE}}
         post 3
         served 3"#;
     assert_finds(&[steps], &["info version-downgrade"]);

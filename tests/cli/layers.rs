@@ -6,7 +6,7 @@ use lazy_regex::regex;
 
 use crate::support::project;
 
-/// Lowest first. `invariants` serves the fuzz targets and property tests, so it may use any of the others.
+/// Lowest first. `invariants` serves the fuzz targets and property tests, so it may use any other.
 const LAYERS: [&str; 12] = [
     "base",
     "protocol",
@@ -35,7 +35,7 @@ fn rust_files(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// The top-level modules that a file names. `depth` is how many times `super` leads from it to the crate's root.
+/// The top-level modules that a file names. `super` leads to the root if it comes `depth` times.
 fn layers_named(source: &str, depth: usize) -> Vec<&str> {
     let mut named = Vec::new();
     for path in regex!(r"\b(crate::|(?:super::)+)(\w+|\{[^;]*)").captures_iter(source) {
@@ -53,12 +53,8 @@ fn no_layer_uses_one_above_it() {
     let src = project("src");
     let mut wrong = Vec::new();
     for file in rust_files(&src) {
-        let parts: Vec<_> = file
-            .strip_prefix(&src)
-            .unwrap()
-            .iter()
-            .map(|part| part.to_str().unwrap())
-            .collect();
+        let relative = file.strip_prefix(&src).unwrap();
+        let parts: Vec<_> = relative.iter().map(|part| part.to_str().unwrap()).collect();
         if parts == ["lib.rs"] || parts == ["main.rs"] {
             continue;
         }

@@ -1,227 +1,165 @@
 //! The proxy between sockets that the test holds.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::Write;
+use std::net::{Shutdown, TcpListener, TcpStream};
 
 use crate::sketch::expand;
-use crate::support::{Home, Running, eventually};
+use crate::support::{Compression, Proxy, eventually, read_to_close, read_until, stream};
 
 const REQUEST: &str = r#"{~"id":1,"method":"tools/list","params":{$META}}"#;
 const REPLY: &str = r#"{~"id":1,"result":{"tools":[],$DONE}}"#;
+const USUAL_HEADERS: &str = "Accept: application/json, text/event-stream\r\n\
+    MCP-Protocol-Version: 2026-07-28\r\n\
+    Mcp-Method: tools/list\r\n\
+    Connection: close\r\n";
 
-struct Bench {
-    home: Home,
-    target: TcpListener,
-    address: String,
-    _proxy: Running,
+/// Sends `REQUEST` with these further header lines, and returns the client's socket.
+fn post(proxy: &Proxy, headers: &str) -> TcpStream {
+    let mut head = format!("POST /mcp HTTP/1.1\r\n{headers}{USUAL_HEADERS}");
+    if !headers.contains("Host:") {
+        head += &format!("Host: {}\r\n", proxy.address);
+    }
+    let mut client = proxy.connect();
+    send(&mut client, &head, expand(REQUEST).as_bytes());
+    client
 }
 
-impl Bench {
-    fn new(options: &[&str]) -> Self {
-        let (home, target) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
-        let url = format!("http://{}/mcp", target.local_addr().unwrap());
-        let mut proxy = Running(
-            home.command(&[&["proxy", &url, "-o", "c.jsonl"], options].concat())
-                .spawn()
-                .unwrap(),
-        );
-        let printed = BufReader::new(proxy.0.stdout.as_mut().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap();
-        let address = printed
-            .strip_prefix("http://")
-            .unwrap()
-            .strip_suffix("/mcp")
-            .unwrap()
-            .to_owned();
-        Self {
-            home,
-            target,
-            address,
-            _proxy: proxy,
-        }
-    }
-
-    fn post(&self, headers: &str) -> TcpStream {
-        let (mut client, body) = (TcpStream::connect(&self.address).unwrap(), expand(REQUEST));
-        let host = if headers.contains("Host:") {
-            String::new()
-        } else {
-            format!("Host: {}\r\n", self.address)
-        };
-        let usual = "Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/list\r\nConnection: close";
-        write!(
-            client,
-            "POST /mcp HTTP/1.1\r\n{host}{headers}{usual}\r\nContent-Length: {}\r\n\r\n{body}",
-            body.len()
-        )
-        .unwrap();
-        client
-    }
-
-    /// The target's end of the next request, and that request.
-    fn accept(&self) -> (TcpStream, String) {
-        let mut server = self.target.accept().unwrap().0;
-        let request = read_until(&mut server, &expand(REQUEST));
-        (server, request)
-    }
+/// Writes a head of whole lines, the body's length, and the body.
+fn send(socket: &mut TcpStream, head: &str, body: &[u8]) {
+    let head = format!("{head}Content-Length: {}\r\n\r\n", body.len());
+    socket.write_all(&[head.as_bytes(), body].concat()).unwrap();
 }
 
-fn read_until(socket: &mut TcpStream, end: &str) -> String {
-    let (mut seen, mut byte) = (Vec::new(), [0]);
-    while !seen.ends_with(end.as_bytes()) {
-        socket.read_exact(&mut byte).unwrap();
-        seen.extend(byte);
-    }
-    String::from_utf8_lossy(&seen).into_owned()
+/// The server's socket for the next request, and that request.
+fn receive(proxy: &Proxy) -> (TcpStream, String) {
+    let mut server = proxy.accept();
+    let request = read_until(&mut server, expand(REQUEST));
+    (server, request)
 }
 
-fn read_all(mut socket: TcpStream) -> Vec<u8> {
-    let mut all = Vec::new();
-    _ = socket.read_to_end(&mut all);
-    all
+fn json_head(headers: &str) -> String {
+    format!("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n{headers}")
 }
 
 #[test]
-fn a_compressed_body_passes_unchanged_and_is_readable_and_secrets_are_masked() {
-    let bench = Bench::new(&[]);
-    let client = bench
-        .post("Authorization: Bearer hunter-22\r\nX-Api-Key: hunter-33\r\nCookie: a=hunter-44\r\n");
-    let (mut server, request) = bench.accept();
-    assert!(
-        request.contains("Authorization: Bearer hunter-22")
-            && request.contains(&bench.target.local_addr().unwrap().to_string())
-    );
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    packer.write_all(expand(REPLY).as_bytes()).unwrap();
-    let body = packer.finish().unwrap();
-    let head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Encoding: gzip\r\nSet-Cookie: b=hunter-55";
-    server
-        .write_all(
-            &[
-                format!("{head}\r\nContent-Length: {}\r\n\r\n", body.len()).as_bytes(),
-                &body,
-            ]
-            .concat(),
-        )
-        .unwrap();
-    assert!(read_all(client).ends_with(&body));
-    assert_eq!(
-        bench
-            .home
-            .run(&[
-                "show",
-                "c.jsonl",
-                "--format",
-                "json",
-                "--filter",
-                "kind:response"
-            ])
-            .json()["status"],
-        "ok"
-    );
-    assert!(
-        !String::from_utf8(bench.home.read("c.jsonl"))
-            .unwrap()
-            .contains("hunter")
-    );
-    bench
-        .home
-        .run(&["check", "c.jsonl", "--fail-on", "warning"])
-        .exits(0);
+fn a_compressed_body_passes_unchanged_and_is_readable() {
+    let reply = expand(REPLY);
+    for compression in Compression::ALL {
+        let proxy = Proxy::start(&[]);
+        let client = post(&proxy, "");
+        let (mut server, _) = receive(&proxy);
+        let body = compression.compress(&reply);
+        send(&mut server, &json_head(compression.header()), &body);
+        assert!(read_to_close(client).ends_with(&body), "{compression:?}");
+
+        let home = &proxy.home;
+        let recorded = stream(&home.read("c.jsonl"), "server");
+        assert_eq!(recorded, reply.as_bytes(), "{compression:?}");
+        let shown = home.tapline("show c.jsonl --format json --filter kind:response");
+        assert_eq!(shown.json()["status"], "ok", "{compression:?}");
+        home.tapline("check c.jsonl --fail-on warning").exits(0);
+    }
+}
+
+#[test]
+fn the_server_is_offered_only_compressions_that_the_capture_can_show() {
+    let proxy = Proxy::start(&[]);
+    let _client = post(&proxy, "Accept-Encoding: zstd, br, deflate\r\n");
+    let (_, request) = receive(&proxy);
+    assert!(request.contains(": br, deflate\r\n"), "{request}");
+}
+
+#[test]
+fn secret_headers_reach_the_server_and_not_the_capture() {
+    let proxy = Proxy::start(&[]);
+    let secrets = "Authorization: Bearer hunter-22\r\n\
+        X-Api-Key: hunter-33\r\n\
+        Cookie: a=hunter-44\r\n";
+    let client = post(&proxy, secrets);
+    let (mut server, request) = receive(&proxy);
+    assert!(request.contains("Authorization: Bearer hunter-22"));
+    assert!(request.contains(&proxy.target.local_addr().unwrap().to_string()));
+
+    let head = json_head("Set-Cookie: b=hunter-55\r\n");
+    send(&mut server, &head, expand(REPLY).as_bytes());
+    assert!(read_to_close(client).ends_with(expand(REPLY).as_bytes()));
+    assert!(!proxy.home.read_text("c.jsonl").contains("hunter"));
 }
 
 #[test]
 fn an_event_arrives_as_it_is_sent_and_a_disconnect_reaches_the_server() {
-    let bench = Bench::new(&[]);
-    let mut client = bench.post("");
-    let (mut server, _) = bench.accept();
-    server
-        .write_all(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n: working\n\n")
-        .unwrap();
+    let proxy = Proxy::start(&[]);
+    let mut client = post(&proxy, "");
+    let (mut server, _) = receive(&proxy);
+    let start = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n: working\n\n";
+    server.write_all(start).unwrap();
     read_until(&mut client, ": working\n\n");
+
     drop(client);
-    assert_eq!(read_all(server), b"");
-    eventually(|| {
-        bench
-            .home
-            .run(&["show", "c.jsonl", "--filter", "status:cancelled"])
-            .out
-            .contains("tools/list")
-    });
+    assert_eq!(read_to_close(server), b"");
+    let cancelled = || proxy.home.tapline("show c.jsonl --filter status:cancelled");
+    eventually(|| cancelled().out.contains("tools/list"));
 }
 
 #[test]
 fn a_client_that_has_finished_sending_gets_its_reply() {
-    let bench = Bench::new(&[]);
-    let mut client = bench.post("");
-    client.shutdown(std::net::Shutdown::Write).unwrap();
-    let (mut server, _) = bench.accept();
-    let start = read_until(&mut client, "H");
-    server
-        .write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}")
-        .unwrap();
-    let reply = start + &String::from_utf8(read_all(client)).unwrap();
-    assert!(
-        reply.starts_with("HTTP/1.1 200 OK\r\n") && reply.ends_with("\r\n\r\n{}"),
-        "{reply}"
-    );
+    let proxy = Proxy::start(&[]);
+    let mut client = post(&proxy, "");
+    client.shutdown(Shutdown::Write).unwrap();
+    let (mut server, _) = receive(&proxy);
+    // The proxy sends the first byte early, to learn whether the client is still there.
+    let mut reply = read_until(&mut client, "H");
+    send(&mut server, "HTTP/1.1 200 OK\r\n", b"{}");
+    reply += &String::from_utf8(read_to_close(client)).unwrap();
+    assert!(reply.starts_with("HTTP/1.1 200 OK\r\n"), "{reply}");
+    assert!(reply.ends_with("\r\n\r\n{}"), "{reply}");
 }
 
 #[test]
 fn a_client_that_hangs_up_before_any_response_reaches_the_server() {
-    let bench = Bench::new(&[]);
-    let client = bench.post("");
-    let (server, _) = bench.accept();
+    let proxy = Proxy::start(&[]);
+    let client = post(&proxy, "");
+    let (server, _) = receive(&proxy);
     drop(client);
-    assert_eq!(read_all(server), b"");
+    assert_eq!(read_to_close(server), b"");
 }
 
 #[test]
 fn a_redirect_is_passed_on_and_not_followed() {
-    let bench = Bench::new(&[]);
-    let client = bench.post("");
-    bench
-        .accept()
-        .0
-        .write_all(
-            b"HTTP/1.1 307 Temporary Redirect\r\nLocation: /other\r\nContent-Length: 0\r\n\r\n",
-        )
-        .unwrap();
-    assert!(read_all(client).starts_with(b"HTTP/1.1 307"));
+    let proxy = Proxy::start(&[]);
+    let client = post(&proxy, "");
+    let (mut server, _) = receive(&proxy);
+    let head = "HTTP/1.1 307 Temporary Redirect\r\nLocation: /other\r\n";
+    send(&mut server, head, b"");
+    assert!(read_to_close(client).starts_with(b"HTTP/1.1 307"));
 }
 
 #[test]
 fn a_foreign_origin_or_host_is_refused_unless_allowed() {
-    let bench = Bench::new(&["--allow-origin", "https://app.invalid"]);
+    let proxy = Proxy::start(&["--allow-origin", "https://app.invalid"]);
     for headers in [
         "Origin: https://other.invalid\r\n",
         "Origin: null\r\n",
         "Origin: http://localhost.other.invalid\r\n",
         "Host: other.invalid\r\n",
     ] {
-        assert!(
-            read_all(bench.post(headers)).starts_with(b"HTTP/1.1 403"),
-            "{headers}"
-        );
+        let response = read_to_close(post(&proxy, headers));
+        assert!(response.starts_with(b"HTTP/1.1 403"), "{headers}");
     }
-    let _client = bench.post("Origin: https://app.invalid\r\n");
-    assert!(bench.accept().1.contains("app.invalid"));
+    let _client = post(&proxy, "Origin: https://app.invalid\r\n");
+    let (_, request) = receive(&proxy);
+    assert!(request.contains("app.invalid"));
 }
 
 #[test]
 fn a_target_that_is_down_gives_502_and_a_finding() {
-    let mut bench = Bench::new(&[]);
-    bench.target = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut proxy = Proxy::start(&[]);
+    // This closes the socket that the proxy forwards to.
+    proxy.target = TcpListener::bind("127.0.0.1:0").unwrap();
     // Another test's child may hold the old socket for a moment, between its fork and its exec.
     eventually(|| {
-        read_all(bench.post("")).starts_with(b"HTTP/1.1 502")
-            && bench
-                .home
-                .run(&["check", "c.jsonl"])
-                .out
-                .contains("target-unreachable")
+        let response = read_to_close(post(&proxy, ""));
+        let report = proxy.home.tapline("check c.jsonl").out;
+        response.starts_with(b"HTTP/1.1 502") && report.contains("target-unreachable")
     });
 }

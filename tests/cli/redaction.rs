@@ -1,17 +1,21 @@
 //! No secret survives an export or a redacted recording, and masking changes no verdict.
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::Write;
+use std::net::TcpStream;
 
 use base64::prelude::*;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use crate::export::FORMATS;
+use crate::labels::findings;
 use crate::sketch;
-use crate::support::{Home, Running, project, records, recut, stream};
-
-const FORMATS: [&str; 5] = ["capture", "markdown", "html", "har", "otlp"];
+use crate::support::Compression::Gzip;
+use crate::support::{
+    Home, Proxy, all_streams, files_in, project, read_until, records, recut, stream,
+    with_header_field,
+};
 
 /// Steps that break a session, with ¤ for a secret.
 const FAULTS: [&str; 14] = [
@@ -21,8 +25,10 @@ const FAULTS: [&str; 14] = [
     "call 90\ns {~\"id\":90,\"result\":{\"content\":[],\"password\":\"¤\\q\"}}",
     "call 90\ns {~\"id\":90,\"result\":{\"content\":[],\"password\":\"¤\\xff\"}}",
     "call 90\ns {~\"id\":90,\"result\":{\"content\":[],\"password\":\"¤\\ud83d\"}}",
-    "call 90\ns {~\"id\":90,\"result\":{\"credentials\":{\"v\":\"¤\ncall 91\ns {~\"id\":91,\"result\":{\"content\":[]}}",
-    "call 90\ns {⏎\"jsonrpc\":\"2.0\",⏎\"id\":90,⏎\"result\":{\"content\":[],\"credentials\":{⏎\"v\":\"¤\"}}}",
+    "call 90\ns {~\"id\":90,\"result\":{\"credentials\":{\"v\":\"¤\n\
+        call 91\ns {~\"id\":91,\"result\":{\"content\":[]}}",
+    "call 90\ns {⏎\"jsonrpc\":\"2.0\",⏎\"id\":90,⏎\
+        \"result\":{\"content\":[],\"credentials\":{⏎\"v\":\"¤\"}}}",
     "call 90\ns {'jsonrpc': '2.0', 'id': 90, 'result': {'token': '¤'}}",
     "call 90\ns {~\"id\":90,\"error\":{\"code\":-32603,\"message\":\"bad token=¤\"}}",
     "call 90\ne KeyError: api_key='¤'\n! {\"event\":\"exit\",\"code\":1}",
@@ -30,6 +36,9 @@ const FAULTS: [&str; 14] = [
     "raw {\"t\":5,\"from\":\"stderr\",\"text\":\"¤",
     "call 90\nS {~\"id\":90,\"result\":{\"secret\":\"¤",
 ];
+
+/// What may follow a capture's last whole line.
+const TAILS: [&str; 5] = ["", "", "", "{\"t\":99999999,\"text\":\"¤", "¤\n"];
 
 /// Makes up secrets, and remembers them.
 struct Planter {
@@ -52,19 +61,17 @@ impl Planter {
         format!("Zq8XV{tail}")
     }
 
+    /// The text with a new secret in place of each ¤.
     fn fill(&mut self, text: &str) -> String {
         let mut parts = text.split('¤');
         let first = parts.next().unwrap().to_owned();
         parts.fold(first, |text, part| text + &self.secret() + part)
     }
 
-    /// Looks for the ends of each secret too, in the text and in the streams that its records join to.
+    /// Looks for both ends of each secret, in the text and in the streams that its records join to.
     #[track_caller]
     fn assert_none_in(&self, output: &str) {
-        let streams = ["client", "server", "stderr"]
-            .map(|from| stream(output.as_bytes(), from))
-            .concat();
-        let all = String::from_utf8_lossy(&streams).into_owned() + output;
+        let all = all_streams(output) + output;
         for secret in &self.secrets {
             for part in [&secret[..8], &secret[secret.len() - 8..]] {
                 let line = all.lines().find(|line| line.contains(part));
@@ -82,18 +89,24 @@ fn texts_with_secrets() -> Vec<String> {
         .collect()
 }
 
-/// The status, the cause, and each finding's rule and severity.
-fn verdict(home: &Home, capture: &str) -> (Value, Value, BTreeSet<String>) {
+/// The part of a report that masking may not change.
+#[derive(Debug, PartialEq)]
+struct Verdict {
+    status: Value,
+    cause: Value,
+    /// Each finding's rule and severity.
+    findings: BTreeSet<String>,
+}
+
+fn verdict(home: &Home, capture: &str) -> Verdict {
     let report = home.check(capture);
-    let findings = report["findings"].as_array().unwrap().iter();
-    let rules = findings
-        .map(|finding| format!("{} {}", finding["rule"], finding["severity"]))
-        .collect();
-    (
-        report["verdict"]["status"].clone(),
-        report["verdict"]["cause"].clone(),
-        rules,
-    )
+    Verdict {
+        status: report["verdict"]["status"].clone(),
+        cause: report["verdict"]["cause"].clone(),
+        findings: findings(&report)
+            .map(|finding| format!("{} {}", finding["rule"], finding["severity"]))
+            .collect(),
+    }
 }
 
 #[track_caller]
@@ -107,63 +120,69 @@ fn assert_export_keeps_verdict(home: &Home, capture: &str, what: &str) {
     );
 }
 
-/// Steps that carry `text` on stderr, in a tool's result, or in a log message.
+fn on_stderr(text: &str) -> String {
+    let record = json!({"from": "stderr", "text": format!("{text}\n")});
+    format!("! {record}")
+}
+
+fn in_result(text: &str, id: usize) -> String {
+    let result = json!({"content": [{"type": "text", "text": text}]});
+    format!("call {id}\ns {{~\"id\":{id},\"result\":{result}}}")
+}
+
+fn in_log_message(text: &str) -> String {
+    let params = json!({"level": "info", "data": text});
+    format!(r#"s {{~"method":"notifications/message","params":{params}}}"#)
+}
+
+/// Steps that carry `text` in one of those three places.
 fn carried(text: &str, id: usize, random: &mut Rng) -> String {
-    let quoted = Value::from(text);
     match random.usize(..3) {
-        0 => format!(
-            "! {}",
-            json!({"from": "stderr", "text": format!("{text}\n")})
-        ),
-        1 => format!(
-            "call {id}\ns {{~\"id\":{id},\"result\":{{\"content\":[{{\"type\":\"text\",\"text\":{quoted}}}]}}}}"
-        ),
-        _ => format!(
-            "s {{~\"method\":\"notifications/message\",\"params\":{{\"level\":\"info\",\"data\":{quoted}}}}}"
-        ),
+        0 => on_stderr(text),
+        1 => in_result(text, id),
+        _ => in_log_message(text),
     }
+}
+
+/// The steps of a session that is full of secrets, and ends in this fault.
+fn session_with_secrets(fault: &str, planter: &mut Planter, random: &mut Rng) -> String {
+    let texts = texts_with_secrets();
+    // This one appears first where nothing marks it as a secret.
+    let repeated = planter.secret();
+    let mut steps = vec![format!("e using x{repeated}y"), "open".to_owned()];
+    for id in 1..13 {
+        let text = planter.fill(random.choice(&texts).unwrap());
+        steps.push(carried(&text, id, random));
+    }
+    steps.push(carried(&format!("api_key={repeated}"), 20, random));
+    steps.push(planter.fill(fault));
+    if !fault.contains("exit") {
+        steps.push("end".to_owned());
+    }
+    steps.join("\n")
 }
 
 #[test]
 fn no_planted_secret_survives_an_export_and_the_verdict_stays() {
     let home = Home::new();
-    let texts = texts_with_secrets();
     let mut causes = BTreeSet::new();
     for (seed, fault) in (0..).zip(FAULTS) {
         let mut planter = Planter::new(seed);
         let mut random = Rng::with_seed(seed);
-        let again = planter.secret();
-        let mut steps = vec![format!("e using x{again}y"), "open".to_owned()];
-        for id in 1..13 {
-            let text = planter.fill(random.choice(&texts).unwrap());
-            steps.push(carried(&text, id, &mut random));
-        }
-        steps.push(carried(&format!("api_key={again}"), 20, &mut random));
-        steps.push(planter.fill(fault));
-        if !fault.contains("exit") {
-            steps.push("end".to_owned());
-        }
-        let mut capture = sketch::capture(&steps.join("\n"));
+        let steps = session_with_secrets(fault, &mut planter, &mut random);
+        let mut capture = sketch::capture(&steps);
         if !fault.starts_with("raw") && random.bool() {
             capture = recut(capture.as_bytes(), &mut random);
         }
-        capture += &planter.fill(
-            random
-                .choice(["", "", "", "{\"t\":99999999,\"text\":\"¤", "¤\n"])
-                .unwrap(),
-        );
+        capture += &planter.fill(random.choice(TAILS).unwrap());
         home.write("c.jsonl", capture);
 
         for format in FORMATS {
-            planter.assert_none_in(
-                &home
-                    .run(&["export", "c.jsonl", "--format", format])
-                    .exits(0)
-                    .out,
-            );
+            let exported = home.run(&["export", "c.jsonl", "--format", format]);
+            planter.assert_none_in(&exported.exits(0).out);
         }
-        assert_export_keeps_verdict(&home, "c.jsonl", &steps.join("\n"));
-        causes.insert(verdict(&home, "c.jsonl").1.to_string());
+        assert_export_keeps_verdict(&home, "c.jsonl", &steps);
+        causes.insert(verdict(&home, "c.jsonl").cause.to_string());
     }
     assert!(
         causes.len() > 6,
@@ -177,30 +196,19 @@ fn every_kind_of_text_is_masked_on_stderr_and_inside_a_message() {
     let mut planter = Planter::new(1);
     let mut steps = Vec::new();
     for text in texts_with_secrets() {
-        steps.push(format!(
-            "! {}",
-            json!({"from": "stderr", "text": planter.fill(&text) + "\n"})
-        ));
-        steps.push(format!(
-            "s {{~\"method\":\"log\",\"params\":{}}}",
-            json!({"data": planter.fill(&text)})
-        ));
+        steps.push(on_stderr(&planter.fill(&text)));
+        steps.push(in_log_message(&planter.fill(&text)));
     }
     home.sketch("c.jsonl", &steps.join("\n"));
-    planter.assert_none_in(&home.run(&["export", "c.jsonl"]).exits(0).out);
+    planter.assert_none_in(&home.tapline("export c.jsonl").exits(0).out);
 }
 
 #[test]
 fn every_labelled_case_keeps_its_verdict() {
     let home = Home::new();
-    for entry in std::fs::read_dir(project("tests/data/cases")).unwrap() {
-        let path = entry.unwrap().path();
-        if path
-            .extension()
-            .is_some_and(|extension| extension == "jsonl")
-        {
-            assert_export_keeps_verdict(&home, path.to_str().unwrap(), &path.display().to_string());
-        }
+    for file in files_in("tests/data/cases", "jsonl") {
+        let file = file.to_str().unwrap();
+        assert_export_keeps_verdict(&home, file, file);
     }
 }
 
@@ -214,28 +222,26 @@ fn a_secret_is_masked_where_it_turns_up_again() {
         ("correct horse battery", "correct+horse+battery"),
         ("ab+cd/ef12ghij==", "ab%2Bcd%2Fef12ghij%3D%3D"),
     ] {
-        let call = json!({"name": "weigh", "arguments": {"password": secret}});
-        home.sketch(
-            "c.jsonl",
-            &format!(
-                "e login as ann:{again} failed\nopen\nc {{~\"id\":1,\"method\":\"tools/call\",\"params\":{call}}}"
-            ),
+        let params = json!({"name": "weigh", "arguments": {"password": secret}});
+        let steps = format!(
+            r#"e login as ann:{again} failed
+            open
+            c {{~"id":1,"method":"tools/call","params":{params}}}"#
         );
-        assert!(
-            !home
-                .run(&["export", "c.jsonl"])
-                .says("login as ann:")
-                .out
-                .contains(again),
-            "{again}"
-        );
+        home.sketch("c.jsonl", &steps);
+        let exported = home.tapline("export c.jsonl").says("login as ann:").out;
+        assert!(!exported.contains(again), "{again}");
     }
 }
 
 /// A session whose tool has a property `auth` of this schema, and returns this value for it.
 fn session_with_output(schema: &Value, value: &Value) -> String {
-    let tool = json!({"name": "weigh", "description": "d", "inputSchema": {"type": "object"},
-        "outputSchema": {"type": "object", "properties": {"auth": schema}}});
+    let tool = json!({
+        "name": "weigh",
+        "description": "d",
+        "inputSchema": {"type": "object"},
+        "outputSchema": {"type": "object", "properties": {"auth": schema}},
+    });
     let result = json!({"content": [], "structuredContent": {"auth": value}});
     sketch::capture(&format!(
         "open\ntools {tool}\ncall 1\ns {{~\"id\":1,\"result\":{result}}}\nend"
@@ -264,7 +270,7 @@ fn a_masked_value_fits_its_schema_just_as_it_did() {
     ] {
         for (value, cause) in [(fitting, Value::Null), (other, "output-mismatch".into())] {
             home.write("c.jsonl", session_with_output(&schema, &value));
-            assert_eq!(verdict(&home, "c.jsonl").1, cause);
+            assert_eq!(verdict(&home, "c.jsonl").cause, cause);
             assert_export_keeps_verdict(&home, "c.jsonl", &format!("{value} under {schema}"));
         }
     }
@@ -273,20 +279,19 @@ fn a_masked_value_fits_its_schema_just_as_it_did() {
 #[test]
 fn asterisks_are_a_mask_only_in_a_redacted_recording() {
     let home = Home::new();
-    let cause = |schema: Value, options: &str| {
-        let capture = session_with_output(&schema, &json!("****"));
+    let cause = |schema: &Value, options: &[&str]| {
+        let capture = session_with_output(schema, &json!("****"));
         home.write(
             "c.jsonl",
-            capture.replacen(r#""os""#, &format!(r#""options":[{options}],"os""#), 1),
+            with_header_field(&capture, "options", json!(options)),
         );
-        verdict(&home, "c.jsonl").1
+        verdict(&home, "c.jsonl").cause
     };
-    assert_eq!(cause(json!({"pattern": "^k-"}), ""), "output-mismatch");
-    assert_eq!(cause(json!({"pattern": "^k-"}), "\"redact\""), Value::Null);
-    assert_eq!(
-        cause(json!({"type": "integer"}), "\"redact\""),
-        "output-mismatch"
-    );
+    let pattern = json!({"pattern": "^k-"});
+    assert_eq!(cause(&pattern, &[]), "output-mismatch");
+    assert_eq!(cause(&pattern, &["redact"]), Value::Null);
+    let integer = json!({"type": "integer"});
+    assert_eq!(cause(&integer, &["redact"]), "output-mismatch");
 }
 
 #[test]
@@ -294,34 +299,25 @@ fn the_pieces_of_a_print_are_masked_and_still_name_their_line() {
     let home = Home::new();
     let origin = json!([{"file": "/shop/server.py", "line": 7, "own": true}]);
     let mut steps = vec!["open".to_owned()];
-    for piece in [
-        "password:",
-        " ",
-        "fish",
-        "\n",
-        "token:",
-        " ",
-        "never-flushed",
-    ] {
-        steps.push(format!(
-            "! {}",
-            json!({"from": "server", "event": "write", "written": piece, "origin": origin})
-        ));
+    for piece in "password:| |fish|\n|token:| |never-flushed".split('|') {
+        let note = json!({"from": "server", "event": "write", "written": piece, "origin": origin});
+        steps.push(format!("! {note}"));
     }
     steps.push("S passw\ns ord: fish\nend".to_owned());
     home.sketch("c.jsonl", &steps.join("\n"));
-    let exported = home.run(&["export", "c.jsonl"]).out;
+    let exported = home.tapline("export c.jsonl").out;
     assert!(
         !exported.contains("fish") && !exported.contains("never-flushed"),
         "{exported}"
     );
     home.write("shared.jsonl", exported);
-    home.run(&["check", "shared.jsonl"]).says("server.py:7");
+    home.tapline("check shared.jsonl").says("server.py:7");
 }
 
 #[cfg(unix)]
 #[test]
 fn a_redacted_recording_holds_no_secret_and_keeps_its_blame() {
+    use crate::support::finish;
     let home = Home::new();
     let mut planter = Planter::new(2);
     let log = planter.fill(&texts_with_secrets().join("\n")) + "\n";
@@ -336,88 +332,59 @@ fn a_redacted_recording_holds_no_secret_and_keeps_its_blame() {
         echo "using $SHOP_TOKEN and $2" >&2
         while IFS= read -r line; do printf '%s\n' "$line" >&2; done < log"#;
     home.write("server.sh", script);
-    let argument = planter.secret();
-    let arguments = [
-        "wrap",
-        "--redact",
-        "--blame",
-        "-o",
-        "c.jsonl",
-        "--",
-        "sh",
-        "server.sh",
-        "--api-key",
-        &argument,
-    ];
-    let output = home
-        .command(&arguments)
-        .env("SHOP_TOKEN", planter.secret())
-        .output()
-        .unwrap();
+    let mut command = home.command(&["wrap", "--redact", "--blame", "-o", "c.jsonl", "--"]);
+    command.args(["sh", "server.sh", "--api-key", &planter.secret()]);
+    command.env("SHOP_TOKEN", planter.secret());
+    let output = finish(&mut command);
     assert_eq!(output.stdout, b"password: fish\n");
     assert!(output.stderr.ends_with(log.as_bytes()));
 
-    let capture = String::from_utf8(home.read("c.jsonl")).unwrap();
+    let capture = home.read_text("c.jsonl");
     planter.assert_none_in(&capture);
     assert!(!capture.contains("fish"), "{capture}");
-    home.run(&["check", "c.jsonl"]).says("a.py:7");
+    home.tapline("check c.jsonl").says("a.py:7");
 }
 
-/// Sends one body each way through a proxy, checks that both arrive as they were sent, and returns the capture.
+/// Sends one body each way through a proxy, checks that both arrive as they were sent, and returns
+/// the capture.
 fn through_proxy(options: &[&str], headers: &str, request: &[u8], response: &[u8]) -> String {
-    let home = Home::new();
-    let target = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}/mcp", target.local_addr().unwrap());
-    let mut proxy = Running(
-        home.command(&[&["proxy", &url, "-o", "c.jsonl"], options].concat())
-            .spawn()
-            .unwrap(),
-    );
-    let printed = BufReader::new(proxy.0.stdout.as_mut().unwrap())
-        .lines()
-        .next()
-        .unwrap()
-        .unwrap();
-    let address = printed
-        .strip_prefix("http://")
-        .unwrap()
-        .strip_suffix("/mcp")
-        .unwrap();
-    let send = |socket: &mut TcpStream, first_line: &str, body: &[u8]| {
-        let length = body.len();
-        write!(
-            socket,
-            "{first_line}\r\nHost: {address}\r\n{headers}Content-Length: {length}\r\n\r\n"
-        )
-        .unwrap();
-        socket.set_nodelay(true).unwrap();
-        body.chunks(7)
-            .for_each(|piece| socket.write_all(piece).unwrap());
-    };
-    let receive = |socket: &mut TcpStream, body: &[u8]| {
-        let mut seen = Vec::new();
-        let mut byte = [0];
-        while !seen.ends_with(body) {
-            socket.read_exact(&mut byte).unwrap();
-            seen.extend(byte);
-        }
-    };
-    let mut client = TcpStream::connect(address).unwrap();
-    send(&mut client, "POST /token HTTP/1.1", request);
-    let mut server = target.accept().unwrap().0;
-    receive(&mut server, request);
-    send(&mut server, "HTTP/1.1 200 OK", response);
-    receive(&mut client, response);
-    String::from_utf8(home.read("c.jsonl")).unwrap()
+    let proxy = Proxy::start(options);
+    let headers = format!("Host: {}\r\n{headers}", proxy.address);
+    let mut client = proxy.connect();
+    send_in_pieces(&mut client, "POST /token HTTP/1.1", &headers, request);
+    let mut server = proxy.accept();
+    read_until(&mut server, request);
+    send_in_pieces(&mut server, "HTTP/1.1 200 OK", &headers, response);
+    read_until(&mut client, response);
+    proxy.home.read_text("c.jsonl")
 }
 
-fn gzip(text: &str) -> Vec<u8> {
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    packer.write_all(text.as_bytes()).unwrap();
-    packer.finish().unwrap()
+/// The pieces are so short that every secret spans several.
+fn send_in_pieces(socket: &mut TcpStream, first_line: &str, headers: &str, body: &[u8]) {
+    let length = body.len();
+    let head = format!("{first_line}\r\n{headers}Content-Length: {length}\r\n\r\n");
+    socket.write_all(head.as_bytes()).unwrap();
+    socket.set_nodelay(true).unwrap();
+    for piece in body.chunks(7) {
+        socket.write_all(piece).unwrap();
+    }
 }
 
-const GZIP: &str = "Content-Encoding: gzip\r\n";
+fn gzipped_through_proxy(request: &str, response: &str) -> String {
+    let request = Gzip.compress(request);
+    let response = Gzip.compress(response);
+    through_proxy(&[], Gzip.header(), &request, &response)
+}
+
+/// One side's compressed bytes, as the capture's `encoded` records hold them.
+fn wire_bytes(capture: &str, from: &str) -> Vec<u8> {
+    records(capture.as_bytes())
+        .iter()
+        .filter(|record| record["from"] == from)
+        .filter_map(|record| record["wire"].as_str())
+        .flat_map(|wire| BASE64_STANDARD.decode(wire).unwrap())
+        .collect()
+}
 
 #[test]
 fn oauth_bodies_are_masked_in_any_recording() {
@@ -425,46 +392,41 @@ fn oauth_bodies_are_masked_in_any_recording() {
     for (request, response) in [
         (
             "code=¤&grant_type=authorization_code&code_verifier=¤&client_secret=¤&client_id=shop",
-            "{\n  \"token_type\": \"Bearer\",\n  \"access_token\": \"¤\",\n  \"id_token\": \"¤\"\n}",
+            "{\n  \"token_type\": \"Bearer\",\n  \
+                \"access_token\": \"¤\",\n  \"id_token\": \"¤\"\n}",
         ),
         (
-            r#"{"client_id":"shop","code":"¤","grant_type":"authorization_code","client_assertion":"¤"}"#,
+            concat!(
+                r#"{"client_id":"shop","code":"¤","#,
+                r#""grant_type":"authorization_code","client_assertion":"¤"}"#,
+            ),
             "access_token=¤&refresh_token=¤&token_type=Bearer",
         ),
     ] {
         let request = planter.fill(request);
         let response = planter.fill(response);
         let plain = through_proxy(&[], "", request.as_bytes(), response.as_bytes());
-        let compressed = through_proxy(&[], GZIP, &gzip(&request), &gzip(&response));
+        let compressed = gzipped_through_proxy(&request, &response);
         for capture in [plain, compressed] {
             planter.assert_none_in(&capture);
-            assert!(
-                capture.contains("shop")
-                    && capture.contains("Bearer")
-                    && !capture.contains("\"wire\""),
-                "{capture}"
-            );
+            assert!(capture.contains("shop"), "{capture}");
+            assert!(capture.contains("Bearer"), "{capture}");
+            assert!(!capture.contains("\"wire\""), "{capture}");
         }
     }
 }
 
 #[test]
 fn a_message_that_names_a_token_is_recorded_as_it_was_sent() {
-    let request = r#"{"id":1,"params":{"arguments":{"access_token":"abc123"}},"method":"tools/call","jsonrpc":"2.0"}"#;
+    let request = concat!(
+        r#"{"id":1,"params":{"arguments":{"access_token":"abc123"}},"#,
+        r#""method":"tools/call","jsonrpc":"2.0"}"#,
+    );
     let response = r#"{"id":1,"result":{"refresh_token":"def456"}}"#;
-    let capture = through_proxy(&[], GZIP, &gzip(request), &gzip(response));
+    let capture = gzipped_through_proxy(request, response);
     for (from, body) in [("client", request), ("server", response)] {
         assert_eq!(stream(capture.as_bytes(), from), body.as_bytes());
-        let records = records(capture.as_bytes());
-        let wire = records
-            .iter()
-            .filter(|record| record["from"] == from)
-            .filter_map(|record| record["wire"].as_str());
-        assert_eq!(
-            wire.flat_map(|wire| BASE64_STANDARD.decode(wire).unwrap())
-                .collect::<Vec<u8>>(),
-            gzip(body)
-        );
+        assert_eq!(wire_bytes(&capture, from), Gzip.compress(body));
     }
 }
 

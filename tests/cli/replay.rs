@@ -1,23 +1,25 @@
 //! `replay`, `mock` and `diff`, each against the others.
 
-use std::io::{BufRead, BufReader, Write};
-
 use serde_json::{Value, json};
 
-use crate::sketch::expand;
-use crate::support::{Home, Ran, Running, TAPLINE};
+use crate::sketch::{expand, spelled_out};
+use crate::support::{Home, Ran, Running, TAPLINE, column, records, with_header_field};
 
 /// Pages, a task that is polled, and a question from the server.
 const SESSION: &str = r#"open
     c {~"id":1,"method":"tools/list"}
     s {~"id":1,"result":{"tools":[],"nextCursor":"page-OLD"}}
     c {~"id":2,"method":"tools/list","params":{"cursor":"page-OLD"}}
-    s {~"id":2,"result":{"tools":[{"name":"weigh","description":"Weighs it.","inputSchema":{"type":"object"}}]}}
-    c {~"id":3,"method":"tools/call","params":{"name":"weigh","arguments":{"slowly":true},"task":{}}}
-    s {~"id":3,"result":{"task":{"taskId":"task-OLD-1","status":"working","createdAt":"OLD","lastUpdatedAt":"OLD","ttl":null}}}
+    s {~"id":2,"result":{"tools":[{"name":"weigh","description":"Weighs it.",\
+        "inputSchema":{"type":"object"}}]}}
+    c {~"id":3,"method":"tools/call",\
+        "params":{"name":"weigh","arguments":{"slowly":true},"task":{}}}
+    s {~"id":3,"result":{"task":{"taskId":"task-OLD-1","status":"working",\
+        "createdAt":"OLD","lastUpdatedAt":"OLD","ttl":null}}}
     POLL
     c {~"id":4,"method":"tasks/get","params":{"taskId":"task-OLD-1"}}
-    s {~"id":4,"result":{"taskId":"task-OLD-1","status":"completed","createdAt":"OLD","lastUpdatedAt":"OLD","ttl":null}}
+    s {~"id":4,"result":{"taskId":"task-OLD-1","status":"completed",\
+        "createdAt":"OLD","lastUpdatedAt":"OLD","ttl":null}}
     call 5
     s {~"method":"notifications/progress","params":{"progressToken":5,"progress":1}}
     s {~"id":0,"method":"roots/list"}
@@ -25,38 +27,43 @@ const SESSION: &str = r#"open
     s {~"id":5,"result":{"content":[{"type":"text","text":"{\"grams\":12,\"at\":\"noon\"}"}]}}
     end"#;
 const POLL: &str = r#"c {~"id":9,"method":"tasks/get","params":{"taskId":"task-OLD-1"}}
-    s {~"id":9,"result":{"taskId":"task-OLD-1","status":"working","createdAt":"OLD","lastUpdatedAt":"OLD","ttl":null}}"#;
+    s {~"id":9,"result":{"taskId":"task-OLD-1","status":"working",\
+        "createdAt":"OLD","lastUpdatedAt":"OLD","ttl":null}}"#;
 
 /// The recording, and a second one in which the server minted other tokens and made this change.
 fn home_with(from: &str, to: &str) -> Home {
     let home = Home::new();
     home.sketch("old.jsonl", &SESSION.replace("POLL", ""));
-    home.sketch(
-        "new.jsonl",
-        &SESSION
-            .replace("POLL", POLL)
-            .replace("OLD", "NEW")
-            .replace(from, to),
-    );
+    let slower = SESSION.replace("POLL", POLL).replace("OLD", "NEW");
+    home.sketch("new.jsonl", &slower.replace(from, to));
     home
 }
 
+fn home_with_no_change() -> Home {
+    home_with("", "")
+}
+
+/// Replays the old recording against a mock of the new one.
 fn replay(home: &Home, options: &[&str]) -> Ran {
-    home.run(
-        &[
-            &["replay", "old.jsonl", "--yes"],
-            options,
-            &["--", TAPLINE, "mock", "--faults", "new.jsonl"],
-        ]
-        .concat(),
-    )
+    let server = ["--", TAPLINE, "mock", "--faults", "new.jsonl"];
+    home.run(&[&["replay", "old.jsonl", "--yes"], options, &server].concat())
+}
+
+fn next_message(mock: &mut Running) -> Value {
+    serde_json::from_str(&mock.read_line()).unwrap()
+}
+
+/// Runs the mock on `c.jsonl`, with these messages as all of its input.
+fn mock(home: &Home, options: &[&str], messages: &str) -> Ran {
+    let arguments = [&["mock", "c.jsonl"], options].concat();
+    home.feed(&arguments, expand(messages) + "\n").into()
 }
 
 #[test]
 fn fresh_tokens_and_a_slower_task_are_no_difference() {
-    let home = home_with("", "");
+    let home = home_with_no_change();
     replay(&home, &[]).exits(0).says("no difference in 7 calls");
-    home.run(&["diff", "old.jsonl", "new.jsonl"]).exits(0);
+    home.tapline("diff old.jsonl new.jsonl").exits(0);
 }
 
 #[test]
@@ -93,126 +100,108 @@ fn a_call_that_now_hangs_times_out() {
 
 #[test]
 fn one_call_is_replayed_with_the_opening_and_pages_that_it_needs() {
-    let calls = replay(&home_with("", ""), &["--call", "6", "--format", "json"])
+    let ran = replay(&home_with_no_change(), &["--call", "6", "--format", "json"]);
+    let calls = column(&ran.exits(0).json()["calls"], "call");
+    assert_eq!(calls, ["initialize", "tools/list", "tools/list"]);
+}
+
+#[test]
+fn pace_keeps_the_recorded_pauses() {
+    const PAUSE: u64 = 2_000_000;
+    let home = Home::new();
+    let steps = r#"open
+        +2
+        c {~"id":1,"method":"ping"}
+        s {~"id":1,"result":{}}
+        end"#;
+    home.sketch("old.jsonl", steps);
+    // The mock has no pause of its own, so only replay can cause one.
+    home.sketch("new.jsonl", &steps.replace("+2", ""));
+    let report = replay(&home, &["--pace", "--format", "json"])
         .exits(0)
-        .json()["calls"]
-        .take();
-    assert_eq!(
-        json!(
-            calls
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|call| &call["call"])
-                .collect::<Vec<_>>()
-        ),
-        json!(["initialize", "tools/list", "tools/list"])
-    );
+        .json();
+
+    let replayed = records(&home.read(report["capture"].as_str().unwrap()));
+    let is_ping = |record: &&Value| record["text"].to_string().contains("ping");
+    let ping = replayed.iter().find(is_ping).unwrap();
+    // Pace counts from the start. A slow handshake shortens the gap after it, but not this time.
+    assert!(ping["t"].as_u64().unwrap() >= PAUSE, "{ping}");
 }
 
 #[test]
 fn nothing_runs_without_consent_or_a_usable_command() {
-    let home = home_with("", "");
-    home.run(&["replay", "old.jsonl"])
+    let home = home_with_no_change();
+    home.tapline("replay old.jsonl")
         .exits(2)
         .says("tools/call weigh (2 times)")
         .says("--yes");
     assert!(home.captures().is_empty());
-    let old = String::from_utf8(home.read("old.jsonl")).unwrap();
-    for (field, words) in [
-        (r#""masked":true"#, "masked"),
-        (r#""cwd":"/no/such/folder""#, "is gone"),
-        (r#""env":["SCALE_SERIAL"]"#, "SCALE_SERIAL"),
+    for (key, value, words) in [
+        ("masked", json!(true), "masked"),
+        ("cwd", json!("/no/such/folder"), "is gone"),
+        ("env", json!(["SCALE_SERIAL"]), "SCALE_SERIAL"),
     ] {
-        home.write(
-            "odd.jsonl",
-            old.replacen("\"name\"", &format!("{field},\"name\""), 1),
-        );
-        home.run(&["replay", "odd.jsonl"]).exits(2).says(words);
+        let odd = with_header_field(&home.read_text("old.jsonl"), key, value);
+        home.write("odd.jsonl", odd);
+        home.tapline("replay odd.jsonl").exits(2).says(words);
     }
 }
 
 #[test]
 fn the_mock_uses_the_live_ids_and_names_the_nearest_request() {
-    let home = home_with("", "");
-    let mut mock = Running(home.command(&["mock", "old.jsonl"]).spawn().unwrap());
-    let mut lines = BufReader::new(mock.0.stdout.take().unwrap()).lines();
-    let mut send =
-        |message: &str| writeln!(mock.0.stdin.as_mut().unwrap(), "{}", expand(message)).unwrap();
-    let mut next = || serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap();
-    send(
-        r#"{~"id":"mine","method":"tools/call","params":{"name":"weigh","_meta":{"progressToken":"p"}}}"#,
-    );
-    assert_eq!(next()["params"]["progressToken"], "p");
-    let question = next();
-    send(
-        r#"{~"id":2,"method":"tools/call","params":{"name":"weigh","arguments":{"slowly":false},"task":{}}}"#,
-    );
-    assert!(
-        next()["error"]["message"]
-            .as_str()
-            .unwrap()
-            .contains(r#"nearest is tools/call {"arguments":{"slowly":true}"#)
-    );
-    send(&format!(
-        r#"{{~"id":{},"result":{{"roots":[]}}}}"#,
-        question["id"]
-    ));
-    assert_eq!(next()["id"], "mine");
+    let home = home_with_no_change();
+    let mut mock = home.start(&["mock", "old.jsonl"]);
+    let call = |id: Value, params: Value| {
+        let request = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params});
+        format!("{request}\n")
+    };
+
+    let recorded = json!({"name": "weigh", "_meta": {"progressToken": "p"}});
+    mock.send(&call(json!("mine"), recorded));
+    assert_eq!(next_message(&mut mock)["params"]["progressToken"], "p");
+    let question = next_message(&mut mock);
+
+    let unknown = json!({"name": "weigh", "arguments": {"slowly": false}, "task": {}});
+    mock.send(&call(json!(2), unknown));
+    let refusal = next_message(&mut mock);
+    let words = refusal["error"]["message"].as_str().unwrap();
+    assert!(words.contains(r#"nearest is tools/call {"arguments":{"slowly":true}"#));
+
+    let answer = json!({"jsonrpc": "2.0", "id": question["id"], "result": {"roots": []}});
+    mock.send(&format!("{answer}\n"));
+    assert_eq!(next_message(&mut mock)["id"], "mine");
 }
 
 #[test]
 fn the_mock_reproduces_faults_only_when_asked() {
     let home = Home::new();
-    home.sketch(
-        "c.jsonl",
-        "call 5\nS oops\ns {~\"id\":5,\"result\":{}}\ne dying\n! {\"event\":\"exit\",\"code\":3}",
-    );
-    let (request, reply) = (
-        expand("{~\"id\":77,\"method\":\"tools/call\",\"params\":{\"name\":\"weigh\"}}\n"),
-        expand("{~\"id\":77,\"result\":{}}\n"),
-    );
-    assert_eq!(
-        Ran::from(home.feed(&["mock", "c.jsonl"], &request))
-            .exits(0)
-            .out,
-        reply
-    );
-    assert_eq!(
-        Ran::from(home.feed(&["mock", "--faults", "c.jsonl"], &request))
-            .exits(3)
-            .says("dying")
-            .out,
-        format!("oops{reply}")
-    );
+    let steps = r#"call 5
+        S oops
+        s {~"id":5,"result":{}}
+        e dying
+        ! {"event":"exit","code":3}"#;
+    home.sketch("c.jsonl", steps);
+    let request = r#"{~"id":77,"method":"tools/call","params":{"name":"weigh"}}"#;
+    let reply = expand(r#"{~"id":77,"result":{}}⏎"#);
+    assert_eq!(mock(&home, &[], request).exits(0).out, reply);
+    let faulty = mock(&home, &["--faults"], request).exits(3).says("dying");
+    assert_eq!(faulty.out, format!("oops{reply}"));
 }
 
 #[test]
 fn diff_names_each_kind_of_change() {
+    let later_server = expand("$SERVER").replace(r#""1""#, r#""2""#);
+    let later_opening = spelled_out("open", "").replace("$SERVER", &later_server);
     for (from, to, area) in [
-        (
-            "open",
-            &*crate::sketch::usual("open", "")
-                .replace("$SERVER", &expand("$SERVER").replace("\"1\"", "\"2\"")),
-            "version",
-        ),
+        ("open", later_opening.as_str(), "version"),
         ("Weighs it.", "Weighs.", "tool"),
         ("noon", "dusk", "call"),
         ("call 5", "call 5\ns hello", "finding"),
         ("s {~\"id\":4", "+9\ns {~\"id\":4", "latency"),
     ] {
-        let found = home_with(from, to)
-            .run(&["diff", "old.jsonl", "new.jsonl", "--format", "json"])
-            .exits(1)
-            .json();
-        assert_eq!(
-            (
-                found["differences"][0]["area"].as_str(),
-                found["differences"].get(1)
-            ),
-            (Some(area), None),
-            "{found:#}"
-        );
+        let ran = home_with(from, to).tapline("diff old.jsonl new.jsonl --format json");
+        let found = ran.exits(1).json();
+        assert_eq!(column(&found["differences"], "area"), [area], "{found:#}");
     }
 }
 
@@ -221,51 +210,35 @@ fn a_request_that_was_turned_away_and_sent_again_counts_once() {
     let home = Home::new();
     home.sketch("old.jsonl", "post 1\n< 1 401 |\npost 2\nserved 2");
     home.sketch("new.jsonl", "post 1\nserved 1");
-    home.run(&["diff", "old.jsonl", "new.jsonl"]).exits(0);
-    home.run(&[
-        "replay",
-        "old.jsonl",
-        "--yes",
-        "--",
-        TAPLINE,
-        "mock",
-        "old.jsonl",
-    ])
-    .exits(0)
-    .says("in 1 call");
+    home.tapline("diff old.jsonl new.jsonl").exits(0);
+    let server = ["--", TAPLINE, "mock", "old.jsonl"];
+    let ran = home.run(&[&["replay", "old.jsonl", "--yes"][..], &server].concat());
+    ran.exits(0).says("in 1 call");
 }
 
 #[test]
 fn overlapping_calls_each_get_their_own_question() {
     let home = Home::new();
-    let steps = [
-        "c {~\"id\":N,\"method\":\"buyN\"}",
-        "s {~\"id\":N,\"method\":\"elicitation/create\",\"params\":{\"message\":\"askN\"}}",
-        "c {~\"id\":N,\"result\":{}}",
-        "s {~\"id\":N,\"result\":{}}",
-    ];
-    home.sketch(
-        "c.jsonl",
-        &steps
-            .map(|step| format!("{}\n{}\n", step.replace('N', "1"), step.replace('N', "2")))
-            .concat(),
-    );
-    Ran::from(home.feed(
-        &["mock", "c.jsonl"],
-        expand("{~\"id\":9,\"method\":\"buy2\"}\n"),
-    ))
-    .says("ask2");
-    Ran::from(home.feed(
-        &["mock", "c.jsonl"],
-        expand("{~\"id\":9,\"method\":\"buy1\"}\n"),
-    ))
-    .says("ask1");
+    let steps = r#"c {~"id":1,"method":"buy1"}
+        c {~"id":2,"method":"buy2"}
+        s {~"id":1,"method":"elicitation/create","params":{"message":"ask1"}}
+        s {~"id":2,"method":"elicitation/create","params":{"message":"ask2"}}
+        c {~"id":1,"result":{}}
+        c {~"id":2,"result":{}}
+        s {~"id":1,"result":{}}
+        s {~"id":2,"result":{}}"#;
+    home.sketch("c.jsonl", steps);
+    mock(&home, &[], r#"{~"id":9,"method":"buy2"}"#).says("ask2");
+    mock(&home, &[], r#"{~"id":9,"method":"buy1"}"#).says("ask1");
 }
 
 #[test]
 fn the_mock_keeps_the_order_of_answers_while_it_pauses_after_progress() {
     let home = Home::new();
-    let requests = r#"{~"id":1,"method":"slow","params":{"_meta":{"progressToken":1}}}⏎{~"id":2,"method":"quick"}"#;
+    let requests = concat!(
+        r#"{~"id":1,"method":"slow","params":{"_meta":{"progressToken":1}}}⏎"#,
+        r#"{~"id":2,"method":"quick"}"#,
+    );
     let progress =
         r#"{~"method":"notifications/progress","params":{"progressToken":1,"progress":1}}"#;
     let answers = r#"{~"id":1,"result":{}}⏎{~"id":2,"result":{}}"#;
@@ -273,8 +246,6 @@ fn the_mock_keeps_the_order_of_answers_while_it_pauses_after_progress() {
         "c.jsonl",
         &format!("c {requests}\ns {progress}\n+1\ns {answers}"),
     );
-    let played = Ran::from(home.feed(&["mock", "c.jsonl"], expand(requests) + "\n"))
-        .exits(0)
-        .out;
+    let played = mock(&home, &[], requests).exits(0).out;
     assert_eq!(played, expand(&format!("{progress}\n{answers}\n")));
 }

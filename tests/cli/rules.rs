@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::labels::{assert_labels_hold, findings, is_uncaused_error, says};
-use crate::support::{Home, project, recut};
+use crate::labels::{assert_labels_hold, findings, has_rival, says};
+use crate::sketch::capture;
+use crate::support::{Home, column, files_in, project, recut};
 
 /// A session in which a rule fires, or a near miss in which it stays quiet.
 pub struct Case {
@@ -16,31 +18,47 @@ pub struct Case {
     pub sketch: String,
 }
 
-/// The cases of one file in `tests/data/rules`.
-pub fn cases_in(file: &Path) -> Vec<Case> {
-    let case = |text: &str| {
+impl Case {
+    /// Reads a title such as `fires stray-text: a quote`, and the sketch below it.
+    fn parse(text: &str) -> Self {
         let (title, sketch) = text.split_once('\n').unwrap();
         let (kind, subject) = title.split_once(' ').unwrap();
         let (rule, quote) = subject.split_once(": ").unwrap_or((subject, ""));
-        Case {
+        Self {
             fires: kind == "fires",
             rule: rule.to_owned(),
             quote: quote.to_owned(),
             sketch: sketch.to_owned(),
         }
-    };
-    std::fs::read_to_string(file)
-        .unwrap()
-        .split("\n== ")
-        .skip(1)
-        .map(case)
-        .collect()
+    }
+
+    /// Whether the rule fires or not as it should, and nothing else is taken for the cause.
+    fn is_met_by(&self, report: &Value) -> bool {
+        let mut fired = false;
+        let mut cause = Value::Null;
+        if let Some(finding) = findings(report).find(|finding| finding["rule"] == self.rule) {
+            fired = says(finding, &self.quote);
+            if finding["severity"] != "info" {
+                cause = json!(self.rule);
+            }
+        }
+        fired == self.fires && report["verdict"]["cause"] == cause && !has_rival(report, &cause)
+    }
+
+    /// A message of megabytes would be too slow, and a damaged line would be lost.
+    fn can_be_recut(&self) -> bool {
+        !self.sketch.contains("$MIB") && !self.sketch.contains("\nraw ")
+    }
+}
+
+/// The cases of one file in `tests/data/rules`.
+pub fn cases_in(file: &Path) -> Vec<Case> {
+    let text = std::fs::read_to_string(file).unwrap();
+    text.split("\n== ").skip(1).map(Case::parse).collect()
 }
 
 fn own_cases() -> Vec<Case> {
-    let entries = std::fs::read_dir(project("tests/data/rules")).unwrap();
-    let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    files.sort();
+    let files = files_in("tests/data/rules", "txt");
     files.iter().flat_map(|file| cases_in(file)).collect()
 }
 
@@ -52,33 +70,20 @@ fn the_labelled_cases_get_their_verdicts() {
 #[test]
 #[ignore = "needs captures of real SDKs, in $TAPLINE_REFERENCE/recorded"]
 fn recorded_sessions_get_their_verdicts() {
-    assert_labels_hold(
-        &Path::new(&std::env::var_os("TAPLINE_REFERENCE").unwrap()).join("recorded"),
-    );
+    let reference = std::env::var_os("TAPLINE_REFERENCE").unwrap();
+    assert_labels_hold(&Path::new(&reference).join("recorded"));
 }
 
 #[test]
 fn each_rule_fires_on_its_case_and_not_on_its_near_miss() {
-    let (home, mut wrong) = (Home::new(), String::new());
+    let home = Home::new();
+    let mut wrong = String::new();
     for case in own_cases() {
         home.sketch("case.jsonl", &case.sketch);
         let report = home.check("case.jsonl");
-        let found = findings(&report).find(|finding| finding["rule"] == case.rule);
-        let cause = if found.is_some_and(|finding| finding["severity"] != "info") {
-            json!(case.rule)
-        } else {
-            Value::Null
-        };
-        let has_rival =
-            findings(&report).any(|finding| is_uncaused_error(finding) && finding["rule"] != cause);
-        if found.is_some_and(|finding| says(finding, &case.quote)) != case.fires
-            || report["verdict"]["cause"] != cause
-            || has_rival
-        {
-            wrong += &format!(
-                "\n{} (fires: {}): {}\n",
-                case.rule, case.fires, report["findings"]
-            );
+        if !case.is_met_by(&report) {
+            let found = &report["findings"];
+            wrong += &format!("\n{} (fires: {}): {found}\n", case.rule, case.fires);
         }
     }
     assert!(wrong.is_empty(), "{wrong}");
@@ -86,21 +91,16 @@ fn each_rule_fires_on_its_case_and_not_on_its_near_miss() {
 
 #[test]
 fn every_rule_has_both_cases_and_is_in_the_manual() {
-    let manual = Home::new().run(&["explain", "--markdown"]).exits(0).out;
+    let manual = Home::new().tapline("explain --markdown").exits(0).out;
     let rules: BTreeSet<_> = manual
         .lines()
         .filter_map(|line| line.strip_prefix("### "))
         .map(String::from)
         .collect();
     for fires in [true, false] {
-        assert_eq!(
-            own_cases()
-                .into_iter()
-                .filter(|case| case.fires == fires)
-                .map(|case| case.rule)
-                .collect::<BTreeSet<_>>(),
-            rules
-        );
+        let cases = own_cases().into_iter().filter(|case| case.fires == fires);
+        let covered: BTreeSet<_> = cases.map(|case| case.rule).collect();
+        assert_eq!(covered, rules);
     }
     let saved = std::fs::read_to_string(project("docs/rules.md")).unwrap();
     assert!(
@@ -111,47 +111,33 @@ fn every_rule_has_both_cases_and_is_in_the_manual() {
 
 #[test]
 fn where_the_bytes_are_cut_never_changes_the_verdict() {
-    let (home, mut random) = (Home::new(), fastrand::Rng::with_seed(7));
-    let files = std::fs::read_dir(project("tests/data/cases"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    let mut captures: Vec<Vec<u8>> = files
-        .filter(|path| !path.ends_with("expected.json"))
-        .map(|path| std::fs::read(path).unwrap())
-        .collect();
-    captures.sort();
-    let own = own_cases().into_iter().filter(|case| {
-        case.fires && !case.sketch.contains("$MIB") && !case.sketch.contains("\nraw ")
-    });
-    captures.extend(own.map(|case| crate::sketch::capture(&case.sketch).into_bytes()));
-    let essence = |capture: &[u8]| {
-        home.write("cut.jsonl", capture);
-        let report = home.check("cut.jsonl");
-        let found: Vec<_> = findings(&report)
-            .map(|finding| {
-                json!([
-                    finding["rule"],
-                    finding["severity"],
-                    finding["count"],
-                    finding["caused_by"]
-                ])
-            })
-            .collect();
-        json!([
-            report["verdict"]["cause"],
-            report["verdict"]["stage"],
-            found
-        ])
-    };
-    for capture in captures {
-        let whole = essence(&capture);
-        for _ in 0..2 {
-            assert_eq!(
-                essence(recut(&capture, &mut random).as_bytes()),
-                whole,
-                "{}",
-                String::from_utf8_lossy(&capture)
-            );
+    let mut captures = Vec::new();
+    for file in files_in("tests/data/cases", "jsonl") {
+        captures.push(std::fs::read(file).unwrap());
+    }
+    for case in own_cases() {
+        if case.fires && case.can_be_recut() {
+            captures.push(capture(&case.sketch).into_bytes());
         }
     }
+
+    let home = Home::new();
+    let mut random = Rng::with_seed(7);
+    for whole in captures {
+        let expected = verdict_without_words(&home, &whole);
+        for _ in 0..2 {
+            let cut = recut(&whole, &mut random);
+            let verdict = verdict_without_words(&home, cut.as_bytes());
+            assert_eq!(verdict, expected, "{}", String::from_utf8_lossy(&whole));
+        }
+    }
+}
+
+fn verdict_without_words(home: &Home, capture: &[u8]) -> Value {
+    home.write("cut.jsonl", capture);
+    let report = home.check("cut.jsonl");
+    let keys = ["rule", "severity", "count", "caused_by"];
+    let findings = keys.map(|key| column(&report["findings"], key));
+    let verdict = &report["verdict"];
+    json!([verdict["cause"], verdict["stage"], findings])
 }

@@ -2,38 +2,19 @@
 //!
 //! After a deliberate change, run `INSTA_UPDATE=always cargo test snapshots` and read the diff.
 
-use std::fmt::Write;
-use std::path::PathBuf;
-
 use crate::rules::cases_in;
-use crate::support::{Home, project};
+use crate::support::{Home, Ran, files_in, finish};
+
+const TIMELINE_ROWS: usize = 30;
 
 /// The text report, the JSON report and the start of the timeline.
 fn reports(home: &Home, capture: &str) -> String {
-    let text = home.run(&["check", capture]);
-    let json = home.run(&["check", capture, "--format", "json"]).json();
-    let timeline = home
-        .command(&["show", capture])
-        .env("TZ", "UTC")
-        .output()
-        .unwrap()
-        .stdout;
-    let timeline = String::from_utf8(timeline).unwrap();
-    let timeline: Vec<&str> = timeline.lines().take(30).collect();
-    format!(
-        "exit {}\n{}\n{json}\n\n{}\n",
-        text.status,
-        text.out,
-        timeline.join("\n")
-    )
-}
-
-fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(project(folder)).unwrap();
-    let mut files: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
-    files.retain(|file| file.extension().is_some_and(|found| found == extension));
-    files.sort();
-    files
+    let Ran { status, out, .. } = home.run(&["check", capture]);
+    let json = home.check(capture);
+    let shown = finish(home.command(&["show", capture]).env("TZ", "UTC"));
+    let timeline = String::from_utf8(shown.stdout).unwrap();
+    let rows: Vec<&str> = timeline.lines().take(TIMELINE_ROWS).collect();
+    format!("exit {status}\n{out}\n{json}\n\n{}\n", rows.join("\n"))
 }
 
 fn snapshot_captures(name: &str, folder: &str) {
@@ -41,12 +22,8 @@ fn snapshot_captures(name: &str, folder: &str) {
     let mut all = String::new();
     for file in files_in(folder, "jsonl") {
         let title = file.file_stem().unwrap().display();
-        writeln!(
-            all,
-            "==== {title}\n{}",
-            reports(&home, file.to_str().unwrap())
-        )
-        .unwrap();
+        let reports = reports(&home, file.to_str().unwrap());
+        all += &format!("==== {title}\n{reports}\n");
     }
     insta::assert_snapshot!(name, all);
 }
@@ -71,17 +48,10 @@ fn each_rules_own_cases() {
         for case in cases_in(&file) {
             home.sketch("case.jsonl", &case.sketch);
             let kind = if case.fires { "fires" } else { "quiet" };
-            writeln!(
-                all,
-                "==== {kind} {}\n{}",
-                case.rule,
-                reports(&home, "case.jsonl")
-            )
-            .unwrap();
+            let reports = reports(&home, "case.jsonl");
+            all += &format!("==== {kind} {}\n{reports}\n", case.rule);
         }
-        insta::assert_snapshot!(
-            format!("rules-{}", file.file_stem().unwrap().display()),
-            all
-        );
+        let name = format!("rules-{}", file.file_stem().unwrap().display());
+        insta::assert_snapshot!(name, all);
     }
 }

@@ -1,16 +1,18 @@
 //! Input that is huge, hostile or saved by another tool gets a short, true report.
 
-use crate::support::{Home, project};
+use serde_json::{Value, json};
 
-fn verdict(sketch: &str) -> serde_json::Value {
+use crate::support::{Home, project, utf16};
+
+/// In bytes.
+const LONGEST_REPORT: usize = 60_000;
+
+fn verdict(sketch: &str) -> Value {
     let home = Home::new();
     home.sketch("c.jsonl", sketch);
-    let ran = home.run(&["check", "c.jsonl", "--format", "json"]);
-    assert!(
-        ran.out.len() < 60_000,
-        "a report of {} bytes",
-        ran.out.len()
-    );
+    let ran = home.tapline("check c.jsonl --format json");
+    let size = ran.out.len();
+    assert!(size < LONGEST_REPORT, "a report of {size} bytes");
     ran.json()["verdict"].take()
 }
 
@@ -19,37 +21,27 @@ fn deep_nesting_is_not_the_servers_fault() {
     let deep = format!("{}{}", "[".repeat(500_000), "]".repeat(500_000));
     let answer =
         format!(r#"s {{~"id":5,"result":{{"content":[],"structuredContent":{{"a":{deep}}}}}}}"#);
-    let tool = r#"tools {"name":"weigh","inputSchema":{"type":"object"},"outputSchema":{"type":"object"}}"#;
-    assert_eq!(
-        verdict(&format!("open\n{tool}\ncall 5\n{answer}\nend"))["status"],
-        "ok"
-    );
+    let tool = json!({
+        "name": "weigh",
+        "inputSchema": {"type": "object"},
+        "outputSchema": {"type": "object"},
+    });
+    let session = format!("open\ntools {tool}\ncall 5\n{answer}\nend");
+    assert_eq!(verdict(&session)["status"], "ok");
 }
 
 #[test]
 fn what_is_not_json_stays_an_error_however_long() {
-    let endless = format!(
-        "s {{⏎\"jsonrpc\": \"2.0\",⏎{}",
-        "\"key\": {⏎".repeat(100_000)
-    );
-    let distinct = format!(
-        "S {}",
-        (0..300_000)
-            .map(|line| format!("line {line}⏎"))
-            .collect::<String>()
-    );
+    let open_objects = "\"key\": {⏎".repeat(100_000);
+    let distinct_lines: String = (0..300_000).map(|line| format!("line {line}⏎")).collect();
     for noise in [
         format!("s {}", "{".repeat(2_000_000)),
         format!("s {}", "{~\"id\":".repeat(100_000)),
-        endless,
-        distinct,
+        format!("s {{⏎\"jsonrpc\": \"2.0\",⏎{open_objects}"),
+        format!("S {distinct_lines}"),
     ] {
-        assert_eq!(
-            verdict(&format!("open\n{noise}\nend"))["status"],
-            "error",
-            "{}",
-            &noise[..20]
-        );
+        let verdict = verdict(&format!("open\n{noise}\nend"));
+        assert_eq!(verdict["status"], "error", "{noise:.20}");
     }
 }
 
@@ -66,45 +58,33 @@ fn many_unanswered_requests_are_one_finding() {
 
 #[test]
 fn a_schema_built_to_explode_is_skipped() {
-    let level = |n: usize| {
-        format!(
-            r##""d{n}":{{"allOf":[{{"$ref":"#/$defs/d{0}"}},{{"$ref":"#/$defs/d{0}"}}]}}"##,
-            n + 1
-        )
-    };
-    let levels = (0..60).map(level).collect::<Vec<_>>().join(",");
-    let tool = format!(
-        r##"{{"name":"weigh","inputSchema":{{"type":"object","$ref":"#/$defs/d0","$defs":{{{levels},"d60":{{}}}}}}}}"##
-    );
-    assert_eq!(
-        verdict(&format!(
-            "open\ntools {tool}\ncall 5\ns {{~\"id\":5,\"result\":{{\"content\":[]}}}}\nend"
-        ))["status"],
-        "ok"
-    );
+    // Each level refers twice to the next, so a validator would visit the last 2^60 times.
+    let mut schema = json!({"type": "object", "$ref": "#/$defs/d0"});
+    for level in 0..60 {
+        let next = json!({"$ref": format!("#/$defs/d{}", level + 1)});
+        schema["$defs"][format!("d{level}")] = json!({"allOf": [next, next]});
+    }
+    schema["$defs"]["d60"] = json!({});
+    let tool = json!({"name": "weigh", "inputSchema": schema});
+    let answer = r#"s {~"id":5,"result":{"content":[]}}"#;
+    let session = format!("open\ntools {tool}\ncall 5\n{answer}\nend");
+    assert_eq!(verdict(&session)["status"], "ok");
 }
 
 #[test]
 fn a_capture_that_passed_through_an_editor_keeps_its_verdict() {
-    let (home, clean) = (
-        Home::new(),
-        std::fs::read_to_string(project("tests/data/format-1.jsonl")).unwrap(),
-    );
-    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
-    let utf16 =
-        |bytes: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
-    let (spaced, torn) = (
-        clean.replace('\n', "\n\n"),
-        format!("{clean}{{\"t\":99999999,\"from\":\"ser"),
-    );
-    let expected = home.check(project("tests/data/format-1.jsonl"));
+    let home = Home::new();
+    let original = project("tests/data/format-1.jsonl");
+    let expected = home.check(&original);
+    let clean = std::fs::read_to_string(original).unwrap();
+    let crlf = clean.replace('\n', "\r\n");
     for saved in [
-        windows.as_bytes(),
-        &utf16(u16::to_le_bytes),
-        &utf16(u16::to_be_bytes),
-        spaced.as_bytes(),
-        clean.trim_end().as_bytes(),
-        torn.as_bytes(),
+        utf16(&crlf, u16::to_le_bytes),
+        utf16(&crlf, u16::to_be_bytes),
+        format!("\u{feff}{crlf}").into(),
+        clean.replace('\n', "\n\n").into(),
+        clean.trim_end().into(),
+        format!(r#"{clean}{{"t":99999999,"from":"ser"#).into(),
     ] {
         home.write("saved.jsonl", saved);
         assert_eq!(home.check("saved.jsonl"), expected);
@@ -123,16 +103,8 @@ fn what_is_no_capture_gets_one_clear_line() {
     for (content, words) in files {
         home.write("file", content);
         for command in ["check", "show", "export", "mock", "replay", "open"] {
-            assert_eq!(
-                home.run(&[command, "file"])
-                    .exits(2)
-                    .says(words)
-                    .err
-                    .lines()
-                    .count(),
-                1,
-                "{command}"
-            );
+            let ran = home.run(&[command, "file"]).exits(2).says(words);
+            assert_eq!(ran.err.lines().count(), 1, "{command}");
         }
     }
 }

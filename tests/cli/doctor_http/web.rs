@@ -6,6 +6,11 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
+use crate::support::PATIENCE;
+
+pub const JSON: &str = "Content-Type: application/json\r\n";
+pub const EVENTS: &str = "Content-Type: text/event-stream\r\n";
+
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: String,
@@ -25,24 +30,32 @@ impl Request {
 
     /// What a sound server of 2025-11-25 answers, if this is a request.
     pub fn sound_reply(&self) -> Option<Value> {
-        let id = self.message.get("id")?;
-        let result = match self.message["method"].as_str()? {
-            "initialize" => json!({
+        self.message.get("id")?;
+        let reply = match self.message["method"].as_str()? {
+            "initialize" => self.result(json!({
                 "protocolVersion": self.message["params"]["protocolVersion"],
                 "capabilities": {"tools": {}},
                 "serverInfo": {"name": "scale", "version": "1"},
-            }),
-            "tools/list" => {
-                json!({"tools": [{"name": "weigh", "description": "d", "inputSchema": {"type": "object"}}]})
-            }
-            _ => {
-                return Some(
-                    json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "no such method"}}),
-                );
-            }
+            })),
+            "tools/list" => self.result(json!({"tools": [tool(json!({}))]})),
+            _ => self.error(json!({"code": -32601, "message": "no such method"})),
         };
-        Some(json!({"jsonrpc": "2.0", "id": id, "result": result}))
+        Some(reply)
     }
+
+    pub fn result(&self, result: Value) -> Value {
+        json!({"jsonrpc": "2.0", "id": self.message["id"], "result": result})
+    }
+
+    pub fn error(&self, error: Value) -> Value {
+        json!({"jsonrpc": "2.0", "id": self.message["id"], "error": error})
+    }
+}
+
+/// The tool `weigh`, with these properties as its arguments.
+pub fn tool(properties: Value) -> Value {
+    let schema = json!({"type": "object", "properties": properties});
+    json!({"name": "weigh", "description": "d", "inputSchema": schema})
 }
 
 pub struct Web {
@@ -62,6 +75,8 @@ impl Web {
         let answer = Arc::new(answer);
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
+                _ = socket.set_read_timeout(Some(PATIENCE));
+                _ = socket.set_write_timeout(Some(PATIENCE));
                 let seen = seen.clone();
                 let answer = answer.clone();
                 std::thread::spawn(move || {
@@ -83,10 +98,14 @@ impl Web {
         self.seen.lock().unwrap().clone()
     }
 
+    /// The first request that carried a message of this method.
+    pub fn request_for(&self, method: &str) -> Option<Request> {
+        let mut seen = self.seen().into_iter();
+        seen.find(|request| request.message["method"] == method)
+    }
+
     pub fn was_asked(&self, method: &str) -> bool {
-        self.seen()
-            .iter()
-            .any(|request| request.message["method"] == method)
+        self.request_for(method).is_some()
     }
 }
 
@@ -107,12 +126,8 @@ fn read_request(socket: &TcpStream) -> Option<Request> {
             .collect(),
         message: Value::Null,
     };
-    let mut body = vec![
-        0;
-        request
-            .header("content-length")
-            .map_or(0, |length| length.parse().unwrap())
-    ];
+    let length = request.header("content-length").unwrap_or("0");
+    let mut body = vec![0; length.parse().unwrap()];
     reader.read_exact(&mut body).ok()?;
     request.message = serde_json::from_slice(&body).unwrap_or_default();
     Some(request)
@@ -124,18 +139,13 @@ pub fn respond(mut socket: &TcpStream, status: u16, headers: &str, body: impl As
     _ = socket.write_all(&[head.as_bytes(), body.as_ref()].concat());
 }
 
-pub const JSON: &str = "Content-Type: application/json\r\n";
-pub const EVENTS: &str = "Content-Type: text/event-stream\r\n";
-
 /// Answers as a sound Streamable HTTP server does.
 pub fn respond_soundly(request: &Request, socket: TcpStream) {
-    match request.sound_reply() {
-        Some(reply) => respond(&socket, 200, JSON, reply.to_string()),
-        None => respond(
-            &socket,
-            if request.method == "POST" { 202 } else { 405 },
-            "",
-            "",
-        ),
+    if let Some(reply) = request.sound_reply() {
+        respond(&socket, 200, JSON, reply.to_string());
+    } else if request.method == "POST" {
+        respond(&socket, 202, "", "");
+    } else {
+        respond(&socket, 405, "", "");
     }
 }
