@@ -1,5 +1,6 @@
 //! `check` with every rule beside `jq empty`, which only parses.
 
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -8,86 +9,107 @@ use serde_json::{Value, json};
 
 use crate::measure::{TAPLINE, in_turn, peak_memory, seconds};
 
+/// Writes a session as the shim would have recorded it.
+struct CaptureWriter {
+    out: BufWriter<File>,
+    /// In microseconds.
+    now: u64,
+}
+
+impl CaptureWriter {
+    fn create(path: &Path) -> Self {
+        let mut out = BufWriter::new(File::create(path).unwrap());
+        let header = json!({"tapline": 1, "started": "2026-12-01T09:30:00Z", "name": "orders"});
+        writeln!(out, "{header}").unwrap();
+        Self { out, now: 0 }
+    }
+
+    /// The time before a message varies with the id of its call, so that latencies differ.
+    fn message(&mut self, from: &str, id: u64, message: Value) {
+        self.now += 100 + id % 977;
+        let record = json!({"t": self.now, "from": from, "text": format!("{message}\n")});
+        writeln!(self.out, "{record}").unwrap();
+    }
+
+    fn call(&mut self, id: u64, method: &str, params: Value, result: Value) {
+        let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+        self.message("client", id, request);
+        let response = json!({"jsonrpc": "2.0", "id": id, "result": result});
+        self.message("server", id, response);
+    }
+
+    fn handshake(&mut self) {
+        let peer = json!({"name": "orders", "version": "1"});
+        let hello = json!({
+            "protocolVersion": "2025-11-25",
+            "capabilities": {"tools": {}},
+            "clientInfo": peer,
+            "serverInfo": peer,
+        });
+        self.call(0, "initialize", hello.clone(), hello);
+        let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+        self.message("client", 0, initialized);
+    }
+
+    fn listing(&mut self) {
+        let tool = json!({
+            "name": "get_order",
+            "inputSchema": schema_requiring("order"),
+            "outputSchema": schema_requiring("status"),
+        });
+        self.call(1, "tools/list", json!({}), json!({"tools": [tool]}));
+    }
+
+    fn tool_call(&mut self, id: u64) {
+        let params = json!({"name": "get_order", "arguments": {"order": format!("A-{id}")}});
+        let result = json!({
+            "content": [{"type": "text", "text": format!("Order {id} has shipped.")}],
+            "structuredContent": {"status": "shipped"},
+        });
+        self.call(id, "tools/call", params, result);
+    }
+}
+
+fn schema_requiring(key: &str) -> Value {
+    json!({"type": "object", "properties": {key: {"type": "string"}}, "required": [key]})
+}
+
 /// A healthy session of tool calls, whose arguments and output are held against their schemas.
 pub fn capture(folder: &Path, messages: u64) -> PathBuf {
     let path = folder.join(format!("{messages}.jsonl"));
-    let (mut out, mut t) = (BufWriter::new(std::fs::File::create(&path).unwrap()), 0);
-    writeln!(
-        out,
-        "{}",
-        json!({"tapline": 1, "started": "2026-12-01T09:30:00Z", "name": "orders"})
-    )
-    .unwrap();
-    let mut exchange = |id: u64, method: &str, params: Value, result: Value| {
-        let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
-        let confirmation = (id == 0).then(|| {
-            (
-                "client",
-                json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
-            )
-        });
-        for (from, message) in [
-            ("client", request),
-            (
-                "server",
-                json!({"jsonrpc": "2.0", "id": id, "result": result}),
-            ),
-        ]
-        .into_iter()
-        .chain(confirmation)
-        {
-            t += 100 + id % 977;
-            writeln!(
-                out,
-                "{}",
-                json!({"t": t, "from": from, "text": format!("{message}\n")})
-            )
-            .unwrap();
-        }
-    };
-    let (version, peer) = ("2025-11-25", json!({"name": "orders", "version": "1"}));
-    let hello = json!({"protocolVersion": version, "capabilities": {"tools": {}}, "clientInfo": peer, "serverInfo": peer});
-    exchange(0, "initialize", hello.clone(), hello);
-    let schema = |key: &str| json!({"type": "object", "properties": {key: {"type": "string"}}, "required": [key]});
-    exchange(
-        1,
-        "tools/list",
-        json!({}),
-        json!({"tools": [{"name": "get_order", "inputSchema": schema("order"), "outputSchema": schema("status")}]}),
-    );
+    let mut writer = CaptureWriter::create(&path);
+    writer.handshake();
+    writer.listing();
     for id in 2..messages / 2 {
-        let result = json!({"content": [{"type": "text", "text": format!("Order {id} has shipped.")}], "structuredContent": {"status": "shipped"}});
-        exchange(
-            id,
-            "tools/call",
-            json!({"name": "get_order", "arguments": {"order": format!("A-{id}")}}),
-            result,
-        );
+        writer.tool_call(id);
     }
     path
 }
 
+fn quiet_command(program: &str, verb: &str, capture: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.arg(verb).arg(capture).stdout(Stdio::null());
+    command
+}
+
+/// Prints the time of `check` beside jq's, how that time grows, and its memory.
 pub fn run(folder: &Path) {
-    let (large, small) = (capture(folder, 1_000_000), capture(folder, 100_000));
-    let command = |contender: usize| {
-        let mut command = Command::new(if contender == 0 { "jq" } else { TAPLINE });
-        command
-            .arg(if contender == 0 { "empty" } else { "check" })
-            .arg(if contender == 2 { &small } else { &large })
-            .stdout(Stdio::null());
-        command
-    };
-    let [jq, check, tenth] = in_turn(5, |contender| {
-        seconds(|| assert!(command(contender).status().unwrap().success()))
+    let large = capture(folder, 1_000_000);
+    let small = capture(folder, 100_000);
+    let mut contenders = [
+        quiet_command("jq", "empty", &large),
+        quiet_command(TAPLINE, "check", &large),
+        quiet_command(TAPLINE, "check", &small),
+    ];
+    let [jq, check_large, check_small] = in_turn(5, |contender| {
+        seconds(|| assert!(contenders[contender].status().unwrap().success()))
     });
-    println!(
-        "  1,000,000 messages, {} MB   jq {jq:.2} s   check {:.2}×",
-        large.metadata().unwrap().len() / 1_000_000,
-        check / jq
-    );
-    println!("  time beside 100,000          {:.1}×", check / tenth);
-    println!(
-        "  memory                       {:.0} MiB",
-        peak_memory(command(1).spawn().unwrap())
-    );
+
+    let megabytes = large.metadata().unwrap().len() / 1_000_000;
+    let beside_jq = check_large / jq;
+    println!("  1,000,000 messages, {megabytes} MB   jq {jq:.2} s   check {beside_jq:.2}×");
+    let growth = check_large / check_small;
+    println!("  time beside 100,000          {growth:.1}×");
+    let memory = peak_memory(quiet_command(TAPLINE, "check", &large).spawn().unwrap());
+    println!("  memory                       {memory:.0} MiB");
 }

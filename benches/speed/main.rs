@@ -5,20 +5,28 @@ mod measure;
 mod shim;
 mod window;
 
+use std::path::Path;
+
+/// One part of the benchmark, which may keep files in the folder that it is given.
+type Part = fn(&Path);
+
+const PARTS: [(&str, Part); 3] = [
+    ("shim", shim::run),
+    ("check", check::run),
+    ("window", window::run),
+];
+
 fn main() {
     let wanted: Vec<String> = std::env::args()
         .skip(1)
         .filter(|word| word != "--bench")
         .collect();
+    // The shim's part starts this program again as its server.
     if wanted == ["serve"] {
         return shim::serve();
     }
     let folder = tempfile::tempdir().unwrap();
-    for (name, run) in [
-        ("shim", shim::run as fn(&std::path::Path)),
-        ("check", check::run),
-        ("window", window::run),
-    ] {
+    for (name, run) in PARTS {
         if wanted.is_empty() || wanted.iter().any(|word| word == name) {
             println!("\n{name}");
             run(folder.path());

@@ -1,35 +1,34 @@
 //! The shim beside `cat | server | cat`, which records nothing, and beside mcp-rec.
 
+use std::cell::LazyCell;
 use std::io::{BufRead, BufReader, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::time::Instant;
 
 use crate::measure::{TAPLINE, in_turn, median, peak_memory, seconds};
 
-const SMALL: &[u8] =
-    b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\":{\"name\":\"add\",\"arguments\":{\"a\":1}}}\n";
+/// A request whose result is a few bytes.
+const SMALL: &[u8] = b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\
+    \"params\":{\"name\":\"add\",\"arguments\":{\"a\":1}}}\n";
+/// A request whose result is 1 MB.
 const LARGE: &[u8] = b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"large\"}\n";
+
+const ROUND_TRIPS: usize = 3000;
+const PIPELINED_CALLS: usize = 200_000;
+const LARGE_CALLS: usize = 100;
 
 /// A server that does as little as it can, so that the relay is what is measured.
 pub fn serve() {
-    let reply = |text: &str| {
-        format!(
-            "{{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{{\"content\":[{{\"type\":\"text\",\"text\":\"{text}\"}}]}}}}\n"
-        )
-    };
-    let (mut input, mut output) = (
-        BufReader::new(std::io::stdin().lock()),
-        BufWriter::new(std::io::stdout().lock()),
-    );
-    let (small, large, mut line) = (
-        reply("2"),
-        std::cell::LazyCell::new(|| reply(&"word ".repeat(200_000))),
-        Vec::new(),
-    );
+    let mut input = BufReader::new(std::io::stdin().lock());
+    let mut output = BufWriter::new(std::io::stdout().lock());
+    let small = reply("2");
+    // Made when it is first needed, so that it is no part of the time to start.
+    let large = LazyCell::new(|| reply(&"word ".repeat(200_000)));
+    let mut line = Vec::new();
     while input.read_until(b'\n', &mut line).unwrap() > 0 {
-        output
-            .write_all(if line == LARGE { &large } else { &small }.as_bytes())
-            .unwrap();
+        let reply = if line == LARGE { &large } else { &small };
+        output.write_all(reply.as_bytes()).unwrap();
         if input.buffer().is_empty() {
             output.flush().unwrap();
         }
@@ -37,51 +36,110 @@ pub fn serve() {
     }
 }
 
+fn reply(text: &str) -> String {
+    let content = format!(r#"[{{"type":"text","text":"{text}"}}]"#);
+    format!(r#"{{"jsonrpc":"2.0","id":1,"result":{{"content":{content}}}}}"#) + "\n"
+}
+
+/// What stands between the benchmark and its server.
+#[derive(Clone, Copy)]
+enum Relay {
+    Cat,
+    Tapline,
+    McpRec,
+}
+
+impl Relay {
+    const ALL: [Self; 3] = [Self::Cat, Self::Tapline, Self::McpRec];
+
+    /// The relay's command, to which the server's is still to be added.
+    fn command(self, capture: &Path) -> Command {
+        match self {
+            Self::Cat => {
+                let mut command = Command::new("sh");
+                command.args(["-c", r#"cat | "$0" "$1" | cat"#]);
+                command
+            }
+            Self::Tapline => recorder(TAPLINE, "wrap", capture),
+            Self::McpRec => recorder("mcp-rec", "record", capture),
+        }
+    }
+}
+
+fn recorder(program: &str, verb: &str, capture: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.args([verb, "-o"]).arg(capture).arg("--");
+    command
+}
+
+/// A server that runs behind a relay.
 struct Session {
     child: Child,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
+    capture: PathBuf,
 }
 
 impl Session {
-    fn start(contender: usize, folder: &Path) -> Self {
-        let (server, capture) = (
-            std::env::current_exe().unwrap(),
-            folder.join("capture.jsonl"),
-        );
-        let mut command = Command::new(["sh", TAPLINE, "mcp-rec"][contender]);
-        match contender {
-            0 => command.args(["-c", "cat | \"$0\" \"$1\" | cat"]),
-            1 => command.args(["wrap", "-o"]).arg(capture).arg("--"),
-            _ => command.args(["record", "-o"]).arg(capture).arg("--"),
-        };
-        command
-            .arg(server)
+    fn start(relay: Relay, folder: &Path) -> Self {
+        let capture = folder.join("capture.jsonl");
+        let mut child = relay
+            .command(&capture)
+            .arg(std::env::current_exe().unwrap())
             .arg("serve")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null());
-        let mut child = command.spawn().unwrap();
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         Self {
             input: child.stdin.take().unwrap(),
             output: BufReader::with_capacity(64 << 10, child.stdout.take().unwrap()),
             child,
+            capture,
         }
     }
 
     fn call(&mut self, request: &[u8]) {
         self.input.write_all(request).unwrap();
-        assert!(self.output.skip_until(b'\n').unwrap() > 0);
+        skip_reply(&mut self.output);
     }
 
-    fn end(mut self, folder: &Path) {
+    fn end(mut self) {
         drop(self.input);
         self.child.wait().unwrap();
-        _ = std::fs::remove_file(folder.join("capture.jsonl"));
+        _ = std::fs::remove_file(self.capture);
     }
 }
 
-fn report(work: &str, [baseline, tapline, peer]: [f64; 3]) {
+fn skip_reply(output: &mut impl BufRead) {
+    assert!(output.skip_until(b'\n').unwrap() > 0);
+}
+
+/// Prints each relay's speed at four kinds of work, and the shim's memory.
+pub fn run(folder: &Path) {
+    compare("spawn to first answer", 41, |relay| {
+        time_to_first_answer(relay, folder)
+    });
+    on_one_core(|| {
+        compare("round trip on one core", 9, |relay| {
+            once_started(relay, folder, round_trip)
+        });
+    });
+    let burst = SMALL.repeat(PIPELINED_CALLS);
+    compare("200,000 pipelined calls", 7, |relay| {
+        once_started(relay, folder, |session| pipelined(session, &burst))
+    });
+    compare("100 results of 1 MB", 7, |relay| {
+        once_started(relay, folder, large_results)
+    });
+    let memory = memory_with_long_line(folder);
+    println!("  memory with a 1 GB line      {memory:.1} MiB");
+}
+
+/// Prints the baseline's time for some work, and the recorders' as multiples of it.
+fn compare(work: &str, rounds: usize, measure: impl Fn(Relay) -> f64) {
+    let [baseline, tapline, peer] = in_turn(rounds, |place| measure(Relay::ALL[place]));
     println!(
         "  {work:<28} baseline {:>9.3} ms   tapline {:>5.2}×   mcp-rec {:>6.2}×",
         baseline * 1e3,
@@ -90,88 +148,75 @@ fn report(work: &str, [baseline, tapline, peer]: [f64; 3]) {
     );
 }
 
-fn pin(cores: &str) {
+fn time_to_first_answer(relay: Relay, folder: &Path) -> f64 {
+    let began = Instant::now();
+    let mut session = Session::start(relay, folder);
+    session.call(SMALL);
+    let measured = began.elapsed().as_secs_f64();
+    session.end();
+    measured
+}
+
+/// Measures a session that has answered once already.
+fn once_started(relay: Relay, folder: &Path, measure: impl Fn(&mut Session) -> f64) -> f64 {
+    let mut session = Session::start(relay, folder);
+    session.call(SMALL);
+    let measured = measure(&mut session);
+    session.end();
+    measured
+}
+
+fn round_trip(session: &mut Session) -> f64 {
+    let samples = (0..ROUND_TRIPS).map(|_| seconds(|| session.call(SMALL)));
+    median(samples.collect())
+}
+
+/// The time for a burst of requests, sent without waiting for their replies.
+fn pipelined(session: &mut Session, burst: &[u8]) -> f64 {
+    seconds(|| {
+        std::thread::scope(|scope| {
+            scope.spawn(|| session.input.write_all(burst).unwrap());
+            for _ in 0..PIPELINED_CALLS {
+                skip_reply(&mut session.output);
+            }
+        });
+    })
+}
+
+fn large_results(session: &mut Session) -> f64 {
+    seconds(|| {
+        for _ in 0..LARGE_CALLS {
+            session.call(LARGE);
+        }
+    })
+}
+
+/// The shim's peak in MiB, while its server writes a gigabyte with no newline.
+fn memory_with_long_line(folder: &Path) -> f64 {
+    let capture = folder.join("line.jsonl");
+    let mut shim = Relay::Tapline.command(&capture);
+    shim.args(["sh", "-c", r"head -c 1000000000 /dev/zero | tr '\0' x"]);
+    shim.stdin(Stdio::null()).stdout(Stdio::null());
+    let peak = peak_memory(shim.spawn().unwrap());
+    std::fs::remove_file(capture).unwrap();
+    peak
+}
+
+/// Does the work with this process, and so its children, held to the first of its cores.
+fn on_one_core(work: impl FnOnce()) {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let mut lines = status.lines();
+    let cores = lines.find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+    let cores = cores.unwrap().trim();
+    pin_to(cores.split([',', '-']).next().unwrap());
+    work();
+    pin_to(cores);
+}
+
+fn pin_to(cores: &str) {
     let pinned = Command::new("taskset")
         .args(["-cp", cores, &std::process::id().to_string()])
         .stdout(Stdio::null())
         .status();
     assert!(pinned.unwrap().success());
-}
-
-pub fn run(folder: &Path) {
-    let warm = |contender, work: &dyn Fn(&mut Session) -> f64| {
-        let mut session = Session::start(contender, folder);
-        session.call(SMALL);
-        let measured = work(&mut session);
-        session.end(folder);
-        measured
-    };
-    report(
-        "spawn to first answer",
-        in_turn(41, |contender| {
-            let mut session = None;
-            let measured = seconds(|| {
-                session
-                    .insert(Session::start(contender, folder))
-                    .call(SMALL)
-            });
-            session.unwrap().end(folder);
-            measured
-        }),
-    );
-
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let cores = status
-        .lines()
-        .find_map(|line| line.strip_prefix("Cpus_allowed_list:"))
-        .unwrap()
-        .trim();
-    pin(cores.split([',', '-']).next().unwrap());
-    let round_trip = |session: &mut Session| {
-        median((0..3000).map(|_| seconds(|| session.call(SMALL))).collect())
-    };
-    report(
-        "round trip on one core",
-        in_turn(9, |contender| warm(contender, &round_trip)),
-    );
-    pin(cores);
-
-    let burst = SMALL.repeat(200_000);
-    let pipelined = |Session { input, output, .. }: &mut Session| {
-        seconds(|| {
-            std::thread::scope(|scope| {
-                scope.spawn(|| input.write_all(&burst).unwrap());
-                (0..200_000).for_each(|_| assert!(output.skip_until(b'\n').unwrap() > 0));
-            });
-        })
-    };
-    report(
-        "200,000 pipelined calls",
-        in_turn(7, |contender| warm(contender, &pipelined)),
-    );
-    let large = |session: &mut Session| seconds(|| (0..100).for_each(|_| session.call(LARGE)));
-    report(
-        "100 results of 1 MB",
-        in_turn(7, |contender| warm(contender, &large)),
-    );
-
-    let mut shim = Command::new(TAPLINE);
-    shim.args(["wrap", "-o"])
-        .arg(folder.join("line.jsonl"))
-        .args([
-            "--",
-            "sh",
-            "-c",
-            "head -c 1000000000 /dev/zero | tr '\\0' x",
-        ]);
-    println!(
-        "  memory with a 1 GB line      {:.1} MiB",
-        peak_memory(
-            shim.stdin(Stdio::null())
-                .stdout(Stdio::null())
-                .spawn()
-                .unwrap()
-        )
-    );
-    std::fs::remove_file(folder.join("line.jsonl")).unwrap();
 }
