@@ -1,24 +1,33 @@
-//! `check --format json`.
+//! A report as `check --format json` prints it. Findings and events are numbered from 1.
 
 use serde::Serialize;
 
-use crate::analysis::rules::{Party, Report, Severity};
+use super::terminal::revisions_spoken;
+use crate::analysis::rules::{self, Party, Report, Severity};
 use crate::analysis::session::{Session, Stage};
 use crate::base::limits;
 use crate::capture::SourceFrame;
 
+/// The number of the finding that is the cause, since a report lists it first.
+const CAUSE: usize = 1;
+
+/// The whole document.
 #[derive(Serialize)]
 pub struct Output<'a> {
     verdict: Verdict<'a>,
     findings: Vec<Finding<'a>>,
+    /// The revisions that the doctor found the server to speak.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     revisions: Vec<String>,
 }
 
+/// How the session went, in brief. `ls` prints one for each capture.
 #[derive(Serialize)]
 pub struct Verdict<'a> {
     status: &'static str,
+    /// The id of the cause's rule.
     cause: Option<&'static str>,
+    /// The number of the finding that is the cause.
     finding: Option<usize>,
     stage: Option<Stage>,
     summary: &'a str,
@@ -34,8 +43,10 @@ struct Finding<'a> {
     count: usize,
     message: String,
     fix: &'a str,
+    /// The number of the finding that explains this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     caused_by: Option<usize>,
+    /// The stack that `--blame` recorded.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     origin: Vec<Frame<'a>>,
 }
@@ -47,47 +58,54 @@ struct Frame<'a> {
     function: &'a str,
 }
 
+/// The verdict and every finding, ready to be serialised.
+pub fn output<'a>(session: &Session, report: &'a Report) -> Output<'a> {
+    let findings = report.findings.iter().enumerate();
+    Output {
+        verdict: verdict(report),
+        findings: findings
+            .map(|(index, finding)| Finding::new(index, finding))
+            .collect(),
+        revisions: revisions_spoken(session),
+    }
+}
+
+/// The verdict alone.
 pub fn verdict(report: &Report) -> Verdict<'_> {
-    let cause = report.cause().map(|cause| cause.rule.id);
+    let cause = report.cause();
     Verdict {
         status: report.status(),
-        cause,
-        finding: cause.map(|_| 1),
+        cause: cause.map(|cause| cause.rule.id),
+        finding: cause.map(|_| CAUSE),
         stage: report.stage,
         summary: &report.summary,
     }
 }
 
-pub fn output<'a>(session: &Session, report: &'a Report) -> Output<'a> {
-    let frame = |frame: &'a SourceFrame| Frame {
-        file: &frame.file,
-        line: frame.line,
-        function: &frame.function,
-    };
-    let findings = report
-        .findings
-        .iter()
-        .enumerate()
-        .map(|(index, finding)| Finding {
+impl<'a> Finding<'a> {
+    fn new(index: usize, finding: &'a rules::Finding) -> Self {
+        let events = finding.events.iter().take(limits::EVENTS_PER_FINDING);
+        Self {
             id: index + 1,
             rule: finding.rule.id,
             severity: finding.severity,
             side: finding.side,
-            events: finding
-                .events
-                .iter()
-                .take(limits::EVENTS_PER_FINDING)
-                .map(|event| event + 1)
-                .collect(),
+            events: events.map(|event| event + 1).collect(),
             count: finding.count,
             message: finding.message(),
             fix: &finding.fix,
             caused_by: finding.caused_by.map(|cause| cause + 1),
-            origin: finding.origin.iter().map(frame).collect(),
-        });
-    Output {
-        verdict: verdict(report),
-        findings: findings.collect(),
-        revisions: super::terminal::revisions_spoken(session),
+            origin: finding.origin.iter().map(Frame::new).collect(),
+        }
+    }
+}
+
+impl<'a> Frame<'a> {
+    fn new(frame: &'a SourceFrame) -> Self {
+        Self {
+            file: &frame.file,
+            line: frame.line,
+            function: &frame.function,
+        }
     }
 }

@@ -2,14 +2,20 @@
 
 use std::io::{self, Write};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Message, Origin, Renderer, Snippet};
+use anstyle::Style;
 use lazy_regex::regex;
 
-use super::style::{self, BAD, FAINT, GOOD, STRONG};
+use super::style::{self, BAD, DOUBTFUL, FAINT, GOOD, STRONG};
 use crate::analysis::rules::{Finding, Reached, Report, Severity, own_frame};
 use crate::analysis::session::{Session, Stage};
 use crate::base::text;
 use crate::capture::{Change, SourceFrame, Stream};
+
+/// How much of a line of source is shown, in bytes.
+const SOURCE_WIDTH: usize = 240;
+/// Wide enough that the renderer cuts no excerpt, whatever the terminal's width.
+const RENDER_WIDTH: usize = 400;
 
 /// The report with no colour.
 pub fn plain(session: &Session, report: &Report) -> String {
@@ -18,179 +24,174 @@ pub fn plain(session: &Session, report: &Report) -> String {
     text::uncoloured(&String::from_utf8_lossy(&out))
 }
 
-/// Writes the findings, the stages and the verdict. All of it comes from the capture, and none from local files.
+/// Writes the findings, the stages and the verdict. All of it comes from the capture, and none
+/// from local files.
 pub fn write(out: &mut impl Write, session: &Session, report: &Report) -> io::Result<()> {
-    for (index, finding) in report
-        .findings
-        .iter()
-        .enumerate()
-        .filter(|(_, finding)| finding.caused_by.is_none())
-    {
-        if finding.severity == Severity::Info {
-            writeln!(
-                out,
-                "{STRONG}info[{}]{STRONG:#}: {}{}",
-                finding.rule.id,
-                finding.headline,
-                times(finding)
-            )?;
-        } else {
-            let symptoms = report
-                .findings
-                .iter()
-                .filter(|symptom| symptom.caused_by == Some(index));
-            writeln!(out, "{}\n", render(session, finding, symptoms))?;
-        }
+    write_findings(out, session, report)?;
+    let revisions = revisions_spoken(session);
+    if !revisions.is_empty() {
+        writeln!(out, "The server speaks {}.", revisions.join(", "))?;
     }
-    if report
-        .findings
-        .last()
-        .is_some_and(|last| report.root(last).severity == Severity::Info)
-    {
-        writeln!(out)?;
-    }
-    let spoken = revisions_spoken(session);
-    if !spoken.is_empty() {
-        writeln!(out, "The server speaks {}.", spoken.join(", "))?;
-    }
-    for (stage, reached) in Stage::ALL.iter().zip(report.stages) {
-        let (style, mark) = match reached {
-            Reached::Yes => (GOOD, '✔'),
-            Reached::Failed if report.severity() == Some(Severity::Warning) => {
-                (style::DOUBTFUL, '⚠')
-            }
-            Reached::Failed => (BAD, '✖'),
-            Reached::No => (FAINT, '–'),
-        };
-        write!(
-            out,
-            "{style}{mark}{style:#} {}{}",
-            stage.name(),
-            if *stage == Stage::Shutdown {
-                "\n"
-            } else {
-                "   "
-            }
-        )?;
-    }
-    let (style, name) = (style::of(report.severity()), session.header.title());
-    match report.cause() {
-        Some(cause) => {
-            let (rule, side) = (cause.rule.id, cause.side.describe());
-            writeln!(
-                out,
-                "{style}{}{style:#}: {name}: the cause is {rule}, and {side} has to change. See `tapline explain {rule}`.",
-                report.status()
-            )
-        }
-        None => writeln!(out, "{style}ok{style:#}: {name}: {}", report.summary),
-    }
+    write_stages(out, report)?;
+    write_verdict(out, session, report)
 }
 
 /// The revisions that the doctor found the server to speak.
 pub fn revisions_spoken(session: &Session) -> Vec<String> {
-    let trials = session
-        .process
-        .experiments
-        .iter()
-        .filter(|(_, experiment)| experiment.change == Change::Revision && experiment.answered);
-    trials
-        .flat_map(|(_, experiment)| &experiment.with)
-        .map(text::printable)
-        .collect()
-}
-
-fn times(finding: &Finding) -> String {
-    if finding.count > 1 {
-        format!(" ({} times)", finding.count)
-    } else {
-        String::new()
+    let mut revisions = Vec::new();
+    for (_, experiment) in &session.process.experiments {
+        if experiment.change == Change::Revision && experiment.answered {
+            revisions.extend(experiment.with.iter().map(text::printable));
+        }
     }
+    revisions
 }
 
-/// Such as "event 7 (line 9), server stdout".
+/// Where a finding's evidence is, such as "event 7, server stdout".
 pub fn place(session: &Session, finding: &Finding) -> Option<String> {
-    let number = finding
-        .excerpt
-        .as_ref()
-        .map(|excerpt| excerpt.event)
-        .or(finding.events.first().copied())?;
-    let event = session.event(number);
-    let stream = match event.from {
+    let event = match &finding.excerpt {
+        Some(excerpt) => excerpt.event,
+        None => *finding.events.first()?,
+    };
+    let stream = match session.event(event).from {
         Some(Stream::Client) => ", from the client",
         Some(Stream::Server) if session.header.is_http() => ", from the server",
         Some(Stream::Server) => ", server stdout",
         Some(Stream::Stderr) => ", server stderr",
         None => "",
     };
-    Some(format!("event {}{stream}", number + 1))
+    Some(format!("event {}{stream}", event + 1))
 }
 
 /// The text that a source line had when it ran, if the hook recorded it.
 pub fn source_line(frame: &SourceFrame) -> Option<String> {
-    frame
-        .source
-        .as_ref()
-        .map(|source| text::clip(source.replace('\t', " "), 240))
+    let source = frame.source.as_ref()?;
+    Some(text::clip(source.replace('\t', " "), SOURCE_WIDTH))
 }
 
-fn render<'a>(
-    session: &Session,
-    finding: &'a Finding,
-    symptoms: impl Iterator<Item = &'a Finding>,
-) -> String {
+/// Writes a block for each fault and a line for each piece of information, and then a blank line.
+fn write_findings(out: &mut impl Write, session: &Session, report: &Report) -> io::Result<()> {
+    for (index, finding) in report.findings.iter().enumerate() {
+        // A symptom is shown in the block of its cause.
+        if finding.caused_by.is_some() {
+            continue;
+        }
+        if finding.severity == Severity::Info {
+            let rule = finding.rule.id;
+            writeln!(out, "{STRONG}info[{rule}]{STRONG:#}: {}", headline(finding))?;
+        } else {
+            writeln!(out, "{}\n", render_fault(session, report, index))?;
+        }
+    }
+    if let Some(last) = report.findings.last()
+        && report.root(last).severity == Severity::Info
+    {
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+/// Writes one line that shows how far the session came.
+fn write_stages(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let mut separator = "";
+    for (stage, reached) in Stage::ALL.iter().zip(report.stages) {
+        let (style, mark) = stage_mark(reached, report.severity());
+        write!(out, "{separator}{style}{mark}{style:#} {}", stage.name())?;
+        separator = "   ";
+    }
+    writeln!(out)
+}
+
+fn stage_mark(reached: Reached, verdict: Option<Severity>) -> (Style, char) {
+    match (reached, verdict) {
+        (Reached::Yes, _) => (GOOD, '✔'),
+        (Reached::Failed, Some(Severity::Warning)) => (DOUBTFUL, '⚠'),
+        (Reached::Failed, _) => (BAD, '✖'),
+        (Reached::No, _) => (FAINT, '–'),
+    }
+}
+
+fn write_verdict(out: &mut impl Write, session: &Session, report: &Report) -> io::Result<()> {
+    let style = style::of(report.severity());
+    let server = session.header.title();
+    write!(out, "{style}{}{style:#}: {server}: ", report.status())?;
+    let Some(cause) = report.cause() else {
+        return writeln!(out, "{}", report.summary);
+    };
+    let rule = cause.rule.id;
+    let side = cause.side.describe();
+    writeln!(
+        out,
+        "the cause is {rule}, and {side} has to change. See `tapline explain {rule}`."
+    )
+}
+
+/// What happened, and how often if it was more than once.
+fn headline(finding: &Finding) -> String {
+    if finding.count > 1 {
+        format!("{} ({} times)", finding.headline, finding.count)
+    } else {
+        finding.headline.clone()
+    }
+}
+
+/// The block for the report's `index`th finding: its headline, evidence, notes and fix.
+fn render_fault(session: &Session, report: &Report, index: usize) -> String {
+    let finding = &report.findings[index];
     let level = if finding.severity == Severity::Error {
         Level::ERROR
     } else {
         Level::WARNING
     };
-    let mut group = Group::with_title(
-        level
-            .primary_title(format!("{}{}", finding.headline, times(finding)))
-            .id(finding.rule.id),
-    );
-    let place = place(session, finding).map(|place| format!("{}, {place}", session.header.title()));
-    if let Some(excerpt) = &finding.excerpt {
-        let mark = AnnotationKind::Primary
-            .span(excerpt.mark.clone())
-            .label(Some(&*excerpt.label).filter(|label| !label.is_empty()));
-        group = group.element(
-            Snippet::source(&excerpt.text)
-                .path(place)
-                .line_numbering(false)
-                .annotation(mark),
-        );
-    } else if let Some(place) = place {
-        group = group.element(Origin::path(place));
-    }
-    let mut notes = finding
-        .notes
-        .iter()
-        .map(|note| Level::NOTE.no_name().message(note))
-        .collect::<Vec<_>>();
-    if let Some((frame, line)) =
-        own_frame(&finding.origin).and_then(|frame| Some((frame, source_line(frame)?)))
-    {
-        notes.push(
-            Level::NOTE
-                .with_name(format!("line {}", frame.line))
-                .message(line),
-        );
-    }
-    notes.extend(symptoms.map(|symptom| {
-        Level::NOTE.with_name("led to").message(format!(
-            "{}{} [{}]",
-            symptom.headline,
-            times(symptom),
-            symptom.rule.id
-        ))
-    }));
-    notes.push(Level::HELP.with_name("fix").message(&finding.fix));
-    let rendered = Renderer::styled()
-        .term_width(400)
-        .render(&[group.elements(notes)]);
+    let title = level.primary_title(headline(finding)).id(finding.rule.id);
+    let group = with_evidence(Group::with_title(title), session, finding);
+    let group = group.elements(notes(report, index));
+    let rendered = Renderer::styled().term_width(RENDER_WIDTH).render(&[group]);
+
     // The renderer adds a line and a column to the place, and they would be those of the excerpt.
-    regex!(r"(?m)(, event \d+[a-z, ]*):1:\d+$")
-        .replace(&rendered, "$1")
-        .into_owned()
+    let place_with_column = regex!(r"(?m)(, event \d+[a-z, ]*):1:\d+$");
+    place_with_column.replace(&rendered, "$1").into_owned()
+}
+
+/// Adds the place of the evidence and, if the finding has one, the excerpt with its mark.
+fn with_evidence<'a>(group: Group<'a>, session: &Session, finding: &'a Finding) -> Group<'a> {
+    let Some(place) = place(session, finding) else {
+        return group;
+    };
+    let place = format!("{}, {place}", session.header.title());
+    let Some(excerpt) = &finding.excerpt else {
+        return group.element(Origin::path(place));
+    };
+    let mut mark = AnnotationKind::Primary.span(excerpt.mark.clone());
+    if !excerpt.label.is_empty() {
+        mark = mark.label(&*excerpt.label);
+    }
+    let snippet = Snippet::source(&excerpt.text)
+        .path(place)
+        .line_numbering(false)
+        .annotation(mark);
+    group.element(snippet)
+}
+
+/// The lines under the evidence: the finding's notes, its line of source, its symptoms, its fix.
+fn notes(report: &Report, index: usize) -> Vec<Message<'_>> {
+    let finding = &report.findings[index];
+    let mut notes = Vec::new();
+    for note in &finding.notes {
+        notes.push(Level::NOTE.no_name().message(note));
+    }
+    if let Some(frame) = own_frame(&finding.origin)
+        && let Some(source) = source_line(frame)
+    {
+        let name = format!("line {}", frame.line);
+        notes.push(Level::NOTE.with_name(name).message(source));
+    }
+    for symptom in &report.findings {
+        if symptom.caused_by == Some(index) {
+            let message = format!("{} [{}]", headline(symptom), symptom.rule.id);
+            notes.push(Level::NOTE.with_name("led to").message(message));
+        }
+    }
+    notes.push(Level::HELP.with_name("fix").message(&finding.fix));
+    notes
 }

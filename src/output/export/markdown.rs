@@ -1,85 +1,100 @@
 //! A report to paste into an issue. Whatever came from the traffic stands inside a code block.
 
 use std::collections::BTreeSet;
-use std::io::Write;
+use std::io::{self, Write};
 
 use anyhow::Result;
 
-use super::Masking;
+use super::{Masking, describe_masking, facts};
 use crate::analysis::Loaded;
+use crate::analysis::rules::Report;
+use crate::analysis::session::{EventId, Session};
 use crate::base::text;
 use crate::capture::Payloads;
 use crate::output::{events, terminal};
 
 /// Few enough for an issue's body.
 const MOST_EVENTS: usize = 80;
+/// How many of a fault's events are shown, each with its neighbours.
+const EVENTS_PER_FAULT: usize = 3;
+/// How many neighbours are shown before an event that is evidence.
+const EVENTS_BEFORE: EventId = 3;
+/// How many are shown after it.
+const EVENTS_AFTER: EventId = 2;
+/// How many events show how the session ended.
+const LAST_EVENTS: EventId = 10;
+/// Markdown's shortest fence, in backticks.
+const SHORTEST_FENCE: usize = 3;
 
-pub fn write(
-    Loaded {
-        source,
-        session,
-        report,
-    }: &Loaded,
-    masking: Masking,
-    out: &mut dyn Write,
-) -> Result<()> {
-    let cause = report
-        .cause()
-        .map(|cause| format!(" (`{}`)", cause.rule.id))
-        .unwrap_or_default();
-    writeln!(out, "## Tapline verdict: {}{cause}\n", report.status())?;
+/// Writes the verdict, the versions, and the part of the timeline that matters most.
+pub fn write(loaded: &Loaded, masking: Masking, out: &mut dyn Write) -> Result<()> {
+    let session = &loaded.session;
+    let report = &loaded.report;
+    write!(out, "## Tapline verdict: {}", report.status())?;
+    if let Some(cause) = report.cause() {
+        write!(out, " (`{}`)", cause.rule.id)?;
+    }
+    writeln!(out, "\n")?;
     write_block(out, &terminal::plain(session, report))?;
-    writeln!(out, "### Versions\n")?;
-    write_block(
-        out,
-        &super::facts(session)
-            .iter()
-            .map(|(label, value)| format!("{label:<18} {value}\n"))
-            .collect::<String>(),
-    )?;
 
-    let count = session.events.len() as u32;
-    let evidence = report
+    writeln!(out, "### Versions\n")?;
+    write_block(out, &table_of_facts(session))?;
+
+    let shown = choose_events(session, report);
+    let timeline = timeline(loaded, &shown)?;
+    let all_events = text::plural(session.events.len(), "event");
+    writeln!(out, "### Evidence\n\n{} of {all_events}.\n", shown.len())?;
+    write_block(out, &timeline)?;
+
+    Ok(writeln!(out, "{}", describe_masking(masking))?)
+}
+
+fn table_of_facts(session: &Session) -> String {
+    facts(session)
+        .iter()
+        .map(|(label, value)| format!("{label:<18} {value}\n"))
+        .collect()
+}
+
+/// As many events as fit: first the evidence, then the session's end, and then its start.
+fn choose_events(session: &Session, report: &Report) -> BTreeSet<EventId> {
+    let count = session.events.len() as EventId;
+    let around_evidence = report
         .faults()
-        .flat_map(|finding| finding.events.iter().take(3))
-        .flat_map(|&event| event.saturating_sub(3)..event + 3);
-    let mut shown = BTreeSet::new();
-    for event in evidence
-        .chain(count.saturating_sub(10)..count)
-        .chain(0..count)
-        .filter(|&event| event < count)
-    {
-        if shown.insert(event) && shown.len() == MOST_EVENTS {
+        .flat_map(|finding| finding.events.iter().take(EVENTS_PER_FAULT))
+        .flat_map(|&event| event.saturating_sub(EVENTS_BEFORE)..=event + EVENTS_AFTER)
+        .filter(|&event| event < count);
+    let at_end = count.saturating_sub(LAST_EVENTS)..count;
+
+    let mut chosen = BTreeSet::new();
+    for event in around_evidence.chain(at_end).chain(0..count) {
+        chosen.insert(event);
+        if chosen.len() == MOST_EVENTS {
             break;
         }
     }
-    let (mut timeline, mut payloads, mut next) = (Vec::new(), Payloads::new(source), 0);
-    for &event in &shown {
-        if event > next {
-            writeln!(timeline, "    …")?;
-        }
-        events::write_text(&mut timeline, session, report, event, &mut payloads)?;
-        next = event + 1;
-    }
-    writeln!(
-        out,
-        "### Evidence\n\n{} of {}.\n",
-        shown.len(),
-        text::plural(count as usize, "event")
-    )?;
-    write_block(out, &text::uncoloured(&String::from_utf8_lossy(&timeline)))?;
-    Ok(writeln!(out, "{}", super::describe_masking(masking))?)
+    chosen
 }
 
-/// Fenced with more backticks than the text has in a row.
-fn write_block(out: &mut dyn Write, text: &str) -> std::io::Result<()> {
-    let fence = "`".repeat(
-        text.split(|c| c != '`')
-            .map(str::len)
-            .max()
-            .unwrap_or(0)
-            .max(2)
-            + 1,
-    );
+/// A line for each of these events, and an ellipsis where others are left out before one.
+fn timeline(loaded: &Loaded, shown: &BTreeSet<EventId>) -> Result<String> {
+    let session = &loaded.session;
+    let mut payloads = Payloads::new(&loaded.source);
+    let mut lines = Vec::new();
+    let mut next = 0;
+    for &event in shown {
+        if event > next {
+            writeln!(lines, "    …")?;
+        }
+        events::write_text(&mut lines, session, &loaded.report, event, &mut payloads)?;
+        next = event + 1;
+    }
+    Ok(text::uncoloured(&String::from_utf8_lossy(&lines)))
+}
+
+/// Writes a code block, fenced with more backticks than the text has in a row.
+fn write_block(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(SHORTEST_FENCE.max(longest_run + 1));
     writeln!(out, "{fence}text\n{}\n{fence}\n", text.trim_end())
 }

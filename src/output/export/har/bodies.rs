@@ -22,7 +22,7 @@ impl Bodies {
         }
     }
 
-    /// Reads through the capture once.
+    /// Reads through the capture once, and notes where the bodies are.
     pub fn find(source: &Source) -> Result<Self> {
         let (mut reader, _) = Reader::open(source)?;
         let mut offsets: HashMap<u32, Vec<u64>> = HashMap::new();
@@ -30,9 +30,9 @@ impl Bodies {
         let size = source.size();
         while reader.position() < size {
             let Some(located) = reader.next()? else { break };
-            if let (Body::Data(_), (Some(Stream::Server), conn)) =
-                (located.record.body, located.record.channel.stream_key())
-            {
+            let (from, conn) = located.record.channel.stream_key();
+            let is_data = matches!(located.record.body, Body::Data(_));
+            if is_data && from == Some(Stream::Server) {
                 offsets.entry(conn).or_default().push(located.offset);
             }
         }
@@ -41,8 +41,11 @@ impl Bodies {
 
     /// All that the server sent in this exchange.
     pub fn of_response(&mut self, conn: u32) -> Result<Vec<u8>> {
+        let Some(offsets) = self.offsets.get(&conn) else {
+            return Ok(Vec::new());
+        };
         let mut body = Vec::new();
-        for &offset in self.offsets.get(&conn).into_iter().flatten() {
+        for &offset in offsets {
             self.reader.seek(offset);
             if let Some(located) = self.reader.next()?
                 && let Body::Data(data) = located.record.body

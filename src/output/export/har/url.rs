@@ -7,11 +7,13 @@ use percent_encoding::{
 
 use crate::analysis::session::{CallId, Session};
 
+/// The characters that are percent-encoded in a made-up path.
 const NOT_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'_')
     .remove(b'-')
     .remove(b'.');
+/// The characters that are percent-encoded in a recorded path and query.
 const NOT_IN_URLS: &AsciiSet = &CONTROLS
     .add(b' ')
     .add(b'"')
@@ -26,41 +28,41 @@ const NOT_IN_URLS: &AsciiSet = &CONTROLS
     .add(b'|')
     .add(b'}');
 
-/// The scheme and host that an absolute URL starts with.
-fn origin(url: &str) -> Option<&str> {
-    regex!(r"(?i)^https?://[^/?#]*")
-        .find(url)
-        .map(|found| found.as_str())
-}
+/// Stands in where the capture does not say which host a request went to.
+const UNKNOWN_ORIGIN: &str = "http://unknown.invalid";
 
 /// Where a request went. `path` is a path on the host of `target`, or after a redirect a whole URL.
 pub fn of_request(target: Option<&str>, path: &str) -> String {
-    let (origin, rest) = match origin(path) {
-        Some(own) => (own, &path[own.len()..]),
-        None => (
-            target.and_then(origin).unwrap_or("http://unknown.invalid"),
-            path,
-        ),
-    };
-    let without_fragment = rest.split('#').next().unwrap_or(rest);
-    let from_root = without_fragment
-        .strip_prefix('/')
-        .unwrap_or(without_fragment);
+    if let Some(own_origin) = origin(path) {
+        return join(own_origin, &path[own_origin.len()..]);
+    }
+    join(target.and_then(origin).unwrap_or(UNKNOWN_ORIGIN), path)
+}
+
+/// The scheme and host that an absolute URL starts with.
+fn origin(url: &str) -> Option<&str> {
+    let found = regex!(r"(?i)^https?://[^/?#]*").find(url)?;
+    Some(found.as_str())
+}
+
+/// A valid URL with no fragment.
+fn join(origin: &str, path: &str) -> String {
+    let path = path.split('#').next().unwrap_or(path);
+    let from_root = path.strip_prefix('/').unwrap_or(path);
     format!("{origin}/{}", utf8_percent_encode(from_root, NOT_IN_URLS))
 }
 
-/// An address that names a call which was no HTTP request.
+/// An address that names a call which was no HTTP request, such as
+/// `http://stdio.invalid/shop/tools/call/search`.
 pub fn made_up(session: &Session, call: CallId) -> String {
     let host = if session.header.is_http() {
         "stream.invalid"
     } else {
         "stdio.invalid"
     };
-    let path = format!(
-        "{}/{}",
-        session.header.title(),
-        session.title(call).replacen(' ', "/", 1)
-    );
+    let server = session.header.title();
+    let method_and_subject = session.title(call).replacen(' ', "/", 1);
+    let path = format!("{server}/{method_and_subject}");
     format!("http://{host}/{}", utf8_percent_encode(&path, NOT_IN_NAMES))
 }
 
@@ -69,14 +71,16 @@ pub fn query_pairs(url: &str) -> Vec<(String, String)> {
     let Some((_, query)) = url.split_once('?') else {
         return Vec::new();
     };
-    let decode = |text: &str| {
-        percent_decode_str(&text.replace('+', " "))
-            .decode_utf8_lossy()
-            .into_owned()
-    };
-    let pairs = query.split('&').filter(|pair| !pair.is_empty());
-    pairs
+    query
+        .split('&')
+        .filter(|pair| !pair.is_empty())
         .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
         .map(|(name, value)| (decode(name), decode(value)))
         .collect()
+}
+
+fn decode(part_of_query: &str) -> String {
+    let with_spaces = part_of_query.replace('+', " ");
+    let decoded = percent_decode_str(&with_spaces).decode_utf8_lossy();
+    decoded.into_owned()
 }

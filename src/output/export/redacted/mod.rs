@@ -1,0 +1,78 @@
+//! A capture with its secrets masked, record for record.
+//!
+//! It is read three times:
+//!
+//! 1. to learn the secrets, since one may turn up bare before it turns up under its key;
+//! 2. to find where they stand in each stream, since one may be cut across records;
+//! 3. to write.
+
+mod parts;
+mod plan;
+mod writer;
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use anyhow::Result;
+
+use self::parts::Part;
+use self::plan::Plan;
+use self::writer::Writer;
+use crate::analysis::Loaded;
+use crate::analysis::session::misfits;
+use crate::capture::{Header, MessageName, Mode, mask_header};
+use crate::redact::Redactor;
+
+/// The rules that hold values against a tool's schema.
+const SCHEMA_RULES: [&str; 2] = ["argument-mismatch", "output-mismatch"];
+
+/// Writes the copy, and returns how many secrets were masked. `live_size` says how much to copy of
+/// a capture that is still growing.
+pub fn write(
+    original: &Loaded,
+    live_size: Option<u64>,
+    mut redactor: Redactor,
+    out: &mut impl Write,
+) -> Result<usize> {
+    let source = &original.source;
+    let end = live_size.unwrap_or_else(|| source.size());
+    let header = header_of_export(original);
+
+    // The first reading only teaches the redactor, so its results are thrown away.
+    mask_header(&mut redactor, &header)?;
+    Plan::make(source, end, &mut redactor)?;
+    redactor.count = 0;
+
+    let plan = Plan::make(source, end, &mut redactor)?;
+
+    let header = mask_header(&mut redactor, &header)?;
+    writeln!(out, "{}", serde_json::to_string(&header)?)?;
+    let mut writer = Writer::new(plan, &mut redactor, out);
+    parts::for_each(source, end, |part| match part {
+        Part::Record(record) => writer.write_record(record),
+        // The recorder is in the middle of this line, which is no damage.
+        Part::Unreadable(span) if Some(span.end) == live_size => Ok(()),
+        Part::Unreadable(span) => writer.write_damage(source, span),
+    })?;
+    Ok(redactor.count)
+}
+
+fn header_of_export(original: &Loaded) -> Header {
+    let mut header = Header {
+        exported: true,
+        misfits: misfits_in(original),
+        ..original.session.header.clone()
+    };
+    header.add_mode(Mode::Redact);
+    header
+}
+
+/// The messages that broke a tool's schema. Once a value is masked, nobody else can tell.
+fn misfits_in(original: &Loaded) -> BTreeSet<MessageName> {
+    let findings = original.report.findings.iter();
+    findings
+        .filter(|finding| SCHEMA_RULES.contains(&finding.rule.id))
+        .flat_map(|finding| &finding.events)
+        .map(|&event| misfits::name_of(&original.session, event))
+        .collect()
+}
