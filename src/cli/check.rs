@@ -1,4 +1,4 @@
-//! `tapline check`.
+//! `tapline check`: prints a capture's verdict, and turns it into an exit status.
 
 use anyhow::Result;
 
@@ -6,8 +6,9 @@ use super::options::Capture;
 use super::{Outcome, terminal};
 use crate::analysis::Loaded;
 use crate::analysis::rules::{Rule, Severity};
-use crate::output::{self, Gate};
+use crate::output::{self, Gate, json, junit, sarif};
 
+/// The flags of `tapline check`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -16,6 +17,7 @@ pub struct Args {
     reporting: Reporting,
 }
 
+/// How a report is printed, and which of its findings fail the run. The doctor has these too.
 #[derive(Default, clap::Args)]
 pub struct Reporting {
     #[arg(long, value_enum, default_value_t)]
@@ -37,48 +39,41 @@ enum Format {
     Sarif,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum FailOn {
     #[default]
     Error,
     Warning,
 }
 
+/// Reads the capture, and prints its report.
 pub fn run(args: Args) -> Result<Outcome> {
     args.reporting.print(&args.capture.load()?)
 }
 
 impl Reporting {
-    pub fn print(
-        self,
-        Loaded {
-            source,
-            session,
-            report,
-        }: &Loaded,
-    ) -> Result<Outcome> {
-        let fail_on = if self.fail_on == FailOn::Error {
-            Severity::Error
-        } else {
-            Severity::Warning
-        };
+    /// Prints the capture's report, and returns whether it passes.
+    pub fn print(self, loaded: &Loaded) -> Result<Outcome> {
+        let session = &loaded.session;
+        let report = &loaded.report;
         let gate = Gate {
-            fail_on,
+            fail_on: match self.fail_on {
+                FailOn::Error => Severity::Error,
+                FailOn::Warning => Severity::Warning,
+            },
             allowed: self.allow,
         };
-        let outcome = Outcome::fine_if(gate.passes(report));
         match self.format {
-            Format::Text => terminal::print(outcome, |out| {
-                Ok(output::terminal::write(out, session, report)?)
-            }),
-            Format::Json => terminal::print_json(outcome, &output::json::output(session, report)),
-            Format::Junit => terminal::print_plain(outcome, |out| {
-                Ok(output::junit::write(out, session, report, &gate)?)
-            }),
-            Format::Sarif => terminal::print_json(
-                outcome,
-                &output::sarif::output(&source.path, session, report, &gate),
-            ),
+            Format::Text => terminal::print(|out| output::terminal::write(out, session, report))?,
+            Format::Json => terminal::print_json(&json::output(session, report))?,
+            Format::Junit => {
+                terminal::print_plain(|out| junit::write(out, session, report, &gate))?
+            }
+            Format::Sarif => {
+                let log = sarif::output(&loaded.source.path, session, report, &gate);
+                terminal::print_json(&log)?;
+            }
         }
+        Ok(Outcome::fine_if(gate.passes(report)))
     }
 }

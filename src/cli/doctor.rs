@@ -1,19 +1,24 @@
-//! `tapline doctor`.
+//! `tapline doctor`: tries a server with no host, and prints the verdict on that session.
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::{Map, Value};
 
 use super::check::Reporting;
-use super::options::{self, Recording, Server};
+use super::options::{self, Recording};
+use super::server::Server;
 use super::{Outcome, terminal};
 use crate::analysis::Loaded;
 use crate::base::text;
 use crate::hosts::Target;
-use crate::live::client::doctor::{self, Visit};
+use crate::live::client::doctor::{self, Notes, Visit};
 use crate::live::process;
 
+/// How much of a tool's answer is shown, in bytes.
+const ANSWER_WIDTH: usize = 2000;
+
+/// The flags of `tapline doctor`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A Streamable HTTP endpoint, in place of a command
@@ -26,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     call: Option<String>,
     /// The tool's arguments, as a JSON object
-    #[arg(long, value_name = "JSON", requires = "call", value_parser = |json: &str| serde_json::from_str::<Map<String, Value>>(json))]
+    #[arg(long, value_name = "JSON", requires = "call", value_parser = json_object)]
     args: Option<Map<String, Value>>,
     #[command(flatten)]
     reporting: Reporting,
@@ -36,44 +41,50 @@ pub struct Args {
     server: Server,
 }
 
+fn json_object(argument: &str) -> serde_json::Result<Map<String, Value>> {
+    serde_json::from_str(argument)
+}
+
+/// Examines the server, and prints the report on the capture that this makes.
 pub fn run(args: Args) -> Result<Outcome> {
     process::end_servers_on_interrupt();
+    // The doctor has no server to fall back on. With no words, this says how to name one.
+    let no_target = || Target::from_words(Vec::new());
+    let tool_arguments = Value::Object(args.args.unwrap_or_default());
     let visit = Visit {
-        target: args
-            .server
-            .target(args.endpoint, || Target::from_words(Vec::new()))?,
+        target: args.server.target(args.endpoint, no_target)?,
         destination: args.recording.destination(),
         timeout: args.timeout.unwrap_or(doctor::DEFAULT_TIMEOUT),
-        call: args
-            .call
-            .map(|name| (name, args.args.unwrap_or_default().into())),
+        call: args.call.map(|tool| (tool, tool_arguments)),
     };
     let spinner = terminal::spinner();
     let notes = visit.run(&|step| spinner.set_message(step.to_owned()))?;
     drop(spinner);
+
+    say_notes(&notes);
+    let outcome = args.reporting.print(&Loaded::open(&notes.capture)?)?;
+    terminal::say(format!("the capture is {}", notes.capture.display()));
+    if notes.is_call_unfinished() {
+        outcome.doubt(
+            "the call did not finish: the tool answered input_required, and the doctor has no \
+             input to give",
+        )?;
+    }
+    Ok(outcome)
+}
+
+/// Says what the doctor learned that the report does not show.
+fn say_notes(notes: &Notes) {
     if !notes.undecided.is_empty() {
-        let names: Vec<&str> = notes
-            .undecided
-            .iter()
-            .map(|revision| revision.name())
-            .collect();
+        let revisions = notes.undecided.iter();
+        let names: Vec<&str> = revisions.map(|revision| revision.name()).collect();
         terminal::say(format!(
             "cannot tell whether it speaks {}: no answer came in time",
             names.join(", ")
         ));
     }
     if let Some(answer) = &notes.answer {
-        terminal::say(format!(
-            "the tool answered {}",
-            text::clip(answer.root().raw(), 2000)
-        ));
+        let answer = text::clip(answer.root().raw(), ANSWER_WIDTH);
+        terminal::say(format!("the tool answered {answer}"));
     }
-    let outcome = args.reporting.print(&Loaded::open(&notes.capture)?)?;
-    terminal::say(format!("the capture is {}", notes.capture.display()));
-    if notes.is_call_unfinished() {
-        let remark = "the call did not finish: the tool answered input_required, and the doctor has no input to give";
-        ensure!(outcome == Outcome::Found, remark);
-        terminal::say(remark);
-    }
-    Ok(outcome)
 }

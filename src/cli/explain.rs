@@ -1,4 +1,4 @@
-//! `tapline explain`.
+//! `tapline explain`: prints what the rules say of themselves.
 
 use anyhow::Result;
 
@@ -6,6 +6,7 @@ use super::{Outcome, terminal};
 use crate::analysis::rules::Rule;
 use crate::output::rules;
 
+/// The flags of `tapline explain`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A rule's id, such as glued-text
@@ -15,13 +16,15 @@ pub struct Args {
     markdown: bool,
 }
 
+/// Explains the rule that is named, or else lists them all.
 pub fn run(args: Args) -> Result<Outcome> {
-    let rule = args.rule.as_deref().map(Rule::named).transpose()?;
-    terminal::print(Outcome::Fine, |out| {
-        Ok(match rule {
-            Some(rule) => rules::explain(out, rule),
-            None if args.markdown => rules::markdown(out),
-            None => rules::list(out),
-        }?)
-    })
+    if let Some(id) = &args.rule {
+        let rule = Rule::named(id)?;
+        terminal::print(|out| rules::explain(out, rule))?;
+    } else if args.markdown {
+        terminal::print(rules::markdown)?;
+    } else {
+        terminal::print(rules::list)?;
+    }
+    Ok(Outcome::Fine)
 }

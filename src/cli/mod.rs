@@ -1,4 +1,7 @@
-//! The command line: one file a command. See docs/commands.md.
+//! The command line: each file parses one command's flags, and calls the layers below.
+//!
+//! It judges no traffic and words no report. Doc comments on flags and commands are the text of
+//! `--help` and of the man page. See docs/commands.md.
 
 mod attach;
 mod check;
@@ -9,22 +12,38 @@ mod explain;
 mod export;
 mod hosts;
 mod ls;
+mod manual;
 mod mock;
 mod open;
 mod options;
+mod outcome;
 mod proxy;
 mod prune;
 mod replay;
+mod server;
 mod show;
 mod terminal;
 mod wrap;
 
 use std::ffi::OsString;
-use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
+
+use self::outcome::Outcome;
+
+/// The exit status of a command that found a fault or a difference.
+const FOUND: u8 = 1;
+/// The exit status of a command that could not do its job.
+const FAILED: u8 = 2;
+
+const GETTING_STARTED: &str = "\
+    To record a server, put `tapline --` before its command in the host's config, or run \
+    `tapline attach`. Then run `tapline` for the window, or `tapline check`.\n\n\
+    Exit status: 0 if all is well, 1 for a fault or a difference, 2 if the command could not do \
+    its job.";
 
 /// Records an MCP server's traffic, and says why the session broke and how to fix it.
 #[derive(Parser)]
@@ -34,11 +53,6 @@ struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
 }
-
-const GETTING_STARTED: &str = "To record a server, put `tapline --` before its command in the host's config, or run \
-`tapline attach`. Then run `tapline` for the window, or `tapline check`.
-
-Exit status: 0 if all is well, 1 for a fault or a difference, 2 if the command could not do its job.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -84,45 +98,35 @@ enum Command {
     Man,
 }
 
-/// How a command ended that could do its job.
-#[derive(Clone, Copy, PartialEq)]
-enum Outcome {
-    Fine,
-    Found,
-}
-
-impl Outcome {
-    fn fine_if(condition: bool) -> Self {
-        if condition { Self::Fine } else { Self::Found }
-    }
-}
-
+/// Runs the command that this process's arguments name, and returns its exit status.
 pub fn main() -> ExitCode {
-    let arguments: Vec<OsString> = std::env::args_os().collect();
-    let command = match arguments.get(1..) {
-        Some([dashes, command @ ..]) if dashes == "--" && !command.is_empty() => {
-            Command::Wrap(wrap::Args::plain(command.to_vec()))
-        }
-        // An empty entry in a host's config must not open the window.
-        Some([dashes]) if dashes == "--" => Cli::command()
-            .error(
-                clap::error::ErrorKind::TooFewValues,
-                "the server's command must follow `--`",
-            )
-            .exit(),
-        _ => Cli::parse_from(arguments)
-            .command
-            .unwrap_or(Command::Open(open::Args::default())),
-    };
-    match run(command) {
+    match run(parse(std::env::args_os().collect())) {
         Ok(Outcome::Fine) => ExitCode::SUCCESS,
-        Ok(Outcome::Found) => ExitCode::from(1),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Ok(Outcome::Found) => ExitCode::from(FOUND),
+        Err(error) if terminal::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            terminal::say(format!("{error:#}"));
-            ExitCode::from(2)
+            terminal::say_error(&error);
+            ExitCode::from(FAILED)
         }
     }
+}
+
+/// The command that the arguments name. If they name none, the process prints why and exits.
+fn parse(arguments: Vec<OsString>) -> Command {
+    if let [_program, dashes, server_command @ ..] = &arguments[..]
+        && dashes == "--"
+    {
+        // An empty entry in a host's config must not open the window.
+        if server_command.is_empty() {
+            let message = "the server's command must follow `--`";
+            Cli::command()
+                .error(ErrorKind::TooFewValues, message)
+                .exit();
+        }
+        return Command::Wrap(wrap::Args::plain(server_command.to_vec()));
+    }
+    let command = Cli::parse_from(arguments).command;
+    command.unwrap_or(Command::Open(open::Args::default()))
 }
 
 fn run(command: Command) -> Result<Outcome> {
@@ -130,7 +134,7 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Wrap(args) => wrap::run(args),
         Command::Open(args) => open::run(args),
         Command::Demo(args) => demo::run(args),
-        Command::DemoServer => Ok(crate::live::server::demo::serve().map(|()| Outcome::Fine)?),
+        Command::DemoServer => demo::serve(),
         Command::Ls(args) => ls::run(args),
         Command::Show(args) => show::run(args),
         Command::Check(args) => check::run(args),
@@ -145,50 +149,7 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Export(args) => export::run(args),
         Command::Proxy(args) => proxy::run(args),
         Command::Prune(args) => prune::run(args),
-        Command::Completions { shell } => terminal::print(Outcome::Fine, |out| {
-            Ok(clap_complete::Generator::try_generate(
-                &shell,
-                &built_command(),
-                out,
-            )?)
-        }),
-        Command::Man => terminal::print(Outcome::Fine, write_man_page),
+        Command::Completions { shell } => manual::print_completions(shell),
+        Command::Man => manual::print_man_page(),
     }
-}
-
-fn built_command() -> clap::Command {
-    let mut command = Cli::command()
-        .bin_name("tapline")
-        .disable_help_subcommand(true);
-    command.build();
-    command
-}
-
-/// One page for all commands.
-fn write_man_page(out: &mut terminal::Out) -> Result<()> {
-    use std::io::Write;
-    let command = built_command();
-    let page = clap_mangen::Man::new(command.clone());
-    page.render_title(out)?;
-    page.render_name_section(out)?;
-    page.render_synopsis_section(out)?;
-    page.render_extra_section(out)?;
-    for command in command
-        .get_subcommands()
-        .filter(|command| !command.is_hide_set())
-    {
-        let (page, mut sections) = (clap_mangen::Man::new(command.clone()), Vec::new());
-        page.render_synopsis_section(&mut sections)?;
-        page.render_description_section(&mut sections)?;
-        page.render_options_section(&mut sections)?;
-        let body = String::from_utf8_lossy(&sections).replace(".SH ", ".SS ");
-        write!(out, ".SH {}\n{body}", command.get_name().to_uppercase())?;
-    }
-    Ok(())
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }

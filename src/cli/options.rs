@@ -1,60 +1,102 @@
 //! Options that several commands share.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use regex::bytes::Regex;
+use serde_json_path::JsonPath;
 
-use super::attach;
 use crate::analysis::Loaded;
+use crate::analysis::compare::Comparer;
 use crate::base::text;
-use crate::capture::{Destination, store};
-use crate::hosts;
-use crate::hosts::Target;
+use crate::capture::{Destination, Mode, store};
 use crate::redact::{Custom, Redactor};
 
+/// The longest timeout that may be asked for, in seconds.
+const MOST_SECONDS: f64 = 1e6;
+
+/// Whether a command prints for people or for programs.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
+    // A doc comment on a value would show in `--help`.
     Text,
     Json,
 }
 
+/// Which capture a command reads.
 #[derive(clap::Args)]
 pub struct Capture {
     /// A path, `-` for standard input, or a name from `ls` [default: the newest]
-    pub capture: Option<PathBuf>,
+    capture: Option<PathBuf>,
 }
 
 impl Capture {
+    /// The file that the argument means.
     pub fn path(&self) -> Result<PathBuf> {
         store::resolve(self.capture.as_deref())
     }
 
+    /// Reads and judges the capture, as far as it goes.
     pub fn load(&self) -> Result<Loaded> {
         Loaded::open(&self.path()?)
     }
 }
 
+/// Reads and judges the capture that a required argument names.
+pub fn load_capture(argument: &Path) -> Result<Loaded> {
+    Loaded::open(&store::resolve(Some(argument))?)
+}
+
+/// Where a command records its session.
 #[derive(Default, clap::Args)]
 pub struct Recording {
     /// Record to this file; if it exists, to a numbered one beside it
     #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    output: Option<PathBuf>,
     /// Keep captures and settings here, in place of $TAPLINE_HOME
     #[arg(long, value_name = "DIR")]
-    pub home: Option<PathBuf>,
+    home: Option<PathBuf>,
 }
 
 impl Recording {
-    pub fn destination(&self) -> Destination {
+    /// The same choice, as a recorder takes it.
+    pub fn destination(self) -> Destination {
         Destination {
-            file: self.output.clone(),
-            home: self.home.clone(),
+            file: self.output,
+            home: self.home,
         }
     }
 }
 
+/// What the shim does beyond recording.
+#[derive(Default, clap::Args)]
+pub struct Modes {
+    /// Send stray stdout to stderr, and give the client every message as one clean line
+    #[arg(long)]
+    pub repair: bool,
+    /// Find the source line that writes stray stdout (Python and Node)
+    #[arg(long)]
+    pub blame: bool,
+    /// Mask secrets in the capture; the forwarded bytes never change
+    #[arg(long)]
+    pub redact: bool,
+}
+
+impl Modes {
+    /// The modes that are asked for.
+    pub fn switched_on(&self) -> Vec<Mode> {
+        let all = [
+            (Mode::Repair, self.repair),
+            (Mode::Blame, self.blame),
+            (Mode::Redact, self.redact),
+        ];
+        let switched_on = all.into_iter().filter(|&(_, is_on)| is_on);
+        switched_on.map(|(mode, _)| mode).collect()
+    }
+}
+
+/// What the user holds secret, beyond what Tapline recognises.
 #[derive(Default, clap::Args)]
 pub struct Secrets {
     /// Also mask the values of this key
@@ -67,124 +109,60 @@ pub struct Secrets {
 
 impl Secrets {
     /// Refuses a bad pattern now, so that any later failure is the settings file's.
-    pub fn checked(self) -> Result<Self> {
+    pub fn check(&self) -> Result<()> {
         for pattern in &self.redact_pattern {
-            regex::bytes::Regex::new(pattern)
+            Regex::new(pattern)
                 .with_context(|| format!("the pattern {pattern} is not a regular expression"))?;
         }
-        Ok(self)
+        Ok(())
     }
 
-    /// Naming a key or a pattern asks for redaction as well.
+    /// A redactor with the settings under `home`, if one is wanted. Naming a key or a pattern asks
+    /// for one as well.
     pub fn redactor(self, is_wanted: bool, home: Option<&Path>) -> Result<Option<Redactor>> {
-        let is_wanted = is_wanted || !self.redact_key.is_empty() || !self.redact_pattern.is_empty();
-        let home = home.map(Path::to_owned).or_else(|| store::home().ok());
-        is_wanted
-            .then(|| {
-                Redactor::load(
-                    home.as_deref(),
-                    Custom {
-                        keys: self.redact_key,
-                        patterns: self.redact_pattern,
-                    },
-                )
-            })
-            .transpose()
-    }
-}
-
-/// Which server Tapline's own client talks to.
-#[derive(clap::Args)]
-pub struct Server {
-    /// Take the server from a host's config, with its command, folder and environment
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["command", "url"])]
-    server: Option<String>,
-    /// The host whose config has that server
-    #[arg(long, requires = "server", value_parser = hosts::host_ids())]
-    host: Option<String>,
-    /// The config file that has that server
-    #[arg(
-        long,
-        value_name = "FILE",
-        requires = "server",
-        conflicts_with = "host"
-    )]
-    config: Option<PathBuf>,
-    /// Talk to this Streamable HTTP endpoint; a URL may also stand in place of the command
-    #[arg(long, conflicts_with = "command")]
-    url: Option<String>,
-    /// Give the server this variable; a name alone passes on its present value
-    #[arg(long, value_name = "NAME[=VALUE]")]
-    env: Vec<String>,
-    /// Send this header to a URL
-    #[arg(long, value_name = "NAME: VALUE")]
-    header: Vec<String>,
-    /// The server's command
-    #[arg(last = true, value_name = "CMD")]
-    command: Vec<OsString>,
-}
-
-impl Server {
-    /// The target that the options name or, failing that, the `fallback`.
-    pub fn target(
-        self,
-        url: Option<String>,
-        fallback: impl FnOnce() -> Result<Target>,
-    ) -> Result<Target> {
-        let mut target = match (self.server, url.or(self.url)) {
-            (Some(name), _) => {
-                let (configs, _) = hosts::chosen(self.host.as_deref(), self.config.as_deref())?;
-                let (config, index) =
-                    attach::pick(&configs, &attach::places_named(&configs, Some(&name))?)?;
-                let given: Vec<&str> = self
-                    .env
-                    .iter()
-                    .filter_map(|variable| variable.split('=').next())
-                    .collect();
-                hosts::target(&configs[config], &configs[config].servers[index], &given)?
-            }
-            (None, Some(url)) => Target::url(&url)?,
-            (None, None) if self.command.is_empty() => fallback()?,
-            (None, None) => Target::from_words(self.command)?,
-        };
-        match &mut target {
-            Target::Command { variables, .. } if self.header.is_empty() => {
-                for variable in &self.env {
-                    let (name, value) = match variable.split_once('=') {
-                        Some((name, value)) => (name, value.into()),
-                        None => (
-                            &**variable,
-                            std::env::var_os(variable)
-                                .with_context(|| format!("{variable} is not set"))?,
-                        ),
-                    };
-                    variables.insert(name.into(), value);
-                }
-            }
-            Target::Url { headers, .. } if self.env.is_empty() => {
-                for header in &self.header {
-                    let (name, value) = header
-                        .split_once(':')
-                        .context("write a header as \"Name: value\"")?;
-                    crate::protocol::url::add_header(headers, name.trim(), value.trim())?;
-                }
-            }
-            _ => bail!("--env is for a command, and --header for a URL"),
+        let names_secrets = !self.redact_key.is_empty() || !self.redact_pattern.is_empty();
+        if !is_wanted && !names_secrets {
+            return Ok(None);
         }
-        Ok(target)
+        let home = match home {
+            Some(home) => Some(home.to_owned()),
+            None => store::home().ok(),
+        };
+        let custom = Custom {
+            keys: self.redact_key,
+            patterns: self.redact_pattern,
+        };
+        Ok(Some(Redactor::load(home.as_deref(), custom)?))
     }
 }
 
-pub fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text
-        .trim_end_matches('s')
-        .parse::<f64>()
-        .ok()
-        .filter(|seconds| *seconds > 0.0 && *seconds <= 1e6);
-    seconds.map(Duration::from_secs_f64).ok_or_else(|| {
-        format!(
-            "{} is not a number of seconds up to a million",
-            text::quote(text)
-        )
-    })
+/// Which parts of results may differ without counting as a difference.
+#[derive(clap::Args)]
+pub struct Ignoring {
+    /// Do not compare this part of results, such as $..timestamp
+    #[arg(long, value_name = "JSONPATH", value_parser = JsonPath::parse)]
+    ignore: Vec<JsonPath>,
+}
+
+impl Ignoring {
+    /// A comparer that skips those parts.
+    pub fn comparer(self) -> Comparer {
+        Comparer {
+            ignored: self.ignore,
+        }
+    }
+}
+
+/// Parses a timeout such as `15`, `0.5` or `15s`.
+pub fn seconds(argument: &str) -> Result<Duration, String> {
+    if let Ok(seconds) = argument.trim_end_matches('s').parse::<f64>()
+        && seconds > 0.0
+        && seconds <= MOST_SECONDS
+    {
+        return Ok(Duration::from_secs_f64(seconds));
+    }
+    let argument = text::quote(argument);
+    Err(format!(
+        "{argument} is not a number of seconds up to a million"
+    ))
 }

@@ -1,18 +1,23 @@
-//! `tapline proxy`.
+//! `tapline proxy`: listens for a host, and forwards to an HTTP server while recording.
 
 use std::io::Write;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{AddrParseError, Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
+use chrono::Utc;
+use hyper::Uri;
 
 use super::options::{Recording, Secrets};
 use super::{Outcome, terminal};
 use crate::base::platform::Signals;
-use crate::capture::{Channel, Observation, Recorder};
+use crate::capture::{Channel, Mode, Observation, Recorder};
 use crate::live::relay::proxy::{self, Admission};
 use crate::live::transport::http::{self, Upstream};
+use crate::protocol::url::parse_url;
 
+/// The flags of `tapline proxy`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The server's endpoint, such as http://localhost:8000/mcp
@@ -38,75 +43,80 @@ pub struct Args {
     secrets: Secrets,
 }
 
-fn address(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
-    let port = text
-        .trim_start_matches("localhost")
-        .trim_start_matches(':')
-        .parse();
-    port.map(|port| (Ipv4Addr::LOCALHOST, port).into())
-        .or_else(|_| text.parse())
+/// Parses a whole address, or one on loopback such as `8000`, `:8000` or `localhost:8000`.
+fn address(argument: &str) -> Result<SocketAddr, AddrParseError> {
+    let without_host = argument.trim_start_matches("localhost");
+    match without_host.trim_start_matches(':').parse::<u16>() {
+        Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
+        Err(_) => argument.parse(),
+    }
 }
 
+/// Serves until a signal ends the process. It returns only with an error.
 pub fn run(args: Args) -> Result<Outcome> {
     let signals = Signals::hold();
-    let url = crate::protocol::url::parse_url(&args.url)?;
-    let redactor = args
-        .secrets
-        .redactor(args.redact, args.recording.home.as_deref())?;
+    let url = parse_url(&args.url)?;
+    let destination = args.recording.destination();
+    let home = destination.home.as_deref();
+    let redactor = args.secrets.redactor(args.redact, home)?;
+
     let listener = TcpListener::bind(args.listen)
         .with_context(|| format!("cannot listen on {}", args.listen))?;
-    let local = listener.local_addr()?;
-    let is_this_machine =
-        |host: &str| host == "localhost" || host.trim_matches(['[', ']']) == local.ip().to_string();
-    ensure!(
-        url.port_u16() != Some(local.port()) || !url.host().is_some_and(is_this_machine),
-        "the target is the proxy itself"
-    );
+    let address = listener.local_addr()?;
+    ensure!(!leads_to(&url, address), "the target is the proxy itself");
 
     let mut header = http::capture_header(&url, args.name);
     if redactor.is_some() {
-        header.add_mode(crate::capture::Mode::Redact);
+        header.add_mode(Mode::Redact);
     }
-    let recorder = Arc::new(Recorder::create_or_warn(
-        &args.recording.destination(),
-        &header,
-        redactor,
-    ));
+    let recorder = Arc::new(Recorder::create_or_warn(&destination, &header, redactor));
     let upstream = Upstream::new(url.clone(), recorder.clone())?;
-    if !local.ip().is_loopback() {
+    announce(address, &url, &recorder)?;
+    thread::spawn(move || exit_on_signal(signals, &recorder));
+
+    let admission = Admission {
+        origins: args.allow_origin,
+        hosts: args.allow_host,
+    };
+    let never = proxy::serve(listener, upstream, admission)?;
+    match never {}
+}
+
+/// Whether the URL names this address of our own.
+fn leads_to(url: &Uri, address: SocketAddr) -> bool {
+    let Some(host) = url.host() else {
+        return false;
+    };
+    let is_same_host =
+        host == "localhost" || host.trim_matches(['[', ']']) == address.ip().to_string();
+    is_same_host && url.port_u16() == Some(address.port())
+}
+
+/// Prints the URL to give the host. It stands alone on stdout, where a script can read it.
+fn announce(address: SocketAddr, target: &Uri, recorder: &Recorder) -> Result<()> {
+    if !address.ip().is_loopback() {
         terminal::say(format!(
-            "warning: {local} is not loopback: whoever can reach it can reach the target, unencrypted"
+            "warning: {address} is not loopback: whoever can reach it can reach the target, \
+             unencrypted"
         ));
     }
-    let path = url.path_and_query().map_or("/", |path| path.as_str());
-    terminal::print_plain(Outcome::Fine, |out| {
-        Ok(writeln!(out, "http://{local}{path}")?)
-    })?;
-    let capture = recorder
-        .path()
-        .map(|path| format!(" Recording to {}.", path.display()))
-        .unwrap_or_default();
-    terminal::say(format!(
-        "give the host that address in place of the server's.{capture} Ctrl-C stops."
-    ));
+    let path = target.path_and_query().map_or("/", |path| path.as_str());
+    terminal::print_plain(|out| writeln!(out, "http://{address}{path}"))?;
 
-    std::thread::spawn(move || {
-        signals.wait();
-        recorder.event(
-            Channel::PROCESS,
-            &Observation::Tick {
-                wall: chrono::Utc::now(),
-            },
-        );
-        recorder.close();
-        std::process::exit(0);
-    });
-    match proxy::serve(
-        listener,
-        upstream,
-        Admission {
-            origins: args.allow_origin,
-            hosts: args.allow_host,
-        },
-    )? {}
+    let recording = match recorder.path() {
+        Some(capture) => format!(" Recording to {}.", capture.display()),
+        None => String::new(),
+    };
+    terminal::say(format!(
+        "give the host that address in place of the server's.{recording} Ctrl-C stops."
+    ));
+    Ok(())
+}
+
+/// Waits for a signal, notes in the capture how long the session lasted, and ends the process.
+fn exit_on_signal(signals: Signals, recorder: &Recorder) {
+    signals.wait();
+    recorder.event(Channel::PROCESS, &Observation::Tick { wall: Utc::now() });
+    recorder.close();
+    std::process::exit(0);
 }

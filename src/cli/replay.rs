@@ -1,25 +1,24 @@
-//! `tapline replay`.
+//! `tapline replay`: plays a capture to a live server, once the user has agreed to it.
 
-use std::io::Write;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use indicatif::{ProgressBar, ProgressFinish};
-use serde_json::{Value, json};
 
-use super::diff::{Ignoring, write_delta};
-use super::options::{self, Capture, Format, Recording, Server};
+use super::options::{self, Capture, Format, Ignoring, Recording};
+use super::server::Server;
 use super::{Outcome, terminal};
 use crate::analysis::Loaded;
 use crate::analysis::session::Session;
-use crate::base::text;
-use crate::capture::Header;
+use crate::capture::{Header, Mode};
 use crate::hosts::Target;
 use crate::live::client::replay::{self, NoTarget, Replay, Replayed, Script, Selection};
 use crate::live::process;
-use crate::output::style::{BAD, FAINT, GOOD};
+use crate::output::replay::{
+    Tally, call_json, describe_plan, result_json, write_call, write_result,
+};
 
+/// The flags of `tapline replay`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -52,105 +51,33 @@ pub struct Args {
     server: Server,
 }
 
+/// Replays the chosen calls, and returns whether any answer differs.
 pub fn run(args: Args) -> Result<Outcome> {
     process::end_servers_on_interrupt();
     let recorded = args.capture.load()?;
-    let outcome = replay(args, &recorded)?;
-    terminal::doubt_if_partial(outcome, &[&recorded])
-}
-
-fn replay(args: Args, recorded: &Loaded) -> Result<Outcome> {
-    let session = &recorded.session;
+    let header = &recorded.session.header;
     let selection = Selection {
-        filter: args.filter.as_deref().unwrap_or("").parse()?,
+        filter: args.filter.unwrap_or_default().parse()?,
         numbers: args.call,
         arguments: None,
     };
-    let script = Script::new(recorded, selection)?;
+    let script = Script::new(&recorded, selection)?;
+    let same_server = || recorded_target(header);
     let replay = Replay {
-        target: args
-            .server
-            .target(args.endpoint, || recorded_target(&session.header))?,
+        target: args.server.target(args.endpoint, same_server)?,
         destination: args.recording.destination(),
         timeout: args.timeout.unwrap_or(replay::DEFAULT_TIMEOUT),
         keeps_pace: args.pace,
         comparer: args.ignoring.comparer(),
     };
-    let missing = replay::missing_variables(&session.header, &replay.target);
-    if !missing.is_empty() {
-        terminal::say(format!(
-            "the recorded server had variables that are not set now (--env gives them): {}",
-            missing.join(", ")
-        ));
-    }
-    if session.header.has_mode(crate::capture::Mode::Redact) {
-        terminal::say(
-            "this capture is redacted: masked values are sent and compared as they stand",
-        );
-    }
+
+    warn_of_false_differences(header, &replay.target);
     if !args.yes {
-        get_consent(
-            &replay.target,
-            &replay::describe_calls(session, script.calls(session)),
-        )?;
+        get_consent(&replay.target, &recorded.session, &script)?;
     }
-
-    let bar = ProgressBar::new(script.calls(session).count() as u64)
-        .with_finish(ProgressFinish::AndClear);
-    let (mut count, mut differing, mut listed) = (0, 0, Vec::new());
-    let summary = replay.run(
-        recorded,
-        &script,
-        &AtomicBool::new(false),
-        &mut |replayed| {
-            count += 1;
-            differing += usize::from(replayed.outcome.differs());
-            bar.inc(1);
-            match args.format {
-                Format::Text => {
-                    _ = bar.suspend(|| {
-                        terminal::print(Outcome::Fine, |out| write_call(out, session, &replayed))
-                    })
-                }
-                Format::Json => listed.push(call_json(session, &replayed)),
-            }
-        },
-    )?;
-    drop(bar);
-
-    let (findings, capture) = (&summary.new_findings, summary.capture.display());
-    let outcome = Outcome::fine_if(differing == 0 && findings.is_empty());
-    if args.format == Format::Json {
-        let findings: Vec<_> = findings
-            .iter()
-            .map(|finding| json!({"rule": finding.rule.id, "message": finding.message()}))
-            .collect();
-        let output = json!({"same": outcome == Outcome::Fine, "calls": listed, "new_findings": findings, "capture": capture.to_string()});
-        return terminal::print_json(outcome, &output);
-    }
-    terminal::print(outcome, |out| {
-        for finding in findings {
-            writeln!(
-                out,
-                "{BAD}new finding{BAD:#} [{}]: {}",
-                finding.rule.id,
-                finding.message()
-            )?;
-        }
-        let calls = text::plural(count, "call");
-        match outcome {
-            Outcome::Fine => writeln!(out, "{GOOD}same{GOOD:#}: no difference in {calls}.")?,
-            Outcome::Found => writeln!(
-                out,
-                "{BAD}differs{BAD:#}: {differing} of {calls}, and {}.",
-                text::plural(findings.len(), "new finding")
-            )?,
-        }
-        Ok(writeln!(
-            out,
-            "{FAINT}The new capture is {capture}{FAINT:#}"
-        )?)
-    })
+    let outcome = play(&replay, &recorded, &script, args.format)?;
+    outcome.doubt_if_partial(&recorded)?;
+    Ok(outcome)
 }
 
 /// The server that the capture was made of, or how to name another.
@@ -167,75 +94,62 @@ fn recorded_target(header: &Header) -> Result<Target> {
     }
 }
 
-fn get_consent(target: &Target, calls: &[String]) -> Result<()> {
-    let verb = if matches!(target, Target::Url { .. }) {
-        "connect to"
-    } else {
-        "run"
-    };
-    terminal::say(format!(
-        "this will {verb}\n    {}\nand make these calls, with all their effects:\n    {}",
-        target.describe(),
-        calls.join("\n    ")
-    ));
+/// Says what may make answers differ although the server is the same.
+fn warn_of_false_differences(header: &Header, target: &Target) {
+    let missing = replay::missing_variables(header, target);
+    if !missing.is_empty() {
+        terminal::say(format!(
+            "the recorded server had variables that are not set now (--env gives them): {}",
+            missing.join(", ")
+        ));
+    }
+    if header.has_mode(Mode::Redact) {
+        terminal::say(
+            "this capture is redacted: masked values are sent and compared as they stand",
+        );
+    }
+}
+
+/// Fails unless a person agrees. A capture may come from anyone, and so may its command.
+fn get_consent(target: &Target, recorded: &Session, script: &Script) -> Result<()> {
+    let calls = replay::describe_calls(recorded, script.calls(recorded));
+    terminal::say(describe_plan(target, &calls));
     match terminal::ask("Go ahead? [y/N]").as_deref() {
         Some("y" | "yes") => Ok(()),
         Some(_) => bail!("nothing was run"),
         None => bail!(
-            "nothing was run: there is no terminal to ask at, so pass --yes if you trust this capture"
+            "nothing was run: there is no terminal to ask at, so pass --yes if you trust this \
+             capture"
         ),
     }
 }
 
-fn write_call(out: &mut impl Write, session: &Session, replayed: &Replayed) -> Result<()> {
-    let Replayed {
-        call,
-        outcome,
-        latency,
-        ..
-    } = replayed;
-    let (style, mark) = match outcome {
-        replay::Outcome::Same => (GOOD, '✔'),
-        replay::Outcome::NotCompared(_) => (FAINT, '–'),
-        _ => (BAD, '✖'),
+/// Runs the replay. Text is printed call by call, and JSON as one document at the end.
+fn play(replay: &Replay, recorded: &Loaded, script: &Script, format: Format) -> Result<Outcome> {
+    let session = &recorded.session;
+    let bar = terminal::progress_bar(script.calls(session).count());
+    let mut tally = Tally::default();
+    let mut calls_as_json = Vec::new();
+    let mut on_call = |replayed: Replayed| {
+        tally.add(&replayed);
+        bar.inc(1);
+        match format {
+            Format::Text => bar.suspend(|| print_call(session, &replayed)),
+            Format::Json => calls_as_json.push(call_json(session, &replayed)),
+        }
     };
-    let (number, title) = (
-        session.call(*call).request + 1,
-        text::printable(session.title(*call)),
-    );
-    let latency = latency
-        .map(|latency| text::duration(latency.as_micros() as u64))
-        .unwrap_or_default();
-    let reason = outcome
-        .reason()
-        .map(|reason| format!(": {reason}"))
-        .unwrap_or_default();
-    writeln!(
-        out,
-        "{style}{mark}{style:#} {number:>4} {title:<40} {latency:>8}  {style}{}{style:#}{reason}",
-        outcome.name()
-    )?;
-    if let replay::Outcome::Changed(delta) = outcome {
-        write_delta(out, delta)?;
+    let never_stopped = AtomicBool::new(false);
+    let summary = replay.run(recorded, script, &never_stopped, &mut on_call)?;
+    drop(bar);
+
+    match format {
+        Format::Text => terminal::print(|out| write_result(out, tally, &summary))?,
+        Format::Json => terminal::print_json(&result_json(&calls_as_json, tally, &summary))?,
     }
-    Ok(())
+    Ok(Outcome::fine_if(tally.is_same(&summary)))
 }
 
-fn call_json(
-    session: &Session,
-    Replayed {
-        call,
-        outcome,
-        latency,
-        ..
-    }: &Replayed,
-) -> Value {
-    json!({
-        "n": session.call(*call).request + 1,
-        "call": session.title(*call),
-        "outcome": outcome.name(),
-        "reason": outcome.reason(),
-        "latency_us": latency.map(|latency| latency.as_micros() as u64),
-        "changes": if let replay::Outcome::Changed(delta) = outcome { &delta.changes[..] } else { &[] },
-    })
+/// A line that cannot be printed does not stop the replay.
+fn print_call(recorded: &Session, replayed: &Replayed) {
+    _ = terminal::print(|out| write_call(out, recorded, replayed));
 }

@@ -1,10 +1,11 @@
-//! `tapline show`.
+//! `tapline show`: prints a capture's timeline, and may follow it as it grows.
 
 use std::io::Write;
-use std::ops::Range;
+use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use regex::bytes::Regex;
 
 use super::options::{Capture, Format};
 use super::{Outcome, terminal};
@@ -16,6 +17,12 @@ use crate::base::text;
 use crate::capture::{Payloads, Source};
 use crate::output::events;
 
+/// How many bytes of a followed capture are read before its new events are printed.
+const STEP: u64 = 64 << 20;
+/// How often a followed capture is looked at while nothing is written to it.
+const POLL_PERIOD: Duration = Duration::from_millis(40);
+
+/// The flags of `tapline show`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -30,99 +37,111 @@ pub struct Args {
     format: Format,
 }
 
-struct Printer {
+/// Prints the events that match the filter.
+pub fn run(args: Args) -> Result<Outcome> {
+    let filter: Filter = args.filter.as_deref().unwrap_or("").parse()?;
+    let write = |out: &mut terminal::Out| {
+        if args.follow {
+            write_until_end(out, &args, filter)
+        } else {
+            write_present(out, &args, filter)
+        }
+    };
+    match args.format {
+        Format::Text => terminal::print(write)?,
+        Format::Json => terminal::print_plain(write)?,
+    }
+    Ok(Outcome::Fine)
+}
+
+/// Writes the events that the capture holds now.
+fn write_present(out: &mut impl Write, args: &Args, filter: Filter) -> Result<()> {
+    let loaded = args.capture.load()?;
+    let mut timeline = Timeline::new(&loaded.source, filter, args.format);
+    timeline.write_new(out, &loaded.session, &loaded.report)?;
+    mention_damage(&loaded.session);
+    Ok(())
+}
+
+/// Writes events as they are recorded, until the recorder has left.
+fn write_until_end(out: &mut impl Write, args: &Args, filter: Filter) -> Result<()> {
+    let source = Source::open(&args.capture.path()?)?;
+    let (mut feed, mut analysis) = Feed::open(source)?;
+    let mut timeline = Timeline::new(&feed.source, filter, args.format);
+    loop {
+        let progress = feed.step(&mut analysis, STEP)?;
+        if timeline.is_behind(&analysis.session) {
+            let report = analysis.report();
+            timeline.write_new(out, &analysis.session, &report)?;
+            out.flush()?;
+        }
+        match progress {
+            Progress::Behind => {}
+            Progress::Waiting => thread::sleep(POLL_PERIOD),
+            Progress::Ended => break,
+        }
+    }
+    mention_damage(&analysis.session);
+    Ok(())
+}
+
+/// Writes each matching event of a session once.
+struct Timeline {
     filter: Filter,
     format: Format,
     payloads: Payloads,
+    /// The first event that has not been looked at.
+    next: EventId,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
-    let filter = args.filter.as_deref().unwrap_or("").parse()?;
-    let print = if args.format == Format::Json {
-        terminal::print_plain
-    } else {
-        |outcome, write| terminal::print(outcome, write)
-    };
-    print(Outcome::Fine, |out: &mut terminal::Out| {
-        if !args.follow {
-            let loaded = args.capture.load()?;
-            let mut printer = Printer {
-                filter,
-                format: args.format,
-                payloads: Payloads::new(&loaded.source),
-            };
-            printer.print(
-                out,
-                &loaded.session,
-                &loaded.report,
-                0..loaded.session.events.len(),
-            )?;
-            mention_damage(&loaded.session);
-            return Ok(());
-        }
-        let (mut feed, mut analysis) = Feed::open(Source::open(&args.capture.path()?)?)?;
-        let mut printer = Printer {
+impl Timeline {
+    fn new(source: &Source, filter: Filter, format: Format) -> Self {
+        Self {
             filter,
-            format: args.format,
-            payloads: Payloads::new(&feed.source),
-        };
-        loop {
-            let printed = analysis.session.events.len();
-            let progress = feed.step(&mut analysis, 64 << 20)?;
-            if analysis.session.events.len() > printed {
-                let report = analysis.report();
-                printer.print(
-                    out,
-                    &analysis.session,
-                    &report,
-                    printed..analysis.session.events.len(),
-                )?;
-                out.flush()?;
-            }
-            match progress {
-                Progress::Behind => {}
-                Progress::Waiting => std::thread::sleep(Duration::from_millis(40)),
-                Progress::Ended => break,
-            }
+            format,
+            payloads: Payloads::new(source),
+            next: 0,
         }
-        mention_damage(&analysis.session);
-        Ok(())
-    })
-}
+    }
 
-impl Printer {
-    fn print(
+    fn is_behind(&self, session: &Session) -> bool {
+        (self.next as usize) < session.events.len()
+    }
+
+    /// Writes the matching events that the session has gained since the last time.
+    fn write_new(
         &mut self,
         out: &mut impl Write,
         session: &Session,
         report: &Report,
-        events: Range<usize>,
     ) -> Result<()> {
-        for id in events.start as EventId..events.end as EventId {
-            let mut payload = None;
-            let found = |pattern: &regex::bytes::Regex| {
-                let payload = payload
-                    .get_or_insert_with(|| self.payloads.read(session.event(id).place, usize::MAX));
-                Some(
-                    payload
-                        .as_ref()
-                        .is_ok_and(|payload| pattern.is_match(payload)),
-                )
-            };
-            match (self.filter.matches(session, report, id, found), self.format) {
-                (Some(true), Format::Text) => {
-                    events::write_text(out, session, report, id, &mut self.payloads)?
-                }
-                (Some(true), Format::Json) => {
-                    events::write_json(out, session, report, id, &mut self.payloads)?
-                }
-                _ => {}
+        let end = session.events.len() as EventId;
+        for id in self.next..end {
+            if !self.matches(session, report, id) {
+                continue;
+            }
+            match self.format {
+                Format::Text => events::write_text(out, session, report, id, &mut self.payloads)?,
+                Format::Json => events::write_json(out, session, report, id, &mut self.payloads)?,
             }
         }
+        self.next = end;
         Ok(())
+    }
+
+    /// The event's payload is read only if the filter searches it, and then only once.
+    fn matches(&mut self, session: &Session, report: &Report, id: EventId) -> bool {
+        let place = session.event(id).place;
+        let mut payload = None;
+        let search = |pattern: &Regex| {
+            let payload = payload.get_or_insert_with(|| self.payloads.read(place, usize::MAX));
+            Some(payload.as_ref().is_ok_and(|bytes| pattern.is_match(bytes)))
+        };
+        self.filter.matches(session, report, id, search) == Some(true)
     }
 }
 
+/// Says which parts of the session the timeline lacks.
 fn mention_damage(session: &Session) {
     if session.process.recording_failure.is_some() {
         terminal::say("the recording stopped early, so the rest of the session is missing");

@@ -1,94 +1,94 @@
 //! What all commands need of the terminal: output, remarks, questions and progress.
 
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, StdoutLock, Write};
 use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
-use anyhow::Result;
-use indicatif::ProgressBar;
+use anyhow::{Error, Result};
+use indicatif::{ProgressBar, ProgressFinish};
+use serde::Serialize;
 
-use super::Outcome;
-use crate::analysis::Loaded;
 use crate::base::text;
 
-/// Standard output, with colour only where it is wanted.
+const BUFFER_SIZE: usize = 64 << 10;
+/// How often a spinner turns.
+const SPINNER_PERIOD: Duration = Duration::from_millis(100);
+
+/// Standard output, buffered.
 pub type Out = BufWriter<AutoStream<StdoutLock<'static>>>;
 
-/// Prints a command's result. A reader that leaves early, as `head` does, changes nothing about the outcome.
-pub fn print(outcome: Outcome, write: impl FnOnce(&mut Out) -> Result<()>) -> Result<Outcome> {
-    finish(outcome, AutoStream::auto(io::stdout().lock()), write)
+/// Prints a command's result, with colour only where it is wanted.
+///
+/// A reader that leaves early, as `head` does, is no error, so the command's outcome stands.
+pub fn print<E: Into<Error>>(write: impl FnOnce(&mut Out) -> Result<(), E>) -> Result<()> {
+    print_to(AutoStream::auto(io::stdout().lock()), write)
 }
 
 /// Like [`print`], for output that has no colour and must pass byte for byte.
-pub fn print_plain(
-    outcome: Outcome,
-    write: impl FnOnce(&mut Out) -> Result<()>,
-) -> Result<Outcome> {
-    finish(
-        outcome,
-        AutoStream::new(io::stdout().lock(), ColorChoice::AlwaysAnsi),
-        write,
-    )
+pub fn print_plain<E: Into<Error>>(write: impl FnOnce(&mut Out) -> Result<(), E>) -> Result<()> {
+    let unfiltered = AutoStream::new(io::stdout().lock(), ColorChoice::AlwaysAnsi);
+    print_to(unfiltered, write)
 }
 
-pub fn print_json(outcome: Outcome, value: &impl serde::Serialize) -> Result<Outcome> {
+/// Prints a value as indented JSON, in which nothing can control a terminal.
+pub fn print_json(value: &impl Serialize) -> Result<()> {
     let json = serde_json::to_string_pretty(value)?;
-    print_plain(outcome, |out| {
-        Ok(writeln!(out, "{}", text::json_for_terminal(&json))?)
-    })
+    print_plain(|out| writeln!(out, "{}", text::json_for_terminal(&json)))
 }
 
-fn finish(
-    outcome: Outcome,
+fn print_to<E: Into<Error>>(
     stream: AutoStream<StdoutLock<'static>>,
-    write: impl FnOnce(&mut Out) -> Result<()>,
-) -> Result<Outcome> {
-    let mut out = BufWriter::with_capacity(64 << 10, stream);
-    match write(&mut out).and_then(|()| Ok(out.flush()?)) {
-        Err(error) if !super::is_closed_pipe(&error) => Err(error),
-        _ => Ok(outcome),
+    write: impl FnOnce(&mut Out) -> Result<(), E>,
+) -> Result<()> {
+    let mut out = BufWriter::with_capacity(BUFFER_SIZE, stream);
+    let printed = match write(&mut out) {
+        Ok(()) => out.flush().map_err(Error::from),
+        Err(error) => Err(error.into()),
+    };
+    match printed {
+        Err(error) if is_closed_pipe(&error) => Ok(()),
+        printed => printed,
     }
 }
 
-/// A remark on stderr. It may quote traffic.
+/// Whether the error only means that whoever read our output has left.
+pub fn is_closed_pipe(error: &Error) -> bool {
+    let error = error.downcast_ref::<io::Error>();
+    error.is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}
+
+/// Prints a remark on stderr. It may quote traffic.
 pub fn say(remark: impl AsRef<str>) {
     let lines: Vec<String> = remark.as_ref().lines().map(text::printable).collect();
     _ = writeln!(io::stderr(), "tapline: {}", lines.join("\n"));
 }
 
-/// A comparison with a capture that is not whole can find a difference, but cannot show that there is none.
-pub fn doubt_if_partial(outcome: Outcome, captures: &[&Loaded]) -> Result<Outcome> {
-    for capture in captures {
-        if let Some(loss) = capture.report.data_loss() {
-            let remark = format!(
-                "only part of {} was compared: {}",
-                capture.source.path.display(),
-                loss.headline
-            );
-            anyhow::ensure!(outcome == Outcome::Found, remark);
-            say(remark);
-        }
-    }
-    Ok(outcome)
+/// Prints an error and all its causes as one remark.
+pub fn say_error(error: &Error) {
+    say(format!("{error:#}"));
 }
 
-/// Asks the person at the terminal. `None` if there is none.
+/// Asks the person at the terminal, and returns the answer in lower case. `None` with no terminal.
 pub fn ask(question: &str) -> Option<String> {
-    (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| {
-        _ = write!(io::stderr(), "{question} ");
-        io::stdin()
-            .lines()
-            .next()
-            .and_then(Result::ok)
-            .unwrap_or_default()
-            .trim()
-            .to_lowercase()
-    })
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return None;
+    }
+    _ = write!(io::stderr(), "{question} ");
+    let answer = match io::stdin().lines().next() {
+        Some(Ok(line)) => line,
+        Some(Err(_)) | None => String::new(),
+    };
+    Some(answer.trim().to_lowercase())
 }
 
-/// Shown on stderr, if that is a terminal, until it is dropped.
+/// A sign of work that is shown on stderr, if that is a terminal, until it is dropped.
 pub fn spinner() -> ProgressBar {
-    let spinner = ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
-    spinner.enable_steady_tick(Duration::from_millis(100));
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(SPINNER_PERIOD);
     spinner
+}
+
+/// Like [`spinner`], for work that has a known number of steps.
+pub fn progress_bar(steps: usize) -> ProgressBar {
+    ProgressBar::new(steps as u64).with_finish(ProgressFinish::AndClear)
 }

@@ -1,15 +1,16 @@
-//! `tapline wrap`.
+//! `tapline wrap` and `tapline --`: run a stdio server behind the shim.
 
 use std::ffi::OsString;
 
 use anyhow::Result;
 
 use super::Outcome;
-use super::options::{Recording, Secrets};
+use super::options::{Modes, Recording, Secrets};
 use crate::base::platform;
 use crate::live::process::Launch;
 use crate::live::relay::shim;
 
+/// The flags of `tapline wrap`.
 #[derive(Default, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -26,20 +27,8 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-#[derive(Default, clap::Args)]
-pub struct Modes {
-    /// Send stray stdout to stderr, and give the client every message as one clean line
-    #[arg(long)]
-    pub repair: bool,
-    /// Find the source line that writes stray stdout (Python and Node)
-    #[arg(long)]
-    pub blame: bool,
-    /// Mask secrets in the capture; the forwarded bytes never change
-    #[arg(long)]
-    pub redact: bool,
-}
-
 impl Args {
+    /// What `tapline -- COMMAND` means: the server's command, and no flags.
     pub fn plain(command: Vec<OsString>) -> Self {
         Self {
             command,
@@ -48,27 +37,24 @@ impl Args {
     }
 }
 
+/// Runs the server, and then ends this process as the server ended. It returns only with an error.
 pub fn run(args: Args) -> Result<Outcome> {
-    let Modes {
-        repair,
-        blame,
-        redact,
-    } = args.modes;
-    let redactor = args
-        .secrets
-        .checked()?
-        .redactor(redact, args.recording.home.as_deref());
+    args.secrets.check()?;
     let destination = args.recording.destination();
-    platform::exit_as(shim::run(shim::Options {
-        launch: Launch {
-            command: args.command,
-            name: args.name,
-            blame,
-            home: destination.home.clone(),
-            ..Launch::default()
-        },
+    let home = destination.home.clone();
+    let redactor = args.secrets.redactor(args.modes.redact, home.as_deref());
+    let launch = Launch {
+        command: args.command,
+        name: args.name,
+        blame: args.modes.blame,
+        home,
+        ..Launch::default()
+    };
+    let exit = shim::run(shim::Options {
+        launch,
         destination,
-        repair,
+        repair: args.modes.repair,
         redactor,
-    })?)
+    })?;
+    platform::exit_as(exit)
 }

@@ -8,28 +8,39 @@ use hyper::{HeaderMap, Uri};
 
 use crate::base::platform::Environment;
 use crate::base::text;
+use crate::protocol::url::{is_url, parse_url};
 use crate::redact::Redactor;
 
+/// All that Tapline's own client needs to start a server, or to reach one.
 #[derive(Clone, Debug)]
 pub enum Target {
-    /// `variables` are added to the environment that the caller chooses.
+    /// A program that speaks over stdio.
     Command {
+        /// The program and its arguments.
         command: Vec<OsString>,
+        /// What to call its capture, if not after the command.
         name: Option<String>,
+        /// The folder to start it in, if not the current one.
         cwd: Option<PathBuf>,
+        /// Added to the environment that the caller chooses.
         variables: Environment,
     },
+    /// A server that speaks over HTTP.
     Url {
+        /// Its endpoint.
         url: Uri,
+        /// What to call its capture, if not after the URL's host.
         name: Option<String>,
+        /// Added to each request.
         headers: HeaderMap,
     },
 }
 
 impl Target {
+    /// The server at this URL, with no headers.
     pub fn url(url: &str) -> Result<Self> {
         Ok(Self::Url {
-            url: crate::protocol::url::parse_url(url)?,
+            url: parse_url(url)?,
             name: None,
             headers: HeaderMap::new(),
         })
@@ -41,18 +52,18 @@ impl Target {
             !command.is_empty(),
             "name the server: give its command after `--`, its URL, or --server NAME"
         );
-        match command[0]
-            .to_str()
-            .filter(|word| command.len() == 1 && crate::protocol::url::is_url(word))
+        if let [only] = &command[..]
+            && let Some(word) = only.to_str()
+            && is_url(word)
         {
-            Some(url) => Self::url(url),
-            None => Ok(Self::Command {
-                command,
-                name: None,
-                cwd: None,
-                variables: Environment::new(),
-            }),
+            return Self::url(word);
         }
+        Ok(Self::Command {
+            command,
+            name: None,
+            cwd: None,
+            variables: Environment::new(),
+        })
     }
 
     /// In full, for a person who has to agree to it.
@@ -60,11 +71,11 @@ impl Target {
         match self {
             Self::Command { command, cwd, .. } => {
                 let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
-                let folder = cwd
-                    .as_ref()
-                    .map(|cwd| format!("  (in {})", cwd.display()))
-                    .unwrap_or_default();
-                text::command_line(&words) + &text::printable(folder)
+                let mut shown = text::command_line(&words);
+                if let Some(cwd) = cwd {
+                    shown += &text::printable(format!("  (in {})", cwd.display()));
+                }
+                shown
             }
             Self::Url { url, .. } => {
                 let mut shown = url.to_string();

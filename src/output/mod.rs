@@ -3,11 +3,15 @@
 //! It judges nothing, and knows neither flags nor the window: each function is handed its values
 //! and a writer. The JSON forms are contracts, so they have types of their own.
 
+pub mod captures;
+pub mod diff;
 pub mod events;
 pub mod export;
 mod gate;
+pub mod hosts;
 pub mod json;
 pub mod junit;
+pub mod replay;
 pub mod rules;
 pub mod sarif;
 pub mod style;

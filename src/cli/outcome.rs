@@ -1,0 +1,42 @@
+//! How a command ended that could do its job, and when it may not claim that all is well.
+
+use anyhow::{Result, bail};
+
+use super::terminal;
+use crate::analysis::Loaded;
+
+/// Decides between exit status 0 and 1. A command that cannot do its job returns an error instead.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    /// All is well.
+    Fine,
+    /// There is a fault or a difference.
+    Found,
+}
+
+impl Outcome {
+    /// `Fine` if the condition holds, and else `Found`.
+    pub fn fine_if(condition: bool) -> Self {
+        if condition { Self::Fine } else { Self::Found }
+    }
+
+    /// Says that part of the job was left undone. What was found still stands, but it is an error
+    /// to have found nothing.
+    pub fn doubt(self, reason: &str) -> Result<()> {
+        if self == Self::Fine {
+            bail!("{reason}");
+        }
+        terminal::say(reason);
+        Ok(())
+    }
+
+    /// Doubts a comparison with this capture, if part of the capture is lost.
+    pub fn doubt_if_partial(self, capture: &Loaded) -> Result<()> {
+        let Some(loss) = capture.report.data_loss() else {
+            return Ok(());
+        };
+        let path = capture.source.path.display();
+        let reason = format!("only part of {path} was compared: {}", loss.headline);
+        self.doubt(&reason)
+    }
+}

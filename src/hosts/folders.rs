@@ -1,0 +1,171 @@
+//! Turns the paths in the table of hosts into paths on this machine.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use wildmatch::WildMatch;
+
+use super::known::{HOSTS, Host, UserPath};
+
+/// The folders that the paths of configs start at.
+pub struct Folders {
+    home: Option<PathBuf>,
+    settings: Option<PathBuf>,
+    local_settings: Option<PathBuf>,
+    /// The search for a project's config starts here, and goes up.
+    current: PathBuf,
+}
+
+/// A path at which a host would look for a config.
+pub struct Candidate {
+    /// The host that would read it.
+    pub host: &'static Host,
+    /// There may be no file here.
+    pub path: PathBuf,
+    /// The project's folder, unless it is the user's own config.
+    pub project: Option<PathBuf>,
+}
+
+impl Folders {
+    /// The folders of this user and this process.
+    pub fn here() -> Self {
+        let current = env::current_dir().unwrap_or_default();
+        Self::on(env::consts::OS, env::home_dir(), path_in_variable, current)
+    }
+
+    /// The folders on the system `os`, where `variable` reads the environment.
+    fn on(
+        os: &str,
+        home: Option<PathBuf>,
+        variable: impl Fn(&str) -> Option<PathBuf>,
+        current: PathBuf,
+    ) -> Self {
+        let under_home = |folder: &str| home.as_ref().map(|home| home.join(folder));
+        let settings = match os {
+            "windows" => variable("APPDATA"),
+            "macos" => under_home("Library/Application Support"),
+            _ => variable("XDG_CONFIG_HOME").or(under_home(".config")),
+        };
+        let local_settings = match os {
+            "windows" => variable("LOCALAPPDATA"),
+            _ => None,
+        };
+        Self {
+            home,
+            settings,
+            local_settings,
+            current,
+        }
+    }
+
+    /// Every path that could be a config: for each host the user's own, and then the project's.
+    pub fn candidates(&self) -> Vec<Candidate> {
+        let mut candidates = Vec::new();
+        for host in &HOSTS {
+            for path in host.user_paths.iter().flat_map(|&path| self.resolve(path)) {
+                candidates.push(Candidate {
+                    host,
+                    path,
+                    project: None,
+                });
+            }
+            if let Some(candidate) = self.in_nearest_project(host) {
+                candidates.push(candidate);
+            }
+        }
+        candidates
+    }
+
+    fn resolve(&self, path: UserPath) -> Vec<PathBuf> {
+        let (folder, pattern) = match path {
+            UserPath::Home(pattern) => (&self.home, pattern),
+            UserPath::Settings(pattern) => (&self.settings, pattern),
+            UserPath::LocalSettings(pattern) => (&self.local_settings, pattern),
+        };
+        let Some(folder) = folder else {
+            return Vec::new();
+        };
+        let mut paths = vec![folder.clone()];
+        for name in pattern.split('/') {
+            paths = paths.iter().flat_map(|path| children(path, name)).collect();
+        }
+        paths
+    }
+
+    /// The host's config in the current folder, or in the nearest folder above it that has one.
+    fn in_nearest_project(&self, host: &'static Host) -> Option<Candidate> {
+        let file = host.project_path?;
+        let mut folders = self.current.ancestors();
+        let project = folders.find(|folder| folder.join(file).is_file())?;
+        Some(Candidate {
+            host,
+            path: project.join(file),
+            project: Some(project.to_owned()),
+        })
+    }
+}
+
+fn path_in_variable(name: &str) -> Option<PathBuf> {
+    let value = env::var_os(name).filter(|value| !value.is_empty())?;
+    Some(value.into())
+}
+
+/// The entries of `folder` that match a name with a `*`. A name with none need not exist.
+fn children(folder: &Path, name: &str) -> Vec<PathBuf> {
+    if !name.contains('*') {
+        return vec![folder.join(name)];
+    }
+    let Ok(entries) = folder.read_dir() else {
+        return Vec::new();
+    };
+    let pattern = WildMatch::new(name);
+    entries
+        .flatten()
+        .filter(|entry| pattern.matches(&entry.file_name().to_string_lossy()))
+        .map(|entry| entry.path())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether `expected` is a candidate on `os`, when the user's folders are all under `root`.
+    fn is_candidate(os: &str, root: &Path, expected: &str) -> bool {
+        let variable = |name: &str| match name {
+            "APPDATA" | "LOCALAPPDATA" => Some(root.join(name)),
+            _ => None,
+        };
+        let folders = Folders::on(os, Some(root.into()), variable, root.into());
+        let expected = root.join(expected);
+        let candidates = folders.candidates();
+        candidates.iter().any(|found| found.path == expected)
+    }
+
+    #[test]
+    fn each_system_has_its_own_folders() {
+        let root = tempfile::tempdir().unwrap();
+        for (os, expected) in [
+            (
+                "macos",
+                "Library/Application Support/Claude/claude_desktop_config.json",
+            ),
+            ("macos", "Library/Application Support/Code/User/mcp.json"),
+            ("windows", "APPDATA/Zed/settings.json"),
+            ("linux", ".config/Claude/claude_desktop_config.json"),
+        ] {
+            assert!(is_candidate(os, root.path(), expected), "{os}: {expected}");
+        }
+    }
+
+    #[test]
+    fn a_wildcard_stands_for_the_folders_that_match_it() {
+        let root = tempfile::tempdir().unwrap();
+        for (package, matches) in [("Claude_x1y2", true), ("NotClaude_x1y2", false)] {
+            let folder = format!("LOCALAPPDATA/Packages/{package}");
+            std::fs::create_dir_all(root.path().join(&folder)).unwrap();
+            let config = format!("{folder}/LocalCache/Roaming/Claude/claude_desktop_config.json");
+            assert_eq!(is_candidate("windows", root.path(), &config), matches);
+        }
+    }
+}
