@@ -1,1 +1,13 @@
 //! Sums and lists over a session, worked out once for every front end.
+//!
+//! A query is a pure function of a session and its report. It reads no file, and knows nothing of
+//! the window or the terminal: it returns values, and the front end words them.
+
+pub mod calls;
+pub mod catalog;
+pub mod events;
+#[cfg(test)]
+mod fixture;
+pub mod stats;
+pub mod summary;
+pub mod traffic;
