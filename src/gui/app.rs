@@ -1,69 +1,117 @@
-//! The window as a whole: menus, the list of captures, and the page beside it.
+//! The window as a whole: it lays out the menus, the list of captures and the page beside it, and
+//! carries out what they ask for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use egui::{Context, Frame, Panel, ThemePreference, Ui};
+use egui::{CentralPanel, Context, Frame, Panel, ThemePreference, Ui, ViewportCommand};
 
-use super::actions::{self, Action, Command, MENUS, Page};
-use super::dialogs::Dialog;
-use super::library::Library;
-use super::pages::doctor::Doctor;
-use super::pages::hosts::Hosts;
-use super::pages::{self};
-use super::settings::{Settings, Theme};
-use super::sidebar::Sidebar;
-use super::theme::{self, palette};
-use super::workspace::{Surroundings, Workspace};
+use super::model::action::{Action, Command, Direction, Page};
+use super::model::library::Library;
+use super::model::settings::{Settings, Theme};
+use super::panels::dialogs::Dialog;
+use super::panels::menu_bar;
+use super::panels::pages::doctor::DoctorPage;
+use super::panels::pages::hosts::HostsPage;
+use super::panels::pages::welcome;
+use super::panels::sidebar::Sidebar;
+use super::panels::workspace::{Shared, Workspace};
+use super::widgets::{commands, palette, theme};
 use crate::base::text;
 use crate::capture::{Destination, store};
+use crate::hosts;
 
+const NARROWEST_SIDEBAR: f32 = 160.0;
+const WIDEST_SIDEBAR: f32 = 420.0;
+
+/// All the state of one window.
 pub struct App {
     home: PathBuf,
     settings: Settings,
-    /// The settings when they were last saved. `None` if the file could not be read, and so must not be written over.
-    saved: Option<Settings>,
+    /// The settings when they were last saved. `None` if the file could not be read, and so must
+    /// not be written over.
+    saved_settings: Option<Settings>,
     library: Library,
     sidebar: Sidebar,
     workspace: Workspace,
     page: Page,
-    hosts: Option<Hosts>,
-    doctor: Doctor,
+    /// Made anew at each visit, so that it shows the configs as they are then.
+    hosts: Option<HostsPage>,
+    doctor: DoctorPage,
     dialog: Option<Dialog>,
     notice: Option<String>,
-    pending: Vec<Action>,
+    /// What has been asked for, to be carried out at the start of the next frame.
+    actions: Vec<Action>,
     /// Nobody has chosen a capture, so the window goes to each new one.
-    is_drifting: bool,
+    goes_to_newest: bool,
 }
 
 impl App {
+    /// A window on the store in `home`, which opens `captures` in its first frame.
     pub fn new(ctx: &Context, home: PathBuf, captures: Vec<PathBuf>) -> Self {
-        theme::install(ctx);
-        let (saved, notice) = match Settings::load(&home) {
-            Ok(settings) => (Some(settings), None),
-            Err(error) => (None, Some(format!("Settings will not be saved: {error:#}"))),
-        };
-        let settings = saved.clone().unwrap_or_default();
-        ctx.options_mut(|options| options.zoom_with_keyboard = false);
-        apply_look(ctx, &settings);
-        Self {
+        let mut app = Self {
             library: Library::watch(ctx, &home),
             home,
-            settings,
-            saved,
+            settings: Settings::default(),
+            saved_settings: None,
             sidebar: Sidebar::default(),
             workspace: Workspace::default(),
             page: Page::Captures,
             hosts: None,
-            doctor: Doctor::default(),
+            doctor: DoctorPage::default(),
             dialog: None,
-            notice,
-            is_drifting: captures.is_empty(),
-            pending: Vec::from_iter((!captures.is_empty()).then_some(Action::Open(captures))),
+            notice: None,
+            actions: Vec::new(),
+            goes_to_newest: captures.is_empty(),
+        };
+        app.load_settings();
+        if !captures.is_empty() {
+            app.actions.push(Action::Open(captures));
+        }
+
+        theme::install(ctx);
+        // Zooming is one of our own commands, so that it is saved.
+        ctx.options_mut(|options| options.zoom_with_keyboard = false);
+        app.apply_zoom_and_theme(ctx);
+        app
+    }
+
+    /// Runs one frame: takes in news and input, carries out what was asked for, and draws.
+    pub fn show(&mut self, ui: &mut Ui) {
+        let ctx = &ui.ctx().clone();
+        self.library.catch_up();
+        self.sidebar.refresh(ctx, &self.library);
+        self.go_to_newest(ctx);
+        self.take_input(ctx);
+        for action in std::mem::take(&mut self.actions) {
+            self.perform(ctx, action);
+        }
+
+        menu_bar::show(ui, self.page, &self.settings, &mut self.actions);
+        self.show_notice(ui);
+        self.show_sidebar(ui);
+        CentralPanel::no_frame()
+            .frame(Frame::new().fill(palette(ui).background))
+            .show(ui, |ui| self.show_page(ui));
+        self.show_dialog(ctx);
+
+        self.end_frame(ctx);
+    }
+
+    fn load_settings(&mut self) {
+        match Settings::load(&self.home) {
+            Ok(settings) => {
+                self.saved_settings = Some(settings.clone());
+                self.settings = settings;
+            }
+            Err(error) => self.notice = Some(format!("Settings will not be saved: {error:#}")),
         }
     }
 
-    pub fn save_settings(&mut self) {
-        let Some(saved) = &mut self.saved else { return };
+    /// Writes the settings that have changed since they were last saved.
+    pub(super) fn save_settings(&mut self) {
+        let Some(saved) = &mut self.saved_settings else {
+            return;
+        };
         if *saved == self.settings {
             return;
         }
@@ -73,240 +121,219 @@ impl App {
         *saved = self.settings.clone();
     }
 
-    pub fn show(&mut self, ui: &mut Ui) {
-        let ctx = &ui.ctx().clone();
-        self.library.catch_up();
-        self.sidebar.refresh(ctx, &self.library);
-        self.drift(ctx);
-        let dropped: Vec<PathBuf> = ctx.input(|input| {
-            input
-                .raw
-                .dropped_files
-                .iter()
-                .map(|file| file.path().to_owned())
-                .collect()
+    fn apply_zoom_and_theme(&self, ctx: &Context) {
+        ctx.set_zoom_factor(self.settings.zoom());
+        ctx.set_theme(match self.settings.theme {
+            Theme::System => ThemePreference::System,
+            Theme::Light => ThemePreference::Light,
+            Theme::Dark => ThemePreference::Dark,
         });
-        self.pending
-            .extend((!dropped.is_empty()).then_some(Action::Open(dropped)));
-        if self.dialog.is_none() {
-            self.pending.extend(actions::pressed(ctx));
-        }
-        let for_workspace: Vec<Action> = std::mem::take(&mut self.pending)
-            .into_iter()
-            .filter_map(|action| self.perform(ctx, action))
-            .collect();
+    }
 
-        Panel::top("menus").show(ui, |ui| egui::MenuBar::new().ui(ui, |ui| self.menus(ui)));
-        if let Some(notice) = &self.notice {
-            let dismissed = Panel::bottom("notice").show(ui, |ui| {
-                ui.horizontal_wrapped(|ui| {
-                    (ui.label(text::printable(notice)), ui.button("Dismiss"))
-                        .1
-                        .clicked()
-                })
-            });
-            self.notice.take_if(|_| dismissed.inner.inner);
+    /// Opens the newest capture, for as long as the person has not begun to work on one.
+    fn go_to_newest(&mut self, ctx: &Context) {
+        if self.workspace.is_in_use() {
+            self.goes_to_newest = false;
         }
-        if self.settings.shows_sidebar && !self.library.entries().is_empty() {
-            let panel = Panel::left("captures")
-                .frame(Frame::new().fill(palette(ui).panel))
-                .default_size(self.settings.sidebar_width);
-            let open = if self.page == Page::Captures {
-                self.workspace.paths()
-            } else {
-                Vec::new()
-            };
-            let shown = panel.size_range(160.0..=420.0).show(ui, |ui| {
-                self.sidebar
-                    .show(ui, &mut self.library, &open, &mut self.pending)
-            });
-            self.settings.sidebar_width = shown.response.rect.width();
-        }
-        egui::CentralPanel::no_frame()
-            .frame(Frame::new().fill(palette(ui).background))
-            .show(ui, |ui| self.central(ui, for_workspace));
-        self.dialog
-            .take_if(|dialog| !dialog.show(ctx, &mut self.pending));
-
-        self.settings.window_size = (ctx.content_rect().size() * ctx.zoom_factor())
-            .round()
-            .into();
-        if !ctx.input(|input| input.pointer.any_down()) {
-            self.save_settings();
-        }
-        if !self.pending.is_empty() {
-            ctx.request_repaint();
+        if self.goes_to_newest
+            && let Some(newest) = self.library.newer_than(&self.workspace.paths())
+        {
+            self.workspace.open(ctx, &[newest.to_owned()]);
         }
     }
 
-    fn central(&mut self, ui: &mut Ui, for_workspace: Vec<Action>) {
+    /// Turns dropped files and shortcuts into actions.
+    fn take_input(&mut self, ctx: &Context) {
+        let dropped: Vec<PathBuf> = ctx.input(|input| {
+            let files = input.raw.dropped_files.iter();
+            files.map(|file| file.path().to_owned()).collect()
+        });
+        if !dropped.is_empty() {
+            self.actions.push(Action::Open(dropped));
+        }
+        if self.dialog.is_none() {
+            commands::take_shortcuts(ctx, &mut self.actions);
+        }
+    }
+
+    fn show_notice(&mut self, ui: &mut Ui) {
+        let Some(notice) = self.notice.as_ref().map(text::printable) else {
+            return;
+        };
+        Panel::bottom("notice").show(ui, |ui| {
+            ui.horizontal_wrapped(|ui| {
+                ui.label(notice);
+                if ui.button("Dismiss").clicked() {
+                    self.notice = None;
+                }
+            })
+        });
+    }
+
+    fn show_sidebar(&mut self, ui: &mut Ui) {
+        if !self.settings.shows_sidebar || self.library.entries().is_empty() {
+            return;
+        }
+        let open = match self.page {
+            Page::Captures => self.workspace.paths(),
+            Page::Hosts | Page::Doctor => Vec::new(),
+        };
+        let panel = Panel::left("captures")
+            .frame(Frame::new().fill(palette(ui).panel))
+            .default_size(self.settings.sidebar_width)
+            .size_range(NARROWEST_SIDEBAR..=WIDEST_SIDEBAR);
+        let shown = panel.show(ui, |ui| {
+            self.sidebar
+                .show(ui, &mut self.library, &open, &mut self.actions);
+        });
+        self.settings.sidebar_width = shown.response.rect.width();
+    }
+
+    fn show_page(&mut self, ui: &mut Ui) {
+        // Where the doctor and a replay put their captures.
         let destination = Destination {
             file: None,
             home: Some(self.home.clone()),
         };
         match self.page {
-            Page::Hosts => self
-                .hosts
-                .get_or_insert_with(|| Hosts::new(ui.ctx(), self.home.clone(), crate::hosts::find))
-                .show(ui),
-            Page::Doctor => self.doctor.show(ui, &destination, &mut self.pending),
-            Page::Captures if !self.workspace.documents.is_empty() => {
-                let around = Surroundings {
-                    settings: &mut self.settings,
-                    library: &mut self.library,
-                    destination,
-                    actions: &mut self.pending,
-                };
-                self.workspace.show(ui, for_workspace, around);
+            Page::Captures => self.show_captures(ui, &destination),
+            Page::Doctor => self.doctor.show(ui, &destination, &mut self.actions),
+            Page::Hosts => {
+                let new_page = || HostsPage::new(ui.ctx(), self.home.clone(), hosts::find);
+                self.hosts.get_or_insert_with(new_page).show(ui);
             }
-            Page::Captures if self.library.entries.is_some() => {
-                pages::welcome::show(ui, &mut self.pending)
-            }
-            Page::Captures => {}
         }
     }
 
-    /// Goes to the newest capture, unless the open one is still live.
-    fn drift(&mut self, ctx: &Context) {
-        self.is_drifting &= !self.workspace.is_in_use();
-        let (entries, open) = (self.library.entries(), self.workspace.paths());
-        let newest = entries
-            .iter()
-            .find(|entry| entry.live)
-            .or(entries.first())
-            .filter(|entry| !open.contains(&entry.file.path));
-        let is_watching = entries
-            .iter()
-            .any(|entry| entry.live && open.contains(&entry.file.path));
-        if let Some(entry) = newest.filter(|entry| {
-            self.is_drifting
-                && !is_watching
-                && (entry.live || entries[0].file.path == entry.file.path)
-        }) {
-            self.workspace
-                .open(ctx, std::slice::from_ref(&entry.file.path));
+    fn show_captures(&mut self, ui: &mut Ui, destination: &Destination) {
+        if !self.workspace.is_empty() {
+            let mut shared = Shared {
+                settings: &mut self.settings,
+                library: &mut self.library,
+                destination,
+                actions: &mut self.actions,
+            };
+            self.workspace.show(ui, &mut shared);
+        } else if self.library.is_listed() {
+            welcome::show(ui, &mut self.actions);
         }
     }
 
-    fn menus(&mut self, ui: &mut Ui) {
-        for (title, entries) in MENUS {
-            ui.menu_button(title, |ui| {
-                entries
-                    .iter()
-                    .for_each(|(command, ..)| command.menu_item(ui, &mut self.pending));
-                if title == "File" && !self.settings.recent.is_empty() {
-                    ui.separator();
-                    for path in self.settings.recent() {
-                        let name =
-                            text::clip(path.file_name().unwrap_or_default().as_encoded_bytes(), 60);
-                        self.pending.extend(
-                            ui.button(name)
-                                .on_hover_text(path.display().to_string())
-                                .clicked()
-                                .then_some(Action::Open(vec![path])),
-                        );
-                    }
-                }
-            });
+    fn show_dialog(&mut self, ctx: &Context) {
+        let Some(dialog) = &mut self.dialog else {
+            return;
+        };
+        let stays_open = dialog.show(ctx, &mut self.actions);
+        if !stays_open {
+            self.dialog = None;
         }
-        ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            for page in [Page::Doctor, Page::Hosts, Page::Captures] {
-                let button = egui::Button::selectable(self.page == page, format!("  {page:?}  "));
-                self.pending.extend(
-                    ui.add(button)
-                        .accessible_name(format!("{page:?}"))
-                        .clicked()
-                        .then_some(Action::Do(Command::Page(page))),
-                );
+    }
+
+    fn end_frame(&mut self, ctx: &Context) {
+        self.workspace.drop_queued_actions();
+        let size = ctx.content_rect().size() * ctx.zoom_factor();
+        self.settings.window_size = size.round().into();
+        // While a panel's edge is being dragged, the settings change in every frame.
+        let is_dragging = ctx.input(|input| input.pointer.any_down());
+        if !is_dragging {
+            self.save_settings();
+        }
+        if !self.actions.is_empty() {
+            ctx.request_repaint();
+        }
+    }
+
+    fn perform(&mut self, ctx: &Context, action: Action) {
+        match action {
+            Action::Open(paths) => self.open(ctx, paths),
+            Action::Toggle(path) => self.toggle(ctx, path),
+            Action::Notify(words) => self.notice = Some(words),
+            Action::Do(command) => self.run_command(ctx, command),
+            _ => self.pass_to_workspace(action),
+        }
+    }
+
+    fn run_command(&mut self, ctx: &Context, command: Command) {
+        match command {
+            Command::AskToOpen => self.dialog = Some(Dialog::open()),
+            Command::AskToExport => self.ask_to_export(),
+            Command::ShowShortcuts => self.dialog = Some(Dialog::Shortcuts),
+            Command::ShowPage(page) => {
+                self.page = page;
+                self.hosts = None;
             }
-        });
+            Command::Quit => ctx.send_viewport_cmd(ViewportCommand::Close),
+            Command::ToggleClock => self.settings.shows_clock = !self.settings.shows_clock,
+            Command::ToggleSidebar => self.settings.shows_sidebar = !self.settings.shows_sidebar,
+            Command::SetTheme(theme) => {
+                self.settings.theme = theme;
+                self.apply_zoom_and_theme(ctx);
+            }
+            Command::Zoom(change) => {
+                self.settings.change_zoom(change);
+                self.apply_zoom_and_theme(ctx);
+            }
+            Command::GoToCapture(direction) => self.open_neighbour(ctx, direction),
+            _ => self.pass_to_workspace(Action::Do(command)),
+        }
+    }
+
+    fn pass_to_workspace(&mut self, action: Action) {
+        let only_changes_tab = matches!(action, Action::Do(Command::ShowTab(_)));
+        if !only_changes_tab {
+            self.goes_to_newest = false;
+        }
+        self.page = Page::Captures;
+        self.workspace.queue(action);
+    }
+
+    fn ask_to_export(&mut self) {
+        match self.workspace.first_source() {
+            Some(source) => self.dialog = Some(Dialog::export(source, &self.home)),
+            None => self.notice = Some("Open a capture first.".to_owned()),
+        }
     }
 
     fn open(&mut self, ctx: &Context, paths: Vec<PathBuf>) {
-        let mut paths: Vec<PathBuf> = paths
-            .into_iter()
-            .map(|path| {
-                if path.exists() {
-                    std::path::absolute(&path).unwrap_or(path)
-                } else {
-                    path
-                }
-            })
-            .collect();
+        let mut paths: Vec<PathBuf> = paths.iter().map(|path| absolute_if_exists(path)).collect();
         paths.sort();
         paths.dedup();
-        let outside = paths
-            .iter()
-            .filter(|path| path.is_file() && !path.starts_with(store::folder(&self.home)));
-        outside.for_each(|path| self.settings.note_opened(path));
-        (self.page, self.is_drifting) = (Page::Captures, false);
+        let store = store::folder(&self.home);
+        for path in &paths {
+            if path.is_file() && !path.starts_with(&store) {
+                self.settings.add_recent(path);
+            }
+        }
+        self.page = Page::Captures;
+        self.goes_to_newest = false;
         self.workspace.open(ctx, &paths);
     }
 
-    /// Returns an action that is the workspace's to perform.
-    fn perform(&mut self, ctx: &Context, action: Action) -> Option<Action> {
-        match action {
-            Action::Open(paths) => self.open(ctx, paths),
-            Action::Toggle(path) => {
-                let (same, mut others): (Vec<_>, Vec<_>) = self
-                    .workspace
-                    .paths()
-                    .into_iter()
-                    .partition(|open| *open == path);
-                others.extend((same.is_empty() || others.is_empty()).then_some(path));
-                self.open(ctx, others);
-            }
-            Action::Say(words) => self.notice = Some(words),
-            Action::Do(Command::OpenDialog) => self.dialog = Some(Dialog::open()),
-            Action::Do(Command::Shortcuts) => self.dialog = Some(Dialog::Shortcuts),
-            Action::Do(Command::Export) => {
-                match self
-                    .workspace
-                    .documents
-                    .first()
-                    .and_then(|document| document.lock().source.clone())
-                {
-                    Some(source) => self.dialog = Some(Dialog::export(source, &self.home)),
-                    None => self.notice = Some("Open a capture first.".to_owned()),
-                }
-            }
-            Action::Do(Command::Page(page)) => (self.page, self.hosts) = (page, None),
-            Action::Do(Command::Quit) => ctx.send_viewport_cmd(egui::ViewportCommand::Close),
-            Action::Do(Command::Clock) => self.settings.shows_clock ^= true,
-            Action::Do(Command::Sidebar) => self.settings.shows_sidebar ^= true,
-            Action::Do(Command::Theme(theme)) => {
-                self.settings.theme = theme;
-                apply_look(ctx, &self.settings);
-            }
-            Action::Do(Command::Zoom(direction)) => {
-                self.settings.zoom = if direction == 0 {
-                    1.0
-                } else {
-                    (self.settings.zoom + 0.1 * f32::from(direction)).clamp(0.5, 3.0)
-                };
-                apply_look(ctx, &self.settings);
-            }
-            Action::Do(Command::Capture(direction)) => {
-                let neighbour = self
-                    .sidebar
-                    .neighbour(self.workspace.paths().first(), direction)?;
-                self.open(ctx, vec![neighbour]);
-            }
-            action => {
-                self.is_drifting &= matches!(action, Action::Do(Command::Tab(_)));
-                self.page = Page::Captures;
-                return Some(action);
-            }
+    /// Adds a capture to those that are open, or takes it out. The last one stays.
+    fn toggle(&mut self, ctx: &Context, path: PathBuf) {
+        let mut paths = self.workspace.paths();
+        let was_open = paths.contains(&path);
+        paths.retain(|open| *open != path);
+        if !was_open || paths.is_empty() {
+            paths.push(path);
         }
-        None
+        self.open(ctx, paths);
+    }
+
+    fn open_neighbour(&mut self, ctx: &Context, direction: Direction) {
+        let open = self.workspace.paths();
+        if let Some(neighbour) = self.sidebar.scroll_to_neighbour(open.first(), direction) {
+            self.open(ctx, vec![neighbour]);
+        }
     }
 }
 
-fn apply_look(ctx: &Context, settings: &Settings) {
-    ctx.set_zoom_factor(settings.zoom.clamp(0.5, 3.0));
-    ctx.set_theme(match settings.theme {
-        Theme::System => ThemePreference::System,
-        Theme::Light => ThemePreference::Light,
-        Theme::Dark => ThemePreference::Dark,
-    });
+/// What names no file, such as `-`, is left as it is.
+fn absolute_if_exists(path: &Path) -> PathBuf {
+    if path.exists()
+        && let Ok(absolute) = std::path::absolute(path)
+    {
+        return absolute;
+    }
+    path.to_owned()
 }

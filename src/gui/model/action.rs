@@ -1,0 +1,151 @@
+//! All that a person can ask of the window.
+
+use std::path::PathBuf;
+
+use strum::{Display, VariantArray};
+
+use super::captures::EventRef;
+use super::settings::Theme;
+
+/// What a panel or a key asks for. The app carries it out at the start of the next frame.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Does what a menu item does.
+    Do(Command),
+    /// Opens these captures in place of those that are open.
+    Open(Vec<PathBuf>),
+    /// Opens a capture beside those that are open, or closes it if it is one of them.
+    Toggle(PathBuf),
+    /// Compares the open capture with this one.
+    CompareWith(PathBuf),
+    /// Shows an event in the inspector.
+    Select(EventRef),
+    /// Closes the inspector.
+    Deselect,
+    /// Selects an event and shows it in the timeline, whatever hides it.
+    Reveal(EventRef),
+    /// Reveals an event, with the inspector on its raw bytes.
+    RevealBytes(EventRef),
+    /// Adds a term to the filter.
+    AddFilter(String),
+    /// Shows a notice at the foot of the window.
+    Notify(String),
+}
+
+/// An action that needs nothing but the window's state, and so can have a menu item and a key.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Command {
+    /// Asks which capture to open.
+    AskToOpen,
+    /// Asks how to export the open capture.
+    AskToExport,
+    /// Shows the sheet of keyboard shortcuts.
+    ShowShortcuts,
+    /// Goes to a page.
+    ShowPage(Page),
+    /// Goes to a tab of the open captures.
+    ShowTab(Tab),
+    /// Closes the window.
+    Quit,
+    /// Switches between the time of day and the time since the start.
+    ToggleClock,
+    /// Starts or stops scrolling to each new event.
+    ToggleFollow,
+    /// Shows or hides the list of captures.
+    ToggleSidebar,
+    /// Chooses light or dark colours.
+    SetTheme(Theme),
+    /// Changes the size of everything.
+    Zoom(Zoom),
+    /// Gives the keyboard to the filter's field.
+    FocusFilter,
+    /// Reveals the nearest event that is evidence of an error or a warning.
+    GoToFinding(Direction),
+    /// Reveals the nearest bookmarked event.
+    GoToBookmark(Direction),
+    /// Opens a neighbour in the list of captures.
+    GoToCapture(Direction),
+    /// Reveals the other half of the selected request or response.
+    GoToPair,
+    /// Sets or clears the selected event's bookmark.
+    ToggleBookmark,
+    /// Passes the arrow keys from the table to each of the inspector's panes, and back.
+    FocusNextPane,
+    /// Shows the selected event in the inspector's next mode.
+    NextInspectorMode,
+    /// Copies the selected message, or the value under the inspector's cursor.
+    Copy,
+    /// Filters by the narrowest term that finds the selected event.
+    FilterBySelection,
+    /// Offers to send the selected call again.
+    ReplaySelection,
+    /// Starts or pauses playback.
+    PlayPause,
+    /// Moves playback by one event.
+    Step(Direction),
+    /// Clears the range of time or, if there is none, the selection.
+    Dismiss,
+}
+
+/// What fills the window beside the list of captures.
+#[derive(Clone, Copy, Debug, PartialEq, Display)]
+pub enum Page {
+    /// The open captures, or a welcome if there are none.
+    Captures,
+    /// The hosts' configs.
+    Hosts,
+    /// The form that runs the doctor.
+    Doctor,
+}
+
+/// A view of the open captures.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Display, VariantArray)]
+pub enum Tab {
+    /// Every event in order.
+    #[default]
+    Timeline,
+    /// A row for each operation.
+    Calls,
+    /// What the rules found.
+    Findings,
+    /// What the server is and offers.
+    Server,
+    /// Counts and latencies.
+    Stats,
+    /// Sends the recorded calls again.
+    Replay,
+    /// The differences from another capture.
+    Compare,
+}
+
+impl Tab {
+    /// Whether it is a table of events, which has a filter and an inspector.
+    pub fn is_table(self) -> bool {
+        matches!(self, Self::Timeline | Self::Calls)
+    }
+
+    /// Whether it is a form, whose contents are lost when other captures are opened.
+    pub fn is_form(self) -> bool {
+        matches!(self, Self::Replay | Self::Compare)
+    }
+}
+
+/// Which way to move, in time or in a list.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Direction {
+    /// Earlier, or up.
+    Previous,
+    /// Later, or down.
+    Next,
+}
+
+/// A change to the size of everything in the window.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Zoom {
+    /// One step larger.
+    In,
+    /// One step smaller.
+    Out,
+    /// Back to the actual size.
+    Reset,
+}

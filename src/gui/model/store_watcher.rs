@@ -1,0 +1,143 @@
+//! The thread that notices captures come, grow and go in the store.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use super::Repaint;
+use crate::capture::Source;
+use crate::capture::store::{self, Entry};
+
+const POLL: Duration = Duration::from_millis(300);
+/// For this long after the folder has changed, it is scanned at every poll.
+const RECENT: Duration = Duration::from_secs(3);
+/// After this long it is scanned even if it seems unchanged.
+const RESCAN: Duration = Duration::from_secs(21);
+
+/// Lists the store again whenever it changes, until it is dropped.
+pub struct StoreWatcher {
+    listings: Receiver<Vec<Arc<Entry>>>,
+    /// The thread ends once this is gone.
+    _alive: Arc<()>,
+}
+
+impl StoreWatcher {
+    /// Starts to watch the store in `home`. The first listing comes even if it is empty.
+    pub fn start(window: &impl Repaint, home: &Path) -> Self {
+        let (sender, listings) = mpsc::channel();
+        let alive = Arc::new(());
+        let weak_alive = Arc::downgrade(&alive);
+        let window = window.clone();
+        let mut folder = Folder::new(home);
+        thread::spawn(move || {
+            while weak_alive.strong_count() > 0 {
+                if folder.poll() {
+                    _ = sender.send(folder.newest_first());
+                    window.repaint();
+                }
+                thread::sleep(POLL);
+            }
+        });
+        Self {
+            listings,
+            _alive: alive,
+        }
+    }
+
+    /// The stored captures, newest first, if they have changed since this was last asked.
+    pub fn new_listing(&self) -> Option<Vec<Arc<Entry>>> {
+        self.listings.try_iter().last()
+    }
+}
+
+/// The store's folder as it was last seen.
+struct Folder {
+    home: PathBuf,
+    entries: HashMap<PathBuf, Arc<Entry>>,
+    modified: Option<SystemTime>,
+    last_scan: Option<Instant>,
+}
+
+impl Folder {
+    fn new(home: &Path) -> Self {
+        Self {
+            home: home.to_owned(),
+            entries: HashMap::new(),
+            modified: None,
+            last_scan: None,
+        }
+    }
+
+    /// Brings the entries up to date, and returns whether there is anything to tell.
+    fn poll(&mut self) -> bool {
+        let mut has_changed = self.last_scan.is_none();
+        let metadata = store::folder(&self.home).metadata();
+        let modified = metadata.and_then(|folder| folder.modified()).ok();
+        if self.needs_scan(modified) {
+            has_changed |= self.scan();
+            self.last_scan = Some(Instant::now());
+        }
+        self.modified = modified;
+        has_changed |= self.update_live_entries();
+        has_changed
+    }
+
+    /// The folder's time says when files come and go, so that thousands need not be looked at
+    /// each time.
+    fn needs_scan(&self, modified: Option<SystemTime>) -> bool {
+        let age = modified.and_then(|time| time.elapsed().ok());
+        let is_recent = age.is_some_and(|age| age < RECENT);
+        let is_overdue = self.last_scan.is_none_or(|at| at.elapsed() >= RESCAN);
+        modified != self.modified || is_recent || is_overdue
+    }
+
+    /// Lists the folder, reads the headers of new or changed files, and returns whether any came,
+    /// changed or went.
+    fn scan(&mut self) -> bool {
+        let before = std::mem::take(&mut self.entries);
+        let mut has_read_header = false;
+        for file in store::files(&self.home).unwrap_or_default() {
+            if let Some(known) = before.get(&file.path)
+                && known.file == file
+            {
+                self.entries.insert(file.path, known.clone());
+            } else if let Ok(entry) = file.read_header() {
+                self.entries
+                    .insert(entry.file.path.clone(), Arc::new(entry));
+                has_read_header = true;
+            }
+        }
+        has_read_header || self.entries.len() != before.len()
+    }
+
+    /// Returns whether a live capture has grown or ended.
+    fn update_live_entries(&mut self) -> bool {
+        let mut has_changed = false;
+        for entry in self.entries.values_mut().filter(|entry| entry.live) {
+            let Ok(source) = Source::open(&entry.file.path) else {
+                continue;
+            };
+            let is_live = source.is_live();
+            let size = source.size();
+            if is_live != entry.live || size != entry.file.size {
+                let entry = Arc::make_mut(entry);
+                entry.live = is_live;
+                entry.file.size = size;
+                has_changed = true;
+            }
+        }
+        has_changed
+    }
+
+    fn newest_first(&self) -> Vec<Arc<Entry>> {
+        let mut entries: Vec<_> = self.entries.values().cloned().collect();
+        entries.sort_by(|a, b| {
+            let by_start = b.header.started.cmp(&a.header.started);
+            by_start.then_with(|| b.file.path.cmp(&a.file.path))
+        });
+        entries
+    }
+}

@@ -1,0 +1,35 @@
+//! Reads the server that a person has typed into a field.
+
+use anyhow::{Context, Result, ensure};
+use lazy_regex::regex;
+
+use crate::hosts::Target;
+
+/// A URL, or a command as a shell would split it, with any `NAME=VALUE` in front.
+pub fn parse(line: &str) -> Result<Target> {
+    let words = split(line)?;
+    let assignment_count = words.iter().take_while(|word| is_assignment(word)).count();
+    let (assignments, command) = words.split_at(assignment_count);
+    ensure!(!command.is_empty(), "type the server's command or URL");
+
+    let mut target = Target::from_words(command.iter().map(Into::into).collect())?;
+    if let Target::Command { variables, .. } = &mut target {
+        let pairs = assignments.iter().filter_map(|word| word.split_once('='));
+        variables.extend(pairs.map(|(name, value)| (name.into(), value.into())));
+    }
+    Ok(target)
+}
+
+fn split(line: &str) -> Result<Vec<String>> {
+    let words = if cfg!(windows) {
+        // There a backslash separates folders, and escapes nothing.
+        shlex::split(&line.replace('\\', "\\\\"))
+    } else {
+        shlex::split(line)
+    };
+    words.context("a quote is never closed")
+}
+
+fn is_assignment(word: &str) -> bool {
+    regex!(r"^[A-Za-z_][A-Za-z0-9_]*=").is_match(word)
+}

@@ -1,0 +1,121 @@
+//! The banner that comes first: what went wrong, what to change, and where the conversation
+//! stopped.
+
+use egui::text::LayoutJob;
+use egui::{Color32, FontId, Frame, Label, Margin, Panel, ProgressBar, RichText, Ui};
+
+use crate::analysis::query::events;
+use crate::analysis::rules::{Finding, Reached, Report, own_frame};
+use crate::analysis::session::Stage;
+use crate::base::text;
+use crate::gui::model::action::Action;
+use crate::gui::model::captures::{Capture, Captures};
+use crate::gui::widgets::theme::{BODY, VERDICT, VERDICT_SIGN_SIZE};
+use crate::gui::widgets::{self, palette, right_to_left};
+
+/// Draws the verdict on the capture that is worst off, at the top of `ui`.
+pub fn show(ui: &mut Ui, captures: &Captures, actions: &mut Vec<Action>) {
+    let palette = palette(ui);
+    let badge = palette.badge(captures.worst().report.severity());
+    let frame = Frame::new()
+        .fill(palette.tint(badge.colour))
+        .inner_margin(Margin::symmetric(14, 10));
+    Panel::top("verdict").frame(frame).show(ui, |ui| {
+        ui.horizontal_top(|ui| {
+            ui.label(
+                RichText::new(badge.sign)
+                    .size(VERDICT_SIGN_SIZE)
+                    .color(badge.colour),
+            );
+            ui.vertical(|ui| show_words(ui, captures, actions));
+        });
+        show_read_problems(ui, captures);
+    });
+}
+
+/// All that stands beside the sign: the sentence, the fix and the line of stages.
+fn show_words(ui: &mut Ui, captures: &Captures, actions: &mut Vec<Action>) {
+    let palette = palette(ui);
+    let capture = captures.worst();
+    ui.spacing_mut().item_spacing.y = 3.0;
+
+    let mut sentence = capture.report.summary.clone();
+    if captures.is_merged() {
+        sentence = format!("{}: {sentence}", capture.title());
+    }
+    show_two_lines(ui, sentence, VERDICT, palette.strong);
+    if let Some(cause) = capture.report.cause() {
+        show_two_lines(ui, advice(cause), BODY, palette.text);
+    }
+    ui.horizontal(|ui| {
+        show_stages(ui, capture.report);
+        show_cause_button(ui, capture, actions);
+        right_to_left(ui, |ui| show_what_is_open(ui, captures));
+    });
+}
+
+/// The line of code that the cause comes from, if that is known, and the fix.
+fn advice(cause: &Finding) -> String {
+    let fix = format!("Fix, for {}: {}", cause.side.describe(), cause.fix);
+    let Some(frame) = own_frame(&cause.origin) else {
+        return fix;
+    };
+    let place = format!("It comes from {}:{}. ", frame.file, frame.line);
+    text::printable(place) + &fix
+}
+
+/// A label that is cut short after its second line.
+fn show_two_lines(ui: &mut Ui, text: String, font: FontId, colour: Color32) {
+    let mut job = LayoutJob::simple(text, font, colour, ui.available_width());
+    job.wrap.max_rows = 2;
+    let galley = ui.painter().layout_job(job);
+    ui.add(Label::new(galley));
+}
+
+fn show_stages(ui: &mut Ui, report: &Report) {
+    let palette = palette(ui);
+    for (stage, reached) in Stage::ALL.iter().zip(report.stages) {
+        let badge = match reached {
+            Reached::Yes => palette.badge(None),
+            Reached::Failed => palette.badge(report.severity()),
+            Reached::No => palette.neutral_badge(),
+        };
+        ui.colored_label(badge.colour, format!("{} {}  ", badge.sign, stage.name()));
+    }
+}
+
+fn show_cause_button(ui: &mut Ui, capture: &Capture, actions: &mut Vec<Action>) {
+    let Some(event) = capture.report.cause().and_then(events::evidence) else {
+        return;
+    };
+    if ui.button("Show the cause").clicked() {
+        actions.push(Action::RevealBytes(capture.event_ref(event)));
+    }
+}
+
+/// The captures' names and size or, while they are being read, how far that has got.
+fn show_what_is_open(ui: &mut Ui, captures: &Captures) {
+    if let Some(fraction) = captures.loading() {
+        let bar = ProgressBar::new(fraction)
+            .desired_width(120.0)
+            .desired_height(6.0);
+        ui.add(bar).accessible_name("Reading the capture");
+        ui.weak("reading");
+        return;
+    }
+    if captures.is_live() {
+        ui.colored_label(palette(ui).good, "● live");
+    }
+    let names: Vec<String> = captures.iter().map(Capture::title).collect();
+    let events = text::plural(captures.event_count(), "event");
+    let words = RichText::new(format!("{} · {events}", names.join(" + ")));
+    ui.add(Label::new(words.weak()).truncate());
+}
+
+fn show_read_problems(ui: &mut Ui, captures: &Captures) {
+    for capture in captures.iter() {
+        if let Some(problem) = &capture.state.problem {
+            widgets::problem(ui, problem);
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! A window with no display, which a test uses as a person with a screen reader would.
+
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use egui::accesskit::Toggled;
+use egui::{Key, Modifiers, Rect, Role, Ui};
+use egui_kittest::kittest::{NodeT, Queryable};
+use egui_kittest::{Harness, Node};
+use tempfile::TempDir;
+
+use crate::base::platform::Parent;
+use crate::capture::{Destination, Header, Recorder};
+use crate::gui::App;
+
+/// Only a test that fails waits this long.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// Enough for input to become an action, and for that to be carried out and drawn.
+const FRAMES_TO_SETTLE: usize = 3;
+
+/// The window under test, with a home of its own.
+pub struct Window {
+    harness: Harness<'static, Option<App>>,
+    home: TempDir,
+}
+
+/// The path of one of the project's example captures.
+pub fn example(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("captures")
+        .join(name)
+}
+
+fn start_app(home: &Path, captures: Vec<PathBuf>) -> Harness<'static, Option<App>> {
+    let home = home.to_owned();
+    // Fonts take effect a frame after they are set, so the first frame only makes the app.
+    let frame = move |ui: &mut Ui, app: &mut Option<App>| match app {
+        Some(app) => app.show(ui),
+        None => *app = Some(App::new(ui.ctx(), home.clone(), captures.clone())),
+    };
+    Harness::builder()
+        .with_size([1024.0, 700.0])
+        .with_max_steps(1000)
+        .build_ui_state(frame, None)
+}
+
+impl Window {
+    /// A window on these captures, with an empty store.
+    pub fn on(captures: Vec<PathBuf>) -> Self {
+        let home = tempfile::tempdir().unwrap();
+        Self {
+            harness: start_app(home.path(), captures),
+            home,
+        }
+    }
+
+    /// A window with no capture yet.
+    pub fn empty() -> Self {
+        Self::on(Vec::new())
+    }
+
+    /// A window that has read the example in which a reply is lost.
+    pub fn on_example() -> Self {
+        let mut window = Self::on(vec![example("glued-reply.jsonl")]);
+        window.see("25 events");
+        window
+    }
+
+    /// A window that shows one page, with no app around it.
+    pub fn of_page(home: TempDir, mut show: impl FnMut(&mut Ui) + 'static) -> Self {
+        let harness = Harness::builder().build_ui_state(move |ui, _| show(ui), None);
+        Self { harness, home }
+    }
+
+    /// Where its store and its settings are.
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    /// Closes it, and opens another on the same home.
+    pub fn reopen(&mut self) {
+        self.harness = start_app(self.home.path(), Vec::new());
+    }
+
+    /// Starts a live capture in the store, as if the host "desk" had started this server.
+    pub fn record(&self, server: &str) -> Recorder {
+        let mut header = Header::new(server.into(), "stdio");
+        header.parent = Some(Parent {
+            pid: 1,
+            name: Some("desk".into()),
+        });
+        let destination = Destination {
+            file: None,
+            home: Some(self.home().into()),
+        };
+        Recorder::create(&destination, &header, None).unwrap()
+    }
+
+    /// The control whose name is `words`, or else the first that has them in its name.
+    fn find<'a>(&'a self, words: &'a str) -> Option<Node<'a>> {
+        let exact = self.harness.query_all_by_label(words).next();
+        exact.or_else(|| self.harness.query_all_by_label_contains(words).next())
+    }
+
+    /// How many controls have `words` in their names.
+    pub fn count(&self, words: &str) -> usize {
+        self.harness.query_all_by_label_contains(words).count()
+    }
+
+    /// Where the control with these words is.
+    pub fn rect_of(&self, words: &str) -> Rect {
+        self.find(words).unwrap().rect()
+    }
+
+    fn all_names(&self) -> Vec<String> {
+        let nodes = self.harness.query_all_by(|_| true);
+        nodes
+            .filter_map(|node| node.accesskit_node().label().or(node.value()))
+            .collect()
+    }
+
+    fn settle(&mut self) {
+        self.harness.run_steps(FRAMES_TO_SETTLE);
+    }
+
+    /// Runs frames until `holds` does. If it never does, fails with `what` and all that is shown.
+    #[track_caller]
+    pub fn wait_for(&mut self, what: &str, holds: impl Fn(&Self) -> bool) {
+        let began = Instant::now();
+        self.settle();
+        while !holds(self) {
+            assert!(
+                began.elapsed() < PATIENCE,
+                "{what} never came: {:?}",
+                self.all_names()
+            );
+            thread::sleep(Duration::from_millis(10));
+            self.harness.step();
+        }
+    }
+
+    /// Waits until these words are shown.
+    #[track_caller]
+    pub fn see(&mut self, words: &str) {
+        self.wait_for(words, |window| window.find(words).is_some());
+    }
+
+    /// Waits until these words are not shown.
+    #[track_caller]
+    pub fn see_no(&mut self, words: &str) {
+        let what = format!("the end of {words}");
+        self.wait_for(&what, |window| window.find(words).is_none());
+    }
+
+    /// Waits until the row or button with these words is the selected one.
+    #[track_caller]
+    pub fn see_selected(&mut self, words: &str) {
+        self.wait_for(words, |window| window.find(words).is_some_and(is_selected));
+    }
+
+    /// Waits for the control with these words, and clicks it.
+    #[track_caller]
+    pub fn click(&mut self, words: &str) {
+        self.see(words);
+        self.find(words).unwrap().click();
+        self.settle();
+    }
+
+    /// Drags from the middle of the control with these words to its right edge.
+    pub fn drag_over_right_half(&mut self, words: &str) {
+        let rect = self.rect_of(words);
+        self.harness.hover_at(rect.center());
+        self.harness.drag_at(rect.center());
+        self.harness.hover_at(rect.right_center());
+        self.settle();
+        self.harness.drop_at(rect.right_center());
+    }
+
+    /// Presses a key and lets it go.
+    pub fn press(&mut self, key: Key) {
+        self.harness.key_press(key);
+        self.settle();
+    }
+
+    /// Presses a key with Ctrl, or with Command on a Mac.
+    pub fn press_with_ctrl(&mut self, key: Key) {
+        self.harness.key_press_modifiers(Modifiers::COMMAND, key);
+        self.settle();
+    }
+
+    /// Replaces the text of the one-line field of this name.
+    pub fn type_into(&mut self, field: &str, text: &str) {
+        self.replace_text(Role::TextInput, field, text);
+    }
+
+    /// Replaces the text of the editor of this name, which has several lines.
+    pub fn type_into_editor(&mut self, editor: &str, text: &str) {
+        self.replace_text(Role::MultilineTextInput, editor, text);
+    }
+
+    fn replace_text(&mut self, role: Role, name: &str, text: &str) {
+        self.see(name);
+        self.harness.get_by_role_and_label(role, name).focus();
+        self.settle();
+        self.press_with_ctrl(Key::A);
+        self.harness
+            .get_by_role_and_label(role, name)
+            .type_text(text);
+        self.settle();
+    }
+}
+
+fn is_selected(node: Node) -> bool {
+    let node = node.accesskit_node();
+    node.toggled() == Some(Toggled::True) || node.is_selected() == Some(true)
+}

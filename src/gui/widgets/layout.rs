@@ -1,0 +1,76 @@
+//! Pages, cards and the fields of forms.
+
+use egui::{Align, Frame, Key, Layout, Margin, Response, ScrollArea, TextEdit, Ui, vec2};
+
+use super::commands;
+use super::theme::{MONO, palette};
+
+/// The widest that a page of prose gets, so that its lines stay easy to read.
+pub const PROSE_WIDTH: f32 = 680.0;
+
+/// How far each key moves a page's contents down.
+const SCROLL_KEYS: [(Key, f32); 4] = [
+    (Key::PageDown, -400.0),
+    (Key::PageUp, 400.0),
+    (Key::ArrowDown, -40.0),
+    (Key::ArrowUp, 40.0),
+];
+
+/// A page that scrolls, with room around it. Its position is remembered under `name`.
+pub fn page(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui)) {
+    let area = ScrollArea::vertical().id_salt(name).auto_shrink(false);
+    area.show(ui, |ui| {
+        scroll_by_keys(ui);
+        Frame::new().inner_margin(14).show(ui, contents);
+    });
+}
+
+fn scroll_by_keys(ui: &Ui) {
+    if !commands::keys_are_free(ui.ctx()) {
+        return;
+    }
+    for (key, distance) in SCROLL_KEYS {
+        if commands::is_pressed(ui, key) {
+            ui.scroll_with_delta(vec2(0.0, distance));
+        }
+    }
+}
+
+/// The frame of a box that stands out from a page.
+pub fn card(ui: &Ui) -> Frame {
+    let palette = palette(ui);
+    Frame::new()
+        .fill(palette.panel)
+        .stroke(palette.outline())
+        .corner_radius(6)
+        .inner_margin(12)
+}
+
+/// The frame of a band of controls, with this much room above and below them.
+pub fn toolbar(ui: &Ui, padding: i8) -> Frame {
+    Frame::new()
+        .fill(palette(ui).panel)
+        .inner_margin(Margin::symmetric(8, padding))
+}
+
+/// Fills the rest of a line from its right end.
+pub fn right_to_left<T>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> T) -> T {
+    ui.with_layout(Layout::right_to_left(Align::Center), contents)
+        .inner
+}
+
+/// A one-line field under its name. `hint` is shown while it is empty.
+pub fn field(ui: &mut Ui, name: &str, hint: &str, text: &mut String) -> Response {
+    let label = ui.weak(name);
+    let edit = TextEdit::singleline(text)
+        .font(MONO)
+        .hint_text(hint.to_owned())
+        .margin(6)
+        .desired_width(f32::INFINITY);
+    ui.add(edit).labelled_by(label.id)
+}
+
+/// Whether Enter has just been pressed in this field.
+pub fn is_entered(field: &Response) -> bool {
+    field.lost_focus() && field.ctx.input(|input| input.key_pressed(Key::Enter))
+}
