@@ -79,7 +79,7 @@ fn say_notes(notes: &Notes) {
         let revisions = notes.undecided.iter();
         let names: Vec<&str> = revisions.map(|revision| revision.name()).collect();
         terminal::say(format!(
-            "cannot tell whether it speaks {}: no answer came in time",
+            "cannot tell whether it speaks {}: a fresh session got no usable answer",
             names.join(", ")
         ));
     }

@@ -115,7 +115,7 @@ fn announce(address: SocketAddr, target: &Uri, recorder: &Recorder) -> Result<()
 
 /// Waits for a signal, notes in the capture how long the session lasted, and ends the process.
 fn exit_on_signal(signals: Signals, recorder: &Recorder) {
-    signals.wait();
+    signals.wait_for_stop();
     recorder.event(Channel::PROCESS, &Observation::Tick { wall: Utc::now() });
     recorder.close();
     std::process::exit(0);

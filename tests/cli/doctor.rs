@@ -110,3 +110,18 @@ fn its_own_needless_initialize_is_not_a_failed_call() {
     let ran = doctor(&home, &["--timeout", "2"], script).exits(0);
     assert!(!ran.out.contains("call-failed"), "{}", ran.out);
 }
+
+#[test]
+fn a_server_behind_a_launcher_that_exits_is_examined() {
+    let script = format!("exec 3<&0; (sleep 0.5; {SERVER}) <&3 &");
+    let ran = Home::new().run(&["doctor", "--", "sh", "-c", &script, TAPLINE]);
+    ran.exits(0).says("No faults");
+}
+
+#[test]
+fn a_server_that_takes_only_one_session_is_not_said_to_lack_revisions() {
+    let script = format!("[ -e started ] && exit 1; touch started; {SERVER}");
+    let ran = Home::new().run(&["doctor", "--", "sh", "-c", &script, TAPLINE]);
+    ran.exits(0)
+        .says("cannot tell whether it speaks 2024-11-05");
+}

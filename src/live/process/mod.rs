@@ -180,7 +180,7 @@ pub fn end_all_servers() {
 pub fn end_servers_on_interrupt() {
     let signals = Signals::hold();
     thread::spawn(move || {
-        let signal = signals.wait().signal;
+        let signal = signals.wait_for_stop();
         end_all_servers();
         platform::exit_as(Exit {
             code: None,

@@ -6,16 +6,18 @@ use super::copies::Copies;
 use super::interceptor::{Actions, Interceptor};
 use crate::protocol::Side;
 use crate::protocol::framing::{BYTE_ORDER_MARK, Damage, Ending, Frame, Framed, Framer, Piece};
+use crate::protocol::jsonrpc::{Envelope, RequestId};
 
-/// How long a message's own newline is waited for before one is added.
-const NEWLINE_DELAY: Duration = Duration::from_millis(25);
+/// How long a message's own newline, or the clean original of a logged reply, is waited for.
+const PATIENCE: Duration = Duration::from_millis(25);
 
 /// The interceptor that repairs a server's stdout. The client's bytes pass unchanged.
 pub struct Repair {
     server: Framer,
     client: Framer,
     sorted: Sorted,
-    last_output: Option<Instant>,
+    /// Since when something has been waited for.
+    waiting_since: Option<Instant>,
 }
 
 impl Repair {
@@ -25,7 +27,7 @@ impl Repair {
             server: Framer::new(Side::Server),
             client: Framer::new(Side::Client),
             sorted: Sorted::default(),
-            last_output: None,
+            waiting_since: None,
         }
     }
 
@@ -47,6 +49,9 @@ impl Repair {
     }
 
     fn hand_out(&mut self, actions: &mut Actions) {
+        if !self.sorted.owes_newline && self.sorted.held.is_none() {
+            self.waiting_since = None;
+        }
         actions.to_client.append(&mut self.sorted.messages);
         actions.to_stderr.append(&mut self.sorted.rest);
     }
@@ -59,19 +64,23 @@ impl Interceptor for Repair {
             actions.to_server.extend_from_slice(bytes);
             return;
         }
-        self.last_output = Some(now);
         self.take_from_server(bytes);
+        // Text that goes on coming must not put the deadline off.
+        if self.waiting_since.is_none() || !self.sorted.messages.is_empty() {
+            self.waiting_since = Some(now);
+        }
         self.hand_out(actions);
     }
 
     fn deadline(&self, from: Side) -> Option<Instant> {
-        if from == Side::Client || !self.sorted.owes_newline {
+        if from == Side::Client {
             return None;
         }
-        Some(self.last_output? + NEWLINE_DELAY)
+        Some(self.waiting_since? + PATIENCE)
     }
 
     fn wake(&mut self, _from: Side, actions: &mut Actions) {
+        self.sorted.release_held();
         self.sorted.end_line();
         self.hand_out(actions);
     }
@@ -80,6 +89,7 @@ impl Interceptor for Repair {
         if from == Side::Server {
             self.server
                 .finish(&mut |frame: Frame| self.sorted.take(frame));
+            self.sorted.release_held();
             self.hand_out(actions);
         }
     }
@@ -94,7 +104,16 @@ pub struct Sorted {
     pub rest: Vec<u8>,
     /// The last message has not had its newline yet.
     owes_newline: bool,
+    held: Option<HeldReply>,
     copies: Copies,
+}
+
+/// A reply that stood amid text or on several lines. It may be a log's copy, which is often
+/// abridged, so the original gets a moment to follow.
+#[derive(Debug, PartialEq)]
+struct HeldReply {
+    id: RequestId,
+    line: Vec<u8>,
 }
 
 impl Sorted {
@@ -105,6 +124,7 @@ impl Sorted {
             Frame::Message(framed) if framed.damage.has(Damage::UNREAD) => {}
             Frame::Stray(piece, _) if piece.len > piece.bytes.len() as u64 => {}
             Frame::Overflow(bytes, is_message) => {
+                self.release_held();
                 self.end_line();
                 let output = if is_message {
                     &mut self.messages
@@ -127,23 +147,34 @@ impl Sorted {
 
     fn take_message(&mut self, framed: &Framed) {
         let is_clean = !framed.damage.hides_message();
-        if self.copies.is_copy(framed.json, is_clean) {
+        let reply_id = reply_id(framed);
+        let is_copy = self.copies.is_copy(framed.json, is_clean);
+        let is_original = |held: &mut HeldReply| is_clean && reply_id.as_ref() == Some(&held.id);
+        if let Some(logged) = self.held.take_if(is_original) {
+            self.rest.extend(logged.line);
+        } else if is_copy {
             return self.take_stray(framed.piece);
         }
+        self.release_held();
         self.end_line();
-        self.owes_newline = true;
-        if is_clean {
-            return self.messages.extend_from_slice(framed.piece.bytes);
+        let may_be_logged = framed.damage.has(Damage::GLUED) || framed.damage.has(Damage::SPLIT);
+        if let (true, Some(id)) = (may_be_logged, reply_id) {
+            let line = [as_one_line(framed), b"\n".to_vec()].concat();
+            self.held = Some(HeldReply { id, line });
+            return;
         }
-        let bytes = if framed.damage.has(Damage::UTF16) {
-            framed.json.raw().as_bytes()
+        if is_clean {
+            self.messages.extend_from_slice(framed.piece.bytes);
         } else {
-            framed.piece.bytes
-        };
-        let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
-        // In valid JSON, a raw line break can only be white space.
-        let lines = bytes.split(|byte| b"\r\n".contains(byte));
-        self.messages.extend(lines.flat_map(<[u8]>::trim_ascii));
+            self.messages.extend(as_one_line(framed));
+        }
+        self.owes_newline = true;
+    }
+
+    fn release_held(&mut self) {
+        if let Some(held) = self.held.take() {
+            self.messages.extend(held.line);
+        }
     }
 
     fn take_stray(&mut self, piece: Piece) {
@@ -162,6 +193,27 @@ impl Sorted {
     }
 }
 
+fn reply_id(framed: &Framed) -> Option<RequestId> {
+    let envelope = Envelope::of(framed.json);
+    if !envelope.is_response() {
+        return None;
+    }
+    envelope.usable_id().map(RequestId::of)
+}
+
+/// A damaged message as UTF-8, with no byte-order mark and no line break.
+fn as_one_line(framed: &Framed) -> Vec<u8> {
+    let bytes = if framed.damage.has(Damage::UTF16) {
+        framed.json.raw().as_bytes()
+    } else {
+        framed.piece.bytes
+    };
+    let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
+    // In valid JSON, a raw line break can only be white space.
+    let lines = bytes.split(|byte| b"\r\n".contains(byte));
+    lines.flat_map(<[u8]>::trim_ascii).copied().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -175,17 +227,57 @@ mod tests {
         let now = Instant::now();
         repair.take(
             Side::Server,
-            format!("working...{REPLY}").as_bytes(),
+            format!("working\n{REPLY}").as_bytes(),
             now,
             &mut actions,
         );
         assert_eq!(actions.to_client, REPLY.as_bytes());
-        assert_eq!(actions.to_stderr, b"working...\n");
-        assert_eq!(repair.deadline(Side::Server), Some(now + NEWLINE_DELAY));
+        assert_eq!(actions.to_stderr, b"working\n");
+        assert_eq!(repair.deadline(Side::Server), Some(now + PATIENCE));
         repair.wake(Side::Server, &mut actions);
         repair.take(Side::Server, b"\n", now, &mut actions);
         assert_eq!(actions.to_client, format!("{REPLY}\n").as_bytes());
         assert_eq!(repair.deadline(Side::Server), None);
+    }
+
+    #[test]
+    fn a_reply_amid_text_gives_way_to_its_original_or_goes_at_the_deadline() {
+        let abridged = REPLY.replace("{}", r#"{"cut":"..."}"#);
+        let mut repair = Repair::new();
+        let mut actions = Actions::default();
+        let now = Instant::now();
+        repair.take(
+            Side::Server,
+            format!("sending {abridged}\n").as_bytes(),
+            now,
+            &mut actions,
+        );
+        repair.take(
+            Side::Server,
+            format!("{REPLY}\n").as_bytes(),
+            now,
+            &mut actions,
+        );
+        assert_eq!(actions.to_client, format!("{REPLY}\n").as_bytes());
+
+        let mut repair = Repair::new();
+        let mut actions = Actions::default();
+        repair.take(
+            Side::Server,
+            format!("working...{REPLY}\n").as_bytes(),
+            now,
+            &mut actions,
+        );
+        repair.take(
+            Side::Server,
+            b"more text\n",
+            now + PATIENCE / 2,
+            &mut actions,
+        );
+        assert_eq!(repair.deadline(Side::Server), Some(now + PATIENCE));
+        repair.wake(Side::Server, &mut actions);
+        assert_eq!(actions.to_client, format!("{REPLY}\n").as_bytes());
+        assert_eq!(actions.to_stderr, b"working...\nmore text\n");
     }
 
     #[test]

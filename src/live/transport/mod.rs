@@ -10,7 +10,7 @@ mod streamable;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
@@ -36,6 +36,8 @@ pub struct Setup {
     pub blame: bool,
     /// How our messages are written to the server's input.
     pub framing: Framing,
+    /// How long the caller waits for an answer.
+    pub timeout: Duration,
 }
 
 /// How a message is set apart from the next on stdio.
@@ -121,7 +123,11 @@ impl Transport {
             Target::Url { url, name, headers } => {
                 recorder = start_recording(&setup, http::capture_header(&url, name))?;
                 Some(Box::new(streamable::Worker::start(
-                    url, headers, &recorder, deliver,
+                    url,
+                    headers,
+                    setup.timeout,
+                    &recorder,
+                    deliver,
                 )?))
             }
         };

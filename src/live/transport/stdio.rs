@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::{Framing, Outbox, Received, SessionNumber};
-use crate::base::platform::{self, Group};
+use crate::base::platform::{self, Exit, Group};
 use crate::capture::{Channel, Observation, Recorder, Stream};
 use crate::live::process::{Launch, Pipes, Process, Pump};
 use crate::protocol::Side;
@@ -30,8 +31,7 @@ pub struct Server {
     framing: Framing,
     /// Disconnects when both outputs have been read to their end.
     drained: Receiver<()>,
-    /// How long the server took to write its first bytes, which shows how busy the machine is.
-    start_up: Arc<OnceLock<Duration>>,
+    reading: Arc<Reading>,
     recorder: Arc<Recorder>,
 }
 
@@ -43,42 +43,54 @@ impl Server {
         recorder: &Arc<Recorder>,
         deliver: Sender<Received>,
     ) -> io::Result<Self> {
-        let (process, pipes) = Process::start(launch, Group::Own, recorder, |_| {})?;
+        let (tell_exit, exited) = mpsc::channel();
+        let on_exit = move |exit| _ = tell_exit.send(exit);
+        let (process, pipes) = Process::start(launch, Group::Own, recorder, on_exit)?;
         let Pipes {
             stdin,
             stdout,
             mut stderr,
         } = pipes;
 
+        let stdin = Arc::new(stdin);
+        let reading = Arc::new(Reading {
+            stdin: Arc::downgrade(&stdin),
+            start_up: OnceLock::new(),
+            has_survivor: false.into(),
+        });
         let (input, messages) = mpsc::channel();
         let input_recorder = recorder.clone();
         thread::spawn(move || write_messages(&messages, &stdin, &input_recorder));
 
-        let (reading_stdout, drained) = mpsc::channel();
-        let reading_stderr = reading_stdout.clone();
+        let (is_reading, drained) = mpsc::channel();
+        let (tell_survivor, survivor) = mpsc::channel();
+        let is_reading_stderr = is_reading.clone();
         thread::spawn(move || {
             while stderr.read().is_some() {}
-            drop(reading_stderr);
+            if survivor.recv().is_ok() {
+                stderr.resume();
+                while stderr.read().is_some() {}
+            }
+            drop(is_reading_stderr);
         });
 
-        let start_up = Arc::new(OnceLock::new());
-        let measured = start_up.clone();
+        let shared = reading.clone();
         thread::spawn(move || {
-            read_messages(stdout, &deliver, &measured);
-            drop(reading_stdout);
+            shared.read_messages(stdout, &deliver, &exited, tell_survivor);
+            drop(is_reading);
         });
         Ok(Self {
             process,
             input: Some(input),
             framing,
             drained,
-            start_up,
+            reading,
             recorder: recorder.clone(),
         })
     }
 
     fn patience_after_close(&self) -> Duration {
-        match self.start_up.get() {
+        match self.reading.start_up.get() {
             Some(&start_up) => AFTER_CLOSE + MOST_ALLOWANCE.min(start_up * 2),
             // Its silence is the fault, however it ends.
             None => AFTER_CLOSE / 2,
@@ -86,7 +98,7 @@ impl Server {
     }
 
     /// Ends the server's group, and waits for its last output to be recorded.
-    fn kill(&mut self) -> platform::Exit {
+    fn kill(&mut self) -> Exit {
         let exit = self.process.kill_group();
         _ = self.drained.recv_timeout(LAG);
         exit
@@ -112,6 +124,11 @@ impl Outbox for Server {
     }
 
     fn leave(&mut self, has_closed: bool) {
+        if self.reading.has_survivor.load(Relaxed) {
+            // It is not our child, so only the end of its output shows that it has gone.
+            self.close_input();
+            _ = self.drained.recv_timeout(self.patience_after_close());
+        }
         // A server that has closed its output is first left to go by itself: the capture must show
         // who left first.
         let head_start = if has_closed { LAG } else { Duration::ZERO };
@@ -147,16 +164,55 @@ fn write_messages(messages: &Receiver<Vec<u8>>, stdin: &File, recorder: &Recorde
     recorder.event(Stream::Client, &Observation::Close);
 }
 
-fn read_messages(mut stdout: Pump, deliver: &Sender<Received>, start_up: &OnceLock<Duration>) {
-    let started = Instant::now();
-    let mut framer = Framer::new(Side::Server);
-    while let Some(bytes) = stdout.read() {
-        start_up.get_or_init(|| started.elapsed());
-        framer.push(bytes, &mut |frame: Frame| {
+/// What the thread that reads stdout knows and finds out.
+struct Reading {
+    /// Gone once the server's input is closed.
+    stdin: Weak<File>,
+    /// How long the server took to write its first bytes, which shows how busy the machine is.
+    start_up: OnceLock<Duration>,
+    /// The command was a launcher, which has exited and left the server on its pipes.
+    has_survivor: AtomicBool,
+}
+
+impl Reading {
+    /// Delivers messages until the server is gone. `tell_survivor` hears if that is later than the
+    /// command's exit.
+    fn read_messages(
+        &self,
+        mut stdout: Pump,
+        deliver: &Sender<Received>,
+        exited: &Receiver<Exit>,
+        tell_survivor: Sender<()>,
+    ) {
+        let started = Instant::now();
+        let mut framer = Framer::new(Side::Server);
+        let mut sink = |frame: Frame| {
             for message in frame.messages() {
                 _ = deliver.send(Received::Message(message, 0));
             }
-        });
+        };
+        loop {
+            while let Some(bytes) = stdout.read() {
+                self.start_up.get_or_init(|| started.elapsed());
+                framer.push(bytes, &mut sink);
+            }
+            if stdout.has_ended() || !self.was_launcher(exited) {
+                break;
+            }
+            self.has_survivor.store(true, Relaxed);
+            _ = tell_survivor.send(());
+            stdout.resume();
+        }
+        _ = deliver.send(Received::Closed);
     }
-    _ = deliver.send(Received::Closed);
+
+    /// Whether the command exited with 0, and something still reads its input.
+    fn was_launcher(&self, exited: &Receiver<Exit>) -> bool {
+        let has_succeeded = exited.recv().is_ok_and(|exit| exit.code == Some(0));
+        has_succeeded
+            && self
+                .stdin
+                .upgrade()
+                .is_some_and(|stdin| platform::has_reader(&stdin))
+    }
 }

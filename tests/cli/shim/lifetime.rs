@@ -73,3 +73,26 @@ fn a_server_outlives_its_launcher_and_the_host_sees_both() {
     let rules = column(&home.check("c.jsonl")["findings"], "rule");
     assert_eq!(rules, ["stray-text"]);
 }
+
+#[test]
+fn a_helper_that_outlasts_the_server_loses_no_output() {
+    let home = Home::new();
+    let ran = home.run(&[
+        "wrap",
+        "-o",
+        "c.jsonl",
+        "--",
+        "sh",
+        "-c",
+        "echo one; (sleep 0.3; echo two) & exit 3",
+    ]);
+    assert_eq!(ran.exits(3).out, "one\ntwo\n");
+    assert!(!home.read_text("c.jsonl").contains("outlived"));
+}
+
+#[test]
+fn input_that_is_backed_up_reaches_a_launchers_server() {
+    let script = "exec 3<&0; (sleep 1.5; wc -c) <&3 &";
+    let output = Home::new().feed(&["--", "sh", "-c", script], vec![b'x'; 400_000]);
+    assert_eq!(output.stdout.trim_ascii(), b"400000");
+}

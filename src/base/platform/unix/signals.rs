@@ -71,6 +71,17 @@ impl Signals {
         Self(signal_set(&RELAYED))
     }
 
+    /// Blocks until a signal comes that should end this process, and returns its number.
+    pub fn wait_for_stop(&self) -> i32 {
+        loop {
+            let signal = self.wait().signal;
+            // A blocked signal is delivered even if it is ignored, as `nohup` has this one.
+            if signal != libc::SIGHUP || !is_ignored(signal) {
+                return signal;
+            }
+        }
+    }
+
     /// Blocks until a signal comes.
     #[cfg(target_os = "linux")]
     pub fn wait(&self) -> Received {
@@ -100,6 +111,15 @@ impl Signals {
     }
 }
 
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeroes is a valid sigaction, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
 /// Makes the read that a thread is blocked in return, with no bytes taken.
 pub fn interrupt<T>(thread: &JoinHandle<T>) {
     extern "C" fn do_nothing(_signal: i32) {}
@@ -113,19 +133,17 @@ pub fn interrupt<T>(thread: &JoinHandle<T>) {
     }
 }
 
-/// Ends this process with status 0, and goes on in a copy of it, which the usual signals end.
-/// If no copy can be made, this process goes on.
+/// Ends this process the way that another ended, and goes on in a copy of it, which the usual
+/// signals end. If no copy can be made, this process goes on.
 ///
 /// # Safety
 ///
 /// No other thread may hold a lock, or own anything that the copy needs: the copy has this thread
 /// alone.
-pub unsafe fn exit_and_go_on() {
+pub unsafe fn exit_and_go_on(exit: Exit) {
     // SAFETY: the caller vouches for the other threads.
-    unsafe {
-        if libc::fork() > 0 {
-            libc::_exit(0);
-        }
+    if unsafe { libc::fork() } > 0 {
+        exit_as(exit);
     }
     change_mask(libc::SIG_UNBLOCK, &RELAYED);
 }

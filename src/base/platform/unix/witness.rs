@@ -6,14 +6,20 @@
 use std::io::{Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use super::signals::{RELAYED, forbid_core_dump, signal_set};
+
+/// How long after the witness's end the same signal may still reach this process.
+const CLAIM_WITHIN: Duration = Duration::from_millis(400);
 
 /// A process in our group that only a signal to the whole group reaches. It ends by itself when
 /// this process does, since its input then closes.
 pub struct GroupWitness {
     /// `None` on a system that has no `cat`.
     cat: Option<Child>,
+    /// When `cat` was first seen to have ended.
+    ended: Option<Instant>,
 }
 
 impl GroupWitness {
@@ -38,6 +44,7 @@ impl GroupWitness {
         };
         Self {
             cat: command.spawn().ok(),
+            ended: None,
         }
     }
 
@@ -52,6 +59,17 @@ impl GroupWitness {
         let ended_by = cat.wait().ok().and_then(|status| status.signal());
         *self = Self::start();
         ended_by == Some(signal)
+    }
+
+    /// Replaces a witness that was ended alone, so that a later signal is not taken for that one.
+    /// To be called now and then.
+    pub fn forget_unclaimed_signal(&mut self) {
+        let Some(Ok(Some(_))) = self.cat.as_mut().map(Child::try_wait) else {
+            return;
+        };
+        if self.ended.get_or_insert_with(Instant::now).elapsed() > CLAIM_WITHIN {
+            *self = Self::start();
+        }
     }
 }
 

@@ -44,6 +44,11 @@ impl Signals {
             is_typed: true,
         }
     }
+
+    /// Blocks until an interrupt comes, and returns its number.
+    pub fn wait_for_stop(&self) -> i32 {
+        self.wait().signal
+    }
 }
 
 /// Needs no process here: every interrupt goes to the whole console.
@@ -59,6 +64,9 @@ impl GroupWitness {
     pub fn saw(&mut self, _signal: i32) -> bool {
         true
     }
+
+    /// Does nothing.
+    pub fn forget_unclaimed_signal(&mut self) {}
 }
 
 /// Does nothing: see [`super::CAN_INTERRUPT_READS`].
@@ -69,7 +77,7 @@ pub fn interrupt<T>(_thread: &JoinHandle<T>) {}
 /// # Safety
 ///
 /// It is always safe. The Unix function of this name is not.
-pub unsafe fn exit_and_go_on() {}
+pub unsafe fn exit_and_go_on(_exit: Exit) {}
 
 /// Ends this process the way that another ended.
 pub fn exit_as(exit: Exit) -> ! {

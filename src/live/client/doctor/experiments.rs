@@ -89,13 +89,18 @@ impl Lab<'_> {
         experiments
     }
 
-    /// Whether the server agrees to each revision, or `None` where it gave no answer in time.
+    /// Whether the server agrees to each revision, or `None` where that cannot be told.
     /// `spoken` is the one that it has just spoken.
     pub fn revisions(&self, spoken: &str) -> Vec<(Revision, Option<bool>)> {
         (self.progress)("asking for each revision");
-        let together = side_by_side(&Revision::ALL, |&revision| {
-            self.agrees_to(revision, spoken).ok()
-        });
+        // A URL is one running server, which may keep only its newest session, so it is asked in
+        // turn.
+        let mut together = vec![None; Revision::ALL.len()];
+        if matches!(self.target, Target::Command { .. }) {
+            together = side_by_side(&Revision::ALL, |&revision| {
+                self.agrees_to(revision, spoken).ok()
+            });
+        }
         let mut answers: Vec<_> = Revision::ALL.into_iter().zip(together).collect();
         // A server that takes a lock or a port runs only alone, and several starts at once can be
         // slow.
@@ -103,6 +108,15 @@ impl Lab<'_> {
             match self.agrees_to(*revision, spoken) {
                 Err(NotOpened::TimedOut(_)) => break,
                 alone => *answer = Some(alone.unwrap_or(false)),
+            }
+        }
+        // A server that takes only one session, or limits their rate, refuses every revision.
+        let is_refused = |(revision, answer): &(Revision, Option<bool>)| {
+            *answer == Some(false) && *revision <= Revision::NEWEST_WITH_HANDSHAKE
+        };
+        if answers.iter().any(is_refused) && !self.opens_with(&[]) {
+            for refused in answers.iter_mut().filter(|answer| is_refused(answer)) {
+                refused.1 = None;
             }
         }
         answers

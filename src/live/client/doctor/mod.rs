@@ -64,6 +64,7 @@ impl Visit {
             destination: Some(self.destination.clone()),
             environment: host_environment(),
             blame: true,
+            timeout: self.timeout,
             ..Setup::default()
         };
         let connection = Connection::open(&self.target, setup)?;

@@ -64,6 +64,7 @@ impl Replay {
         let setup = Setup {
             destination: Some(self.destination.clone()),
             environment: std::env::vars_os().collect(),
+            timeout: self.timeout,
             ..Setup::default()
         };
         let mut connection = Connection::open(&self.target, setup)?;

@@ -6,6 +6,7 @@
 //! response, is sent early. A closed socket refuses it.
 
 use std::io::{self, ErrorKind};
+use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -13,6 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
@@ -29,6 +31,9 @@ struct Shared {
     /// A request has come, and its response has not begun.
     owes_response: AtomicBool,
     has_sent_first_byte: AtomicBool,
+    /// The client had finished sending when the response began, so that response shows whether it
+    /// is still there.
+    had_finished: AtomicBool,
     /// The last write did not go out whole.
     is_backed_up: AtomicBool,
 }
@@ -40,6 +45,7 @@ impl Downstream {
             socket,
             owes_response: false.into(),
             has_sent_first_byte: false.into(),
+            had_finished: false.into(),
             is_backed_up: false.into(),
         }))
     }
@@ -49,6 +55,9 @@ impl Downstream {
         self.0.owes_response.store(true, Relaxed);
         let response = respond.await;
         self.0.owes_response.store(false, Relaxed);
+        // The watcher may not have had its turn since the client's end came.
+        let peeked = SockRef::from(&self.0.socket).peek(&mut [MaybeUninit::uninit()]);
+        self.0.had_finished.store(matches!(peeked, Ok(0)), Relaxed);
         response
     }
 
@@ -58,6 +67,7 @@ impl Downstream {
             socket,
             owes_response,
             has_sent_first_byte,
+            had_finished,
             is_backed_up,
         } = &*self.0;
         loop {
@@ -67,7 +77,7 @@ impl Downstream {
                 Err(_) => return,
             }
         }
-        if !is_backed_up.load(Relaxed) {
+        if !is_backed_up.load(Relaxed) && !had_finished.load(Relaxed) {
             // In the middle of a response there is no byte to send early, and the likelier reading
             // holds.
             if !owes_response.load(Relaxed) || socket.try_write(FIRST_BYTE).is_err() {
@@ -125,6 +135,6 @@ impl AsyncWrite for Downstream {
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
-        Poll::Ready(socket2::SockRef::from(&self.0.socket).shutdown(std::net::Shutdown::Write))
+        Poll::Ready(SockRef::from(&self.0.socket).shutdown(std::net::Shutdown::Write))
     }
 }

@@ -13,7 +13,7 @@ use crate::live::relay::interceptor::{Actions, Interceptor};
 use crate::protocol::Side;
 
 /// How long the host's input may take to finish a write, once it has been told to stop.
-const STOP_PATIENCE: Duration = Duration::from_secs(2);
+const STOP_PATIENCE: Duration = Duration::from_millis(500);
 
 /// One interceptor, for the threads of both sides.
 pub type SharedInterceptor = Arc<Mutex<dyn Interceptor>>;
@@ -62,8 +62,7 @@ impl Forwarder {
             let mut actions = Actions::default();
             let mut is_over = false;
             let deadline = lock().deadline(side);
-            let wait = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            if wait.is_some_and(|wait| !self.pump.has_more_within(wait)) {
+            if deadline.is_some_and(|deadline| !self.has_more_before(deadline)) {
                 lock().wake(side, &mut actions);
             } else if let Some(bytes) = self.pump.read() {
                 lock().take(side, bytes, Instant::now(), &mut actions);
@@ -76,6 +75,12 @@ impl Forwarder {
                 return has_reader;
             }
         }
+    }
+
+    /// A stream that never pauses must not keep a deadline from passing.
+    fn has_more_before(&self, deadline: Instant) -> bool {
+        let left = deadline.checked_duration_since(Instant::now());
+        left.is_some_and(|left| self.pump.has_more_within(left))
     }
 }
 
@@ -114,19 +119,21 @@ impl Forwarders {
         }
     }
 
-    /// Takes back the streams that are still open, once the outputs have stopped. `None` if the
-    /// input is stuck.
-    pub fn take_back(self) -> Option<[Option<Forwarder>; 3]> {
+    /// Stops the reading of the host's input. Returns false if that thread is stuck in a write,
+    /// after which it stops.
+    pub fn stop_input(&self) -> bool {
         let input = &self.threads[Stream::Client as usize];
         let began = Instant::now();
         self.stop_input.store(true, Relaxed);
-        while !input.is_finished() {
-            if began.elapsed() > STOP_PATIENCE {
-                return None;
-            }
+        while !input.is_finished() && began.elapsed() < STOP_PATIENCE {
             platform::interrupt(input);
             thread::sleep(Duration::from_millis(1));
         }
-        Some(self.threads.map(|thread| thread.join().ok().flatten()))
+        input.is_finished()
+    }
+
+    /// Each thread gives its forwarder back, if the stream is still open.
+    pub fn into_threads(self) -> [JoinHandle<Option<Forwarder>>; 3] {
+        self.threads
     }
 }

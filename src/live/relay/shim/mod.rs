@@ -9,7 +9,7 @@ mod watch;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -85,10 +85,18 @@ pub fn run(options: Options) -> Result<Exit> {
     let tell_stop = tell.clone();
     let on_stop = move |stream| _ = tell_stop.send(News::Stopped(stream));
     let forwarders = Forwarders::start(pumps, &outlets, interceptor, on_stop);
-    relay_signals(signals, process.handle(), recorder.clone(), tell);
+    let witness = Arc::new(Mutex::new(GroupWitness::start()));
+    relay_signals(
+        signals,
+        witness.clone(),
+        process.handle(),
+        recorder.clone(),
+        tell,
+    );
 
     let mut shim = Shim {
         news,
+        witness,
         outlets: &outlets,
         watch: Watch::new(&recorder, &outlets),
         stopped: Vec::new(),
@@ -97,8 +105,9 @@ pub fn run(options: Options) -> Result<Exit> {
     let exit = shim.wait_for_exit();
     let has_delivered_all = shim.wait_for_last_output(exit);
     recorder.event(Channel::PROCESS, &Observation::Exit(exit));
-    if has_delivered_all && exit.code == Some(0) && shim.signals.is_empty() {
-        survivor::serve_if_any(forwarders, &outlets, &recorder);
+    if has_delivered_all {
+        let is_signalled = || matches!(shim.news.try_recv(), Ok(News::Signal(_)));
+        survivor::serve_if_any(forwarders, &outlets, &recorder, exit, is_signalled);
     }
     recorder.close();
     Ok(exit)
@@ -138,18 +147,18 @@ fn tell_spawn_failure(launch: &Launch, error: &io::Error, stderr: &File) -> Exit
 /// Passes each signal on, unless the server has had it already.
 fn relay_signals(
     signals: Signals,
+    witness: Arc<Mutex<GroupWitness>>,
     server: ChildHandle,
     recorder: Arc<Recorder>,
     tell: Sender<News>,
 ) {
     thread::spawn(move || {
-        let mut witness = GroupWitness::start();
         loop {
             let received = signals.wait();
             let signal = received.signal;
             recorder.event(Channel::PROCESS, &Observation::Signal { signal });
             _ = tell.send(News::Signal(signal));
-            let came_through_group = witness.saw(signal) && server.shares_our_group();
+            let came_through_group = lock(&witness).saw(signal) && server.shares_our_group();
             if !came_through_group && !received.is_typed {
                 server.signal(signal);
             }
@@ -157,9 +166,14 @@ fn relay_signals(
     });
 }
 
+fn lock(witness: &Mutex<GroupWitness>) -> MutexGuard<'_, GroupWitness> {
+    witness.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// The state of the shim's first thread.
 struct Shim<'a> {
     news: Receiver<News>,
+    witness: Arc<Mutex<GroupWitness>>,
     outlets: &'a Outlets,
     watch: Watch<'a>,
     /// The streams whose threads have ended.
@@ -174,6 +188,7 @@ impl Shim<'_> {
             if let Some(exit) = self.listen(watch::PERIOD) {
                 return exit;
             }
+            lock(&self.witness).forget_unclaimed_signal();
         }
     }
 

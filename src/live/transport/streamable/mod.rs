@@ -39,15 +39,19 @@ struct Server {
     upstream: Upstream,
     /// The user's own headers, which go to the origin of the user's URL and to no other.
     user_headers: HeaderMap,
+    /// How long `notifications/initialized` may take. A request that overtook it could be refused.
+    opening_patience: Duration,
     deliver: Sender<Received>,
     learned: Mutex<Learned>,
 }
 
 impl Worker {
-    /// Connects only when the first message is sent.
+    /// Connects only when the first message is sent. `timeout` is how long the caller waits for an
+    /// answer.
     pub fn start(
         url: Uri,
         headers: HeaderMap,
+        timeout: Duration,
         recorder: &Arc<Recorder>,
         deliver: Sender<Received>,
     ) -> Result<Self> {
@@ -55,6 +59,8 @@ impl Worker {
         let server = Arc::new(Server {
             upstream,
             user_headers: headers,
+            // The next request has to go out while its caller still waits.
+            opening_patience: ACCEPTANCE.max(timeout * 2 / 3),
             deliver,
             learned: Mutex::default(),
         });
@@ -124,12 +130,18 @@ impl Server {
             let is_modern = post.is_modern;
             let (tell_accepted, accepted) = oneshot::channel();
             let call = tokio::spawn(self.clone().post(post, tell_accepted));
+            let ends_opening = envelope.method_name().as_deref() == Some(mcp::INITIALIZED);
+            let patience = if ends_opening {
+                self.opening_patience
+            } else {
+                ACCEPTANCE
+            };
             match id {
                 Some(id) if is_modern => _ = cancellable.insert(id, call.abort_handle()),
                 Some(_) => {}
-                None => _ = tokio::time::timeout(ACCEPTANCE, accepted).await,
+                None => _ = tokio::time::timeout(patience, accepted).await,
             }
-            if envelope.method_name().as_deref() == Some(mcp::INITIALIZED) {
+            if ends_opening {
                 self.ask_of_session(Method::GET, session, ACCEPTANCE / 10)
                     .await;
             }

@@ -17,7 +17,8 @@ pub fn next_hop(
 ) -> Option<Uri> {
     // After the others a client turns a POST into a GET, which loses the message.
     let keeps_request = matches!(status.as_u16(), 307 | 308);
-    if !keeps_request && !(method == Method::GET && matches!(status.as_u16(), 301..=303)) {
+    let keeps_get = method == Method::GET && matches!(status.as_u16(), 301..=303);
+    if !keeps_request && !keeps_get {
         return None;
     }
     let to = resolve(from, headers.get(LOCATION)?.to_str().ok()?)?;
