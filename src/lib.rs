@@ -1,4 +1,5 @@
-//! Tapline is a program, not a library: its interface is the command line, the capture format and the JSON outputs.
+//! Tapline is a program, not a library: its interface is the command line, the capture format and
+//! the JSON outputs.
 
 #![cfg_attr(
     not(feature = "gui"),

@@ -1,3 +1,5 @@
+//! The `tapline` program.
+
 fn main() -> std::process::ExitCode {
     tapline::main()
 }

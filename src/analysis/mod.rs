@@ -54,6 +54,6 @@ impl Analysis {
     /// The verdict as things stand.
     pub fn report(&mut self) -> Report {
         self.session.unfinished = self.intake.unfinished(self.session.now);
-        self.rules.report(&self.session)
+        Report::new(&self.session, self.rules.findings(&self.session))
     }
 }

@@ -99,7 +99,7 @@ impl Reader {
     }
 
     /// Makes the record that was just read the next one again.
-    pub fn unread_last(&mut self) {
+    pub fn put_back(&mut self) {
         self.unread.start = self.last_start;
         self.line = self.last_line;
     }

@@ -113,11 +113,11 @@ impl Server {
 
     /// Whether the shim stands in front of the server's own command.
     pub fn is_attached(&self) -> bool {
-        self.shim_words().is_some()
+        self.shim_word_count().is_some()
     }
 
     /// How many of the words are the shim's, from its program to its `--`. `None` with no shim.
-    pub fn shim_words(&self) -> Option<usize> {
+    pub(super) fn shim_word_count(&self) -> Option<usize> {
         let dashes = self.words.iter().position(|word| word == "--")?;
         let has_own_command = dashes + 1 < self.words.len();
         let is_shim = match &self.words[..dashes] {
@@ -134,7 +134,7 @@ impl Server {
 
     /// The words between the shim's `wrap` and its `--`.
     pub(super) fn shim_options(&self) -> &[String] {
-        let count = self.shim_words().unwrap_or(0);
+        let count = self.shim_word_count().unwrap_or(0);
         match &self.words[..count] {
             [_program, _wrap, options @ .., _dashes] => options,
             _ => &[],
@@ -143,7 +143,7 @@ impl Server {
 
     /// The server's own command, without the shim.
     pub(super) fn own_words(&self) -> &[String] {
-        &self.words[self.shim_words().unwrap_or(0)..]
+        &self.words[self.shim_word_count().unwrap_or(0)..]
     }
 
     /// Its command or URL, with secrets masked.

@@ -20,19 +20,12 @@ pub struct Shim {
 impl Shim {
     /// This program, with the flags of these modes in this order.
     pub fn with_modes(modes: &[Mode]) -> Result<Self> {
-        Self::with_modes_named(modes.iter().map(Mode::as_ref))
-    }
-
-    /// Like [`Shim::with_modes`], from the name of each mode and whether it is on.
-    pub fn this(modes: [(&str, bool); 3]) -> Result<Self> {
-        let switched_on = modes.into_iter().filter(|&(_, is_on)| is_on);
-        Self::with_modes_named(switched_on.map(|(name, _)| name))
-    }
-
-    fn with_modes_named<'a>(names: impl Iterator<Item = &'a str>) -> Result<Self> {
         Ok(Self {
             program: absolute_text(std::env::current_exe()?)?,
-            mode_flags: names.map(|name| format!("--{name}")).collect(),
+            mode_flags: modes
+                .iter()
+                .map(|mode| format!("--{}", mode.as_ref()))
+                .collect(),
             home: store::chosen_home().map(absolute_text).transpose()?,
         })
     }

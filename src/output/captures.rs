@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::json::{self, Verdict};
 use super::style::{self, FAINT};
-use crate::analysis::rules::Report;
+use crate::analysis::verdict::Report;
 use crate::base::text;
 use crate::capture::store::{Content, Entry, Stored};
 

@@ -1,6 +1,7 @@
 //! Decides which findings fail a run, after `--fail-on` and `--allow`.
 
-use crate::analysis::rules::{Finding, Report, Rule, Severity};
+use crate::analysis::rules::{Finding, Rule, Severity};
+use crate::analysis::verdict::Report;
 
 /// Which findings fail a run.
 #[derive(Clone, Debug)]

@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::terminal::revisions_spoken;
-use crate::analysis::rules::{self, Party, Report, Severity};
+use crate::analysis::rules::{self, Party, Severity};
 use crate::analysis::session::{Session, Stage};
+use crate::analysis::verdict::Report;
 use crate::base::limits;
 use crate::capture::SourceFrame;
 

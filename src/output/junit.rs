@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 
 use super::Gate;
-use crate::analysis::rules::{Finding, Report, Rule};
+use crate::analysis::rules::{Finding, Rule};
 use crate::analysis::session::Session;
+use crate::analysis::verdict::Report;
 
 /// One rule, and what it found.
 struct TestCase<'a> {

@@ -7,8 +7,9 @@ use anstyle::Style;
 use lazy_regex::regex;
 
 use super::style::{self, BAD, DOUBTFUL, FAINT, GOOD, STRONG};
-use crate::analysis::rules::{Finding, Reached, Report, Severity, own_frame};
+use crate::analysis::rules::{Finding, Severity, own_frame};
 use crate::analysis::session::{Session, Stage};
+use crate::analysis::verdict::{Reached, Report};
 use crate::base::text;
 use crate::capture::{Change, SourceFrame, Stream};
 

@@ -57,12 +57,39 @@ pub const PROMPTS_CHANGED: &str = "notifications/prompts/list_changed";
 /// Says that the list of resources or of their templates has changed.
 pub const RESOURCES_CHANGED: &str = "notifications/resources/list_changed";
 
-/// Each listing method with the capability that declares it and the key of its items.
-pub const LISTINGS: [(&str, &str, &str); 4] = [
-    (LIST_TOOLS, "tools", "tools"),
-    ("resources/list", "resources", "resources"),
-    ("resources/templates/list", "resources", "resourceTemplates"),
-    ("prompts/list", "prompts", "prompts"),
+/// One kind of thing that a server lists.
+#[derive(Clone, Copy)]
+pub struct Listing {
+    /// The request that asks for a page.
+    pub method: &'static str,
+    /// The server's capability that declares it.
+    pub capability: &'static str,
+    /// The key of the items in a page.
+    pub key: &'static str,
+}
+
+/// Every listing, with the tools first.
+pub const LISTINGS: [Listing; 4] = [
+    Listing {
+        method: LIST_TOOLS,
+        capability: "tools",
+        key: "tools",
+    },
+    Listing {
+        method: "resources/list",
+        capability: "resources",
+        key: "resources",
+    },
+    Listing {
+        method: "resources/templates/list",
+        capability: "resources",
+        key: "resourceTemplates",
+    },
+    Listing {
+        method: "prompts/list",
+        capability: "prompts",
+        key: "prompts",
+    },
 ];
 
 /// What a request calls an item of a listing: its name, or a resource's URI.
@@ -143,7 +170,7 @@ pub fn is_method(method: &str) -> bool {
 }
 
 /// Whether MCP gives this method to the other side alone.
-pub fn is_foreign(method: &str, side: Side) -> bool {
+pub fn belongs_to_other_side(method: &str, side: Side) -> bool {
     let mut known = Revision::ALL
         .into_iter()
         .filter_map(|revision| shape::method(revision, method))

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::FreshTokens;
 use super::difference::{Area, ChangeKind};
 use super::{Comparer, Delta, Difference, request_key};
 use crate::analysis::Loaded;
@@ -84,7 +85,9 @@ fn answers_by_request(loaded: &Loaded, comparer: &Comparer) -> BTreeMap<String, 
             continue;
         }
         let request = Envelope::of(request.root());
-        let answers = by_request.entry(request_key(&request, false)).or_default();
+        let answers = by_request
+            .entry(request_key(&request, FreshTokens::Ignored))
+            .or_default();
         if answers.title.is_empty() {
             answers.title = title(session, id, &request);
         }

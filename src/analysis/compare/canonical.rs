@@ -104,9 +104,17 @@ pub fn blank_fresh_values(object: &mut Value) {
     }
 }
 
-/// What two requests share if they ask the same thing. With `by_token`, their cursors, task ids
-/// and the like must be equal too.
-pub fn request_key(request: &Envelope, by_token: bool) -> String {
+/// What a request's key makes of cursors, task ids and the like, which a server mints afresh.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FreshTokens {
+    /// They have to be equal too.
+    Compared,
+    /// Any value will do.
+    Ignored,
+}
+
+/// What two requests share if they ask the same thing.
+pub fn request_key(request: &Envelope, tokens: FreshTokens) -> String {
     let method = request.method_name().unwrap_or_default();
     let mut params = match request.params {
         Some(params) => canonical(params, JsonInText::Keep),
@@ -116,7 +124,7 @@ pub fn request_key(request: &Envelope, by_token: bool) -> String {
         // Every `initialize` asks the same thing, whichever client sends it.
         members.retain(|key, value| method != mcp::INITIALIZE && says_something(key, value));
     }
-    if !by_token {
+    if tokens == FreshTokens::Ignored {
         blank_fresh_values(&mut params);
         if let Some(cursor) = params.get_mut("cursor") {
             *cursor = FRESH.into();

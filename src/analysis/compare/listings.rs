@@ -36,13 +36,19 @@ impl Offers {
             heads: messages.heads(),
             messages,
         };
-        let listings = mcp::LISTINGS.map(|(method, capability, key)| {
-            let announcements = announcements(&loaded.session, capability);
-            Offered {
-                capability,
-                definitions: reader.history(method, key).remaining(&announcements),
-            }
-        });
+        let listings = mcp::LISTINGS.map(
+            |mcp::Listing {
+                 method,
+                 capability,
+                 key,
+             }| {
+                let announcements = announcements(&loaded.session, capability);
+                Offered {
+                    capability,
+                    definitions: reader.history(method, key).remaining(&announcements),
+                }
+            },
+        );
         Self { listings }
     }
 

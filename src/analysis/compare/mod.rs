@@ -15,7 +15,7 @@ mod listings;
 #[cfg(test)]
 mod tests;
 
-pub use self::canonical::request_key;
+pub use self::canonical::{FreshTokens, request_key};
 pub use self::captures::compare;
 pub use self::comparer::Comparer;
 pub use self::delta::Delta;

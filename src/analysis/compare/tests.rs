@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 
+use super::FreshTokens;
 use super::{Comparer, Delta, compare, request_key};
 use crate::analysis::session::test_capture::{
     TestCapture, notification, request, result, tool_call, tool_result,
@@ -199,22 +200,32 @@ fn a_large_delta_is_cut_short() {
 
 #[test]
 fn a_requests_key_holds_only_what_it_asks() {
-    let key = |method, params, by_token| {
+    let key = |method, params, tokens| {
         let json = Json::parse(request(1, method, params).to_string()).unwrap();
-        request_key(&Envelope::of(json.root()), by_token)
+        request_key(&Envelope::of(json.root()), tokens)
     };
     let padded = json!({"name": "a", "arguments": {}, "task": null, "_meta": {"x": 1}});
     assert_eq!(
-        key("tools/call", padded, true),
+        key("tools/call", padded, FreshTokens::Compared),
         r#"tools/call {"name":"a"}"#
     );
     assert_eq!(
-        key("initialize", json!({"protocolVersion": "1"}), true),
+        key(
+            "initialize",
+            json!({"protocolVersion": "1"}),
+            FreshTokens::Compared
+        ),
         "initialize"
     );
-    let page = |cursor, by_token| key("tools/list", json!({"cursor": cursor}), by_token);
-    assert_eq!(page("a", false), page("b", false));
-    assert_ne!(page("a", true), page("b", true));
+    let page = |cursor, tokens| key("tools/list", json!({"cursor": cursor}), tokens);
+    assert_eq!(
+        page("a", FreshTokens::Ignored),
+        page("b", FreshTokens::Ignored)
+    );
+    assert_ne!(
+        page("a", FreshTokens::Compared),
+        page("b", FreshTokens::Compared)
+    );
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! Ways from one thing to the events that go with it.
 
 use crate::analysis::filter;
-use crate::analysis::rules::{Finding, Report};
+use crate::analysis::rules::Finding;
 use crate::analysis::session::{Event, EventId, Kind, Session};
+use crate::analysis::verdict::Report;
 
 /// The filter terms that would find events like this one, the narrowest first.
 pub fn filter_terms(session: &Session, report: &Report, id: EventId) -> Vec<String> {

@@ -1,7 +1,8 @@
 //! The little that a list of captures needs to know of each.
 
-use crate::analysis::rules::{Report, Severity};
+use crate::analysis::rules::Severity;
 use crate::analysis::session::Session;
+use crate::analysis::verdict::Report;
 use crate::protocol::mcp;
 
 /// What is kept of a capture's analysis once the session itself is dropped.

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::analysis::rules::{Report, Severity};
+use crate::analysis::rules::Severity;
 use crate::analysis::session::Session;
+use crate::analysis::verdict::Report;
 
 /// One span of time.
 pub struct Bucket {

@@ -67,7 +67,7 @@ impl Feed {
             if let Some(until) = self.until
                 && located.record.t > until
             {
-                self.reader.unread_last();
+                self.reader.put_back();
                 analysis.session.now = until;
                 return Ok(Progress::Waiting);
             }

@@ -31,5 +31,3 @@ use findings::Findings;
 pub use registry::GROUPS;
 pub use rounds::Rules;
 pub use rule::Rule;
-
-pub use crate::analysis::verdict::{Reached, Report};

@@ -3,7 +3,7 @@
 use super::detect::{Input, StderrLine};
 use super::registry::{Detectors, Registry};
 use super::role::Role;
-use super::{Findings, Report};
+use super::{Finding, Findings};
 use crate::analysis::session::{EventId, Exchange, LineEnd, Message, Observer, Session, Stray};
 
 /// Every rule's check on one session, with what they have found so far.
@@ -23,14 +23,14 @@ impl<R: Registry> Rules<R> {
         }
     }
 
-    /// The verdict on the session as it stands. More records may follow.
-    pub fn report(&self, session: &Session) -> Report {
+    /// What is wrong with the session as it stands. More records may follow.
+    pub fn findings(&self, session: &Session) -> Vec<Finding> {
         let mut found = self.found.clone();
         for round in 0..Role::ROUNDS {
             self.registry.conclude(round, session, &mut found);
             found.end_round();
         }
-        Report::new(session, found.into_list())
+        found.into_list()
     }
 
     /// Shows one input to every rule, round by round.

@@ -11,6 +11,7 @@ use super::detect::{Detect, Input};
 use super::registry::{Detectors, Registry, boxed_detectors};
 use super::{Findings, Rule, Rules};
 use crate::analysis::session::{Intake, Session};
+use crate::analysis::verdict::Report;
 use crate::base::text::SECOND;
 use crate::capture::{Reader, Source};
 
@@ -76,11 +77,11 @@ fn reports(capture: &Path, registry: impl Registry) -> String {
     }
     session.damaged_lines = reader.take_damaged();
     session.unfinished = intake.unfinished(session.now);
-    let live = rules.report(&session);
+    let live = Report::new(&session, rules.findings(&session));
 
     intake.finish(&mut session, &mut rules);
     session.unfinished.clear();
-    let ended = rules.report(&session);
+    let ended = Report::new(&session, rules.findings(&session));
     format!("{live:?}\n{ended:?}")
 }
 

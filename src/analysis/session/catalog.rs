@@ -118,12 +118,12 @@ impl Catalog {
 
     /// Takes in the result of a request with this method, if that is a listing.
     pub(super) fn add_page(&mut self, page: EventId, method: &str, result: Node) {
-        let mut methods = mcp::LISTINGS.iter().map(|(method, ..)| *method);
+        let mut methods = mcp::LISTINGS.iter().map(|listing| listing.method);
         let Some(listing) = methods.position(|known| known == method) else {
             return;
         };
         self.last_page = Some(page);
-        let (_, _, group) = mcp::LISTINGS[listing];
+        let group = mcp::LISTINGS[listing].key;
         let Some(items) = result.get(group) else {
             return;
         };

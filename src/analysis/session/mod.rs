@@ -14,7 +14,7 @@ mod event;
 mod http;
 mod incoming;
 mod intake;
-pub mod misfits;
+pub mod masks;
 mod names;
 mod observer;
 mod opening;
@@ -225,7 +225,7 @@ impl Session {
     }
 
     /// Whether the sender had not given up when the server closed its output or exited.
-    pub fn is_open_at_death(&self, call: CallId) -> bool {
+    pub fn was_open_when_server_left(&self, call: CallId) -> bool {
         Wait::of(self, call).outlasted_server()
     }
 

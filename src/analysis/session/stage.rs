@@ -47,7 +47,7 @@ impl Stage {
             "ping" | "logging/setLevel" | mcp::LISTEN => return None,
             _ => {}
         }
-        if mcp::LISTINGS.iter().any(|(listing, ..)| *listing == method) {
+        if mcp::LISTINGS.iter().any(|listing| listing.method == method) {
             Some(Self::Listing)
         } else if method.starts_with("notifications/") {
             None

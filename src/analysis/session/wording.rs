@@ -48,7 +48,7 @@ impl Session {
     /// Such as "The client waited 60 s, then gave up."
     pub fn describe_wait(&self, id: CallId) -> String {
         let waited = text::duration(self.waited(id));
-        if self.process.server_left_first() && self.is_open_at_death(id) {
+        if self.process.server_left_first() && self.was_open_when_server_left(id) {
             return format!("The server was gone {waited} after the request.");
         }
         let call = self.call(id);

@@ -31,7 +31,7 @@ pub fn create(destination: &Destination, header: &Header) -> Result<(PathBuf, Fi
 }
 
 /// Whether the file is named as [`create`] names one, after the time at which it started.
-pub fn has_made_up_name(path: &Path) -> bool {
+pub fn has_generated_name(path: &Path) -> bool {
     regex!(r"-\d{8}-\d{6}(-\d+)?\.jsonl$").is_match(&path.to_string_lossy())
 }
 

@@ -10,7 +10,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-pub use create::{create, has_made_up_name};
+pub use create::{create, has_generated_name};
 pub use stored::*;
 
 use crate::base::{platform, text};

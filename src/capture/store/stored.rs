@@ -9,7 +9,7 @@ use anyhow::Result;
 use encoding_rs_io::DecodeReaderBytes;
 use lazy_regex::bytes_regex;
 
-use super::has_made_up_name;
+use super::has_generated_name;
 use crate::base::platform;
 use crate::capture::decode::{HEADER_START, RECORD_START};
 use crate::capture::{FORMAT, Header, Reader, Source};
@@ -103,7 +103,7 @@ impl Stored {
         };
         if stated_format(&line).is_some_and(|format| format > FORMAT) {
             Content::LaterFormat
-        } else if looks_recorded(&line) || has_made_up_name(&self.path) {
+        } else if looks_recorded(&line) || has_generated_name(&self.path) {
             Content::NoHeader
         } else {
             Content::Other

@@ -5,8 +5,8 @@ use std::path::Path;
 use chrono::{DateTime, Utc};
 
 use super::document::State;
-use crate::analysis::rules::Report;
 use crate::analysis::session::{Event, EventId, Session};
+use crate::analysis::verdict::Report;
 use crate::capture::Source;
 
 /// Names an event of one of the open captures.

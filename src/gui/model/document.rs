@@ -8,7 +8,7 @@ use std::thread::{self, Thread};
 
 use super::{Repaint, reader};
 use crate::analysis::Analysis;
-use crate::analysis::rules::Report;
+use crate::analysis::verdict::Report;
 use crate::capture::{Header, Source};
 
 /// Stands for `None` in [`Document::time_limit`].

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::capture::Mode;
 use crate::hosts::{self, Config, Edit, Found, Shim};
 
 /// The options that the shim is given when a server is switched on.
@@ -19,11 +20,14 @@ pub struct ShimOptions {
 
 impl ShimOptions {
     fn shim(self) -> Result<Shim> {
-        Shim::this([
-            ("blame", self.blame),
-            ("repair", self.repair),
-            ("redact", self.redact),
-        ])
+        let choices = [
+            (Mode::Blame, self.blame),
+            (Mode::Repair, self.repair),
+            (Mode::Redact, self.redact),
+        ];
+        let switched_on = choices.into_iter().filter(|&(_, is_on)| is_on);
+        let modes: Vec<Mode> = switched_on.map(|(mode, _)| mode).collect();
+        Shim::with_modes(&modes)
     }
 }
 

@@ -8,8 +8,8 @@ use anyhow::Result;
 
 use super::Repaint;
 use super::document::{Document, State};
-use crate::analysis::rules::Report;
 use crate::analysis::session::Session;
+use crate::analysis::verdict::Report;
 use crate::analysis::{Analysis, Feed, Progress};
 use crate::base::text::{self, SECOND};
 use crate::capture::Source;

@@ -5,8 +5,9 @@ use egui::text::LayoutJob;
 use egui::{Color32, FontId, Frame, Label, Margin, Panel, ProgressBar, RichText, Ui};
 
 use crate::analysis::query::events;
-use crate::analysis::rules::{Finding, Reached, Report, own_frame};
+use crate::analysis::rules::{Finding, own_frame};
 use crate::analysis::session::Stage;
+use crate::analysis::verdict::{Reached, Report};
 use crate::base::text;
 use crate::gui::model::action::Action;
 use crate::gui::model::captures::{Capture, Captures};

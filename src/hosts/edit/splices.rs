@@ -44,11 +44,11 @@ pub fn to_attach(
 
 /// Moves the server's own command back, and removes the shim's arguments. `None` with no shim.
 pub fn to_detach(config: &Config, server: &Server) -> Option<Vec<Splice>> {
-    let shim_words = server.shim_words()?;
+    let shim_word_count = server.shim_word_count()?;
     let command = server.command()?;
     let list = server.launch.get("args")?;
     // Without its program, the shim has one argument fewer than words. The next is the command.
-    let (leaving, staying) = server.arguments().split_at(shim_words);
+    let (leaving, staying) = server.arguments().split_at(shim_word_count);
     let start = leaving.first()?.span.start;
     let own_command = leaving.last()?.span.clone();
 

@@ -19,7 +19,8 @@ use self::plan::{Plan, Transport};
 use self::recording::{Recording, Shutdown};
 use self::script::Script;
 use super::{assert_printable, load};
-use crate::analysis::rules::{Report, Severity};
+use crate::analysis::rules::Severity;
+use crate::analysis::verdict::Report;
 
 /// Text that a careless `print` might write. It is no JSON, and opens none.
 const PRINTED: &str = "[A-Zé][a-z]{2,8}[a-z0-9 .:=é]{0,20}";

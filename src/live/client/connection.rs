@@ -134,7 +134,7 @@ impl Connection {
         // An echo of our own request is not answered, or it would come back for ever.
         if envelope
             .method_name()
-            .is_some_and(|method| mcp::is_foreign(&method, Side::Server))
+            .is_some_and(|method| mcp::belongs_to_other_side(&method, Side::Server))
         {
             return None;
         }

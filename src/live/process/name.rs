@@ -6,14 +6,17 @@ use std::path::Path;
 use crate::base::text;
 
 /// Programs, and words of their command lines, that run something else.
-const LAUNCHERS: &str = "python pythonw py node npx npm pnpm yarn bun bunx deno tsx ts-node uv uvx pipx poetry pdm \
-    hatch conda run exec dlx tool docker podman java dotnet go cargo php ruby bundle sh bash zsh env cmd c wsl \
-    fastmcp";
+const LAUNCHERS: &str = "\
+    python pythonw py node npx npm pnpm yarn bun bunx deno tsx ts-node uv uvx pipx poetry pdm \
+    hatch conda run exec dlx tool docker podman java dotnet go cargo php ruby bundle sh bash \
+    zsh env cmd c wsl fastmcp";
 /// Names that many servers share.
-const GENERIC: &str = "server index main app cli __main__ dist build src bin scripts lib out target release debug \
+const GENERIC: &str = "\
+    server index main app cli __main__ dist build src bin scripts lib out target release debug \
     venv mcp mcp-server mcp_server serve start dev stdio";
 /// Launchers' options whose value is not the server.
-const WITH_VALUE: &str = "-c -e -v -p -w -u -cp --env --env-file --volume --mount --name --network --user --workdir \
+const WITH_VALUE: &str = "\
+    -c -e -v -p -w -u -cp --env --env-file --volume --mount --name --network --user --workdir \
     --with --python --transport --port";
 /// Launchers' options whose value is the server's project or package.
 const WITH_PROJECT: &str = "--directory --project --from --package --prefix";

@@ -158,7 +158,7 @@ impl Sorted {
         self.release_held();
         self.end_line();
         let may_be_logged = framed.damage.has(Damage::GLUED) || framed.damage.has(Damage::SPLIT);
-        if let (true, Some(id)) = (may_be_logged, reply_id) {
+        if may_be_logged && let Some(id) = reply_id {
             let line = [as_one_line(framed), b"\n".to_vec()].concat();
             self.held = Some(HeldReply { id, line });
             return;

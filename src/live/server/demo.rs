@@ -62,7 +62,11 @@ fn answer(request: &Value, endpoint: &Endpoint) -> io::Result<()> {
 }
 
 fn tool(name: &str, description: &str, argument: &str) -> Value {
-    let schema = json!({"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]});
+    let schema = json!({
+        "type": "object",
+        "properties": {argument: {"type": "string"}},
+        "required": [argument],
+    });
     json!({"name": name, "description": description, "inputSchema": schema})
 }
 

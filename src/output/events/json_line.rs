@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::title;
-use crate::analysis::rules::Report;
 use crate::analysis::session::{Event, EventId, Kind, Session};
+use crate::analysis::verdict::Report;
 use crate::base::text;
 use crate::capture::{Observation, Payloads, Stream};
 

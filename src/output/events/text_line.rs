@@ -6,8 +6,9 @@ use anstyle::Style;
 use anyhow::Result;
 
 use super::{PREVIEW_BYTES, arrow, preview, status, title};
-use crate::analysis::rules::{Report, Severity};
+use crate::analysis::rules::Severity;
 use crate::analysis::session::{Event, EventId, Kind, Session, Status};
+use crate::analysis::verdict::Report;
 use crate::base::text;
 use crate::capture::Payloads;
 use crate::output::style::{self, BAD, DOUBTFUL, FAINT, GOOD, STRONG};

@@ -8,8 +8,9 @@ use html_escape::encode_text as escaped;
 
 use super::{Masking, describe_masking, facts};
 use crate::analysis::Loaded;
-use crate::analysis::rules::{Finding, Report, Severity};
+use crate::analysis::rules::{Finding, Severity};
 use crate::analysis::session::{Event, EventId, Kind, Session};
+use crate::analysis::verdict::Report;
 use crate::base::text;
 use crate::capture::Payloads;
 use crate::output::{events, terminal};

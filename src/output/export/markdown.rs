@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::{Masking, describe_masking, facts};
 use crate::analysis::Loaded;
-use crate::analysis::rules::Report;
 use crate::analysis::session::{EventId, Session};
+use crate::analysis::verdict::Report;
 use crate::base::text;
 use crate::capture::Payloads;
 use crate::output::{events, terminal};

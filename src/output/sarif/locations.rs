@@ -106,7 +106,7 @@ impl<'a> Locator<'a> {
 
     /// The capture's path, if it is in the checkout and will be the same in the next run.
     fn stable_capture(&self) -> Option<PathBuf> {
-        if self.is_standard_input() || store::has_made_up_name(self.capture) {
+        if self.is_standard_input() || store::has_generated_name(self.capture) {
             return None;
         }
         self.in_checkout(self.capture)

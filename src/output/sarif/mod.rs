@@ -13,8 +13,9 @@ use serde_json::{Value, json};
 use self::fingerprint::Fingerprints;
 use self::locations::{Locations, Locator};
 use super::Gate;
-use crate::analysis::rules::{Finding, Report, Rule, Severity};
+use crate::analysis::rules::{Finding, Rule, Severity};
 use crate::analysis::session::Session;
+use crate::analysis::verdict::Report;
 
 /// The report as a SARIF log. `capture` is the path that the session was read from.
 pub fn output(capture: &Path, session: &Session, report: &Report, gate: &Gate) -> Value {

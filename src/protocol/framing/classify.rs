@@ -35,7 +35,7 @@ pub fn ends_at_line_start(mut bytes: &[u8]) -> bool {
 /// copy of what the other side sent.
 pub fn is_message_amid_text(json: Node, side: Side) -> bool {
     let is_own = |member: Node| match member.text_at("method") {
-        Some(method) => !mcp::is_foreign(&method, side),
+        Some(method) => !mcp::belongs_to_other_side(&method, side),
         None => true,
     };
     jsonrpc::is_message(json)
@@ -86,7 +86,7 @@ pub fn broken_message(bytes: &[u8], side: Side, tape: &mut Tape) -> Option<Synta
         return None;
     }
     if let Some(method) = salvage(bytes, b"").method
-        && mcp::is_foreign(&method, side)
+        && mcp::belongs_to_other_side(&method, side)
     {
         return None;
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::rules::prelude::*;
-use crate::analysis::session::misfits;
+use crate::analysis::session::masks;
 use crate::protocol::json::Json;
 use crate::protocol::tool_schema::{Skipped, Violation};
 
@@ -80,7 +80,7 @@ impl Detector {
             return Ok(None);
         };
         let schema = schema.as_ref().map_err(Skipped::clone)?;
-        let violation = schema.check(arguments, misfits::masks_in(session, request.event))?;
+        let violation = schema.check(arguments, masks::masks_in(session, request.event))?;
         Ok(violation.map(|violation| Problem::new(request, arguments, &violation)))
     }
 }

@@ -33,7 +33,7 @@ impl Detect for Detector {
         if message.is_opaque || session.event(message.event).stage > Stage::Listing {
             return;
         }
-        for (method, _, key) in mcp::LISTINGS {
+        for mcp::Listing { method, key, .. } in mcp::LISTINGS {
             if method == message.method
                 && let Some(list) = result.get(key)
             {

@@ -1,7 +1,7 @@
 //! Holds the output of each tool call against the tool's `outputSchema`.
 
 use crate::analysis::rules::prelude::*;
-use crate::analysis::session::misfits;
+use crate::analysis::session::masks;
 use crate::protocol::tool_schema::{Skipped, ToolSchema};
 
 /// The rule's entry in the manual, and its role.
@@ -101,7 +101,7 @@ impl<'a> Output<'a> {
             }));
         };
         let schema = schema.as_ref().map_err(Skipped::clone)?;
-        let masks = misfits::masks_in(session, message.event);
+        let masks = masks::masks_in(session, message.event);
         let Some(violation) = schema.check(content, masks)? else {
             return Ok(None);
         };

@@ -11,7 +11,7 @@ const SHOWN_RESPONSE: usize = 100;
 
 /// Whether no call depended on an exchange for this purpose, in a capture that has calls to judge
 /// by.
-pub fn is_beside_the_session(session: &Session, purpose: Purpose) -> bool {
+pub fn no_call_depends_on(session: &Session, purpose: Purpose) -> bool {
     purpose == Purpose::Other && !session.calls.is_empty()
 }
 

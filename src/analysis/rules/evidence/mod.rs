@@ -54,7 +54,7 @@ pub fn intended_call(session: &Session, stray: &Stray) -> Option<CallId> {
 }
 
 /// The client's first request, if a server on stdio has never replied to anything.
-pub fn ignored_opening(session: &Session) -> Option<CallId> {
+pub fn unanswered_first_request(session: &Session) -> Option<CallId> {
     if session.process.last_reply.is_some() || session.header.is_http() {
         return None;
     }

@@ -1,6 +1,6 @@
 //! Keeps the HTTP requests that a server refused, and rates each by what the client did next.
 
-use super::http::{NO_CALL_DEPENDED, is_beside_the_session};
+use super::http::{NO_CALL_DEPENDED, no_call_depends_on};
 use crate::analysis::rules::{Finding, Findings, Party, Rule, Severity};
 use crate::analysis::session::{CallId, EventId, Exchange, Purpose, Session};
 
@@ -104,7 +104,7 @@ impl Refusal {
     fn outcome(&self, session: &Session) -> Outcome {
         let last_served = session.opening.last_served;
         let last_success = last_served.and_then(|call| session.call(call).response);
-        if is_beside_the_session(session, self.purpose) {
+        if no_call_depends_on(session, self.purpose) {
             Outcome::Harmless
         } else if last_success > Some(self.last_event) {
             Outcome::Recovered

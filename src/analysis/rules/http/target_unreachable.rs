@@ -30,7 +30,7 @@ impl Detect for Detector {
 }
 
 fn report(session: &Session, exchange: &Exchange, event: EventId, error: &str, out: &mut Findings) {
-    let is_harmless = is_beside_the_session(session, exchange.purpose());
+    let is_harmless = no_call_depends_on(session, exchange.purpose());
     out.add(&RULE, is_harmless, event, |finding| {
         finding
             .says(format!("nothing answers at {}: {error}", target(session)))

@@ -31,7 +31,7 @@ impl Detect for Detector {
 }
 
 fn report(session: &Session, exchange: &Exchange, event: EventId, error: &str, out: &mut Findings) {
-    let is_harmless = is_beside_the_session(session, exchange.purpose());
+    let is_harmless = no_call_depends_on(session, exchange.purpose());
     out.add(&RULE, is_harmless, event, |finding| {
         let server = target(session);
         finding.says(format!("the TLS handshake with {server} failed: {error}"));

@@ -36,7 +36,7 @@ impl Detect for Detector {
                         describe_orphan(finding, session, side, response)
                     });
                 }
-                Misfit::ToGarbage(line) => {
+                Misfit::ToUnreadableLine(line) => {
                     let key = (side, Answers::UnreadableLine);
                     out.add(&RULE, key, response, |finding| {
                         describe_parse_error(finding, side, line)

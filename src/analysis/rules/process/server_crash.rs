@@ -216,7 +216,10 @@ fn call_in_flight(session: &Session, is_during_shutdown: bool) -> Option<CallId>
 
 fn is_in_flight(session: &Session, id: CallId, is_during_shutdown: bool) -> bool {
     let call = session.call(id);
-    if call.side != Side::Client || call.response.is_some() || !session.is_open_at_death(id) {
+    if call.side != Side::Client
+        || call.response.is_some()
+        || !session.was_open_when_server_left(id)
+    {
         return false;
     }
     let method = session.method(id);

@@ -24,7 +24,7 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let process = &session.process;
-        let Some(call) = ignored_opening(session) else {
+        let Some(call) = unanswered_first_request(session) else {
             return;
         };
         let has_died = process.exit.is_some() && process.server_left_first();

@@ -30,7 +30,7 @@ impl Detect for Detector {
         if process.last_reply.is_some() || process.failed() || !process.server_left_first() {
             return;
         }
-        let cause = match ignored_opening(session) {
+        let cause = match unanswered_first_request(session) {
             Some(call) => out.explanation(call),
             None => out.blocker(),
         };

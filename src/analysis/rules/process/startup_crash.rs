@@ -39,7 +39,7 @@ impl Detect for Detector {
         if !failed_by_itself(session, words) {
             return;
         }
-        let earlier = match ignored_opening(session) {
+        let earlier = match unanswered_first_request(session) {
             Some(call) => out.explanation(call),
             None => out.blocker(),
         };
@@ -69,7 +69,7 @@ fn failed_by_itself(session: &Session, words: Option<&LastWords>) -> bool {
         return true;
     }
     // So does one that leaves a request unanswered, unless the client had long been waiting for it.
-    let Some(call) = ignored_opening(session) else {
+    let Some(call) = unanswered_first_request(session) else {
         return false;
     };
     session.process.failed_after_input_closed() && !session.is_overdue_at_start(call)

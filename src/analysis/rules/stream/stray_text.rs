@@ -91,7 +91,7 @@ impl Detect for Detector {
             })
             .with(group.events.iter().copied())
             .times(group.events.len())
-            .blocks_if(ignored_opening(session).is_some());
+            .blocks_if(unanswered_first_request(session).is_some());
         }
     }
 }
@@ -318,7 +318,7 @@ fn quote_sample(sample: &Sample) -> String {
 /// What came after the text, as a note.
 fn describe_consequence(session: &Session, group: &Group) -> &'static str {
     let is_reply_overdue =
-        ignored_opening(session).is_some_and(|call| session.is_overdue_at_start(call));
+        unanswered_first_request(session).is_some_and(|call| session.is_overdue_at_start(call));
     if !is_reply_overdue {
         advice::cost_of_stray_line(session, group.side)
     } else if group.lacks_newline {

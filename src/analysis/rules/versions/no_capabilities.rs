@@ -44,7 +44,7 @@ fn offers_nothing(server: &Peer) -> bool {
     };
     let lists_something = mcp::LISTINGS
         .iter()
-        .any(|(_, capability, _)| server.declares(&[capability]) == Some(true));
+        .any(|listing| server.declares(&[listing.capability]) == Some(true));
     // SDKs send these two as empty objects when there is nothing in them.
     let has_other_offer = ["experimental", "extensions"]
         .into_iter()

@@ -125,7 +125,7 @@ fn is_echo(session: &Session, event: &Event, message: &Incoming) -> bool {
         return false;
     }
     // Both sides may send the same ping under the same id.
-    if !mcp::is_foreign(message.method, Side::Server) && mcp::is_method(message.method) {
+    if !mcp::belongs_to_other_side(message.method, Side::Server) && mcp::is_method(message.method) {
         return false;
     }
     let mut recent = session.events.iter().rev().take(ECHO_DISTANCE);

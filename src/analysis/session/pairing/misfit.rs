@@ -22,7 +22,7 @@ pub enum Misfit {
     /// An answer to this notification.
     ToNotification(EventId),
     /// An error that answers bytes which were no valid request.
-    ToGarbage(EventId),
+    ToUnreadableLine(EventId),
     /// Nothing explains it.
     Orphan,
 }
@@ -112,7 +112,7 @@ impl Inquiry<'_> {
             && self.is_error()
             && self.answered.is_none()
         {
-            return Misfit::ToGarbage(garbage);
+            return Misfit::ToUnreadableLine(garbage);
         }
         if let Some(notification) = self.asker.last_notification
             && self.may_answer(notification)
@@ -144,7 +144,7 @@ impl Inquiry<'_> {
     /// Whether this explanation is better than a guess from the response's content.
     fn is_convincing(&self, explanation: Misfit) -> bool {
         match explanation {
-            Misfit::ToGarbage(_) => true,
+            Misfit::ToUnreadableLine(_) => true,
             Misfit::ToNotification(notification) => self.is_error() && self.is_recent(notification),
             Misfit::Duplicate(call) => self.is_error() || self.is_as_long_as_answer_to(call),
             Misfit::WrongId(..) | Misfit::Orphan => false,

@@ -139,7 +139,7 @@ fn an_error_with_no_id_answers_what_was_no_request() {
     let session = capture.session();
     assert_eq!(
         misfits(&session),
-        [Misfit::ToNotification(1), Misfit::ToGarbage(3)]
+        [Misfit::ToNotification(1), Misfit::ToUnreadableLine(3)]
     );
     assert_eq!(responses(&session), [None]);
 }

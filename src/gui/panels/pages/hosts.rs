@@ -143,7 +143,7 @@ fn show_config(
 /// Returns what is now wanted, if the switch was clicked.
 fn show_switch(ui: &mut Ui, server: &Server, options: ShimOptions) -> Option<Recording> {
     let has_command = !server.words.is_empty();
-    let mut is_on = server.shim_words().is_some();
+    let mut is_on = server.is_attached();
     let name = text::clip(&server.name, MOST_NAME_CHARACTERS);
     let switch = ui.add_enabled(has_command, Checkbox::new(&mut is_on, name));
     ui.add_space((SWITCH_WIDTH - switch.rect.width()).max(0.0));

@@ -15,7 +15,12 @@ const MOST_ROUNDS: usize = 10;
 
 /// Asks for every list that the server declares. Returns whether it is still answering.
 pub fn list_all(client: &mut Client, opened: &Opened, progress: Progress) -> bool {
-    for (method, capability, items) in mcp::LISTINGS {
+    for mcp::Listing {
+        method,
+        capability,
+        key: items,
+    } in mcp::LISTINGS
+    {
         let declaration = opened.result.root().at(&["capabilities", capability]);
         if declaration.is_none_or(|declared| declared.kind() == Type::Null) {
             continue;

@@ -2,7 +2,7 @@
 
 use super::Script;
 use crate::analysis::Messages;
-use crate::analysis::compare::request_key;
+use crate::analysis::compare::{FreshTokens, request_key};
 use crate::analysis::session::{CallId, Session, Status};
 use crate::protocol::jsonrpc::Envelope;
 use crate::protocol::{Side, mcp};
@@ -43,11 +43,12 @@ impl<'a> Questions<'a> {
         let of_method = (0..self.waiting.len())
             .filter(|&index| self.session.method(self.waiting[index]) == method);
         let candidates: Vec<usize> = of_method.take(MOST_COMPARED).collect();
-        let key = request_key(live, false);
+        let key = request_key(live, FreshTokens::Ignored);
         let equal = candidates.iter().find(|&&index| {
             let recorded = messages.json(self.session.call(self.waiting[index]).request);
-            recorded
-                .is_some_and(|recorded| request_key(&Envelope::of(recorded.root()), false) == key)
+            recorded.is_some_and(|recorded| {
+                request_key(&Envelope::of(recorded.root()), FreshTokens::Ignored) == key
+            })
         });
         let &index = equal.or(candidates.first())?;
         Some(self.waiting.remove(index))

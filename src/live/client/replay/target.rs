@@ -28,10 +28,12 @@ impl fmt::Display for NoTarget {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Masked => out.write_str(
-                "a secret in the recorded command or URL was masked, so it cannot be used as written",
+                "a secret in the recorded command or URL was masked, so it cannot be used as \
+                written",
             ),
             Self::FolderGone(folder) => {
-                write!(out, "the recorded folder {} is gone", text::quote(&*folder.to_string_lossy()))
+                let folder = text::quote(&*folder.to_string_lossy());
+                write!(out, "the recorded folder {folder} is gone")
             }
             Self::NoCommand => out.write_str("the capture names no command"),
             Self::BadUrl(error) => write!(out, "{error:#}"),

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use serde_json::{Value, json};
 
-use crate::analysis::compare::request_key;
+use crate::analysis::compare::{FreshTokens, request_key};
 use crate::analysis::session::{EventId, Session};
 use crate::base::text;
 use crate::protocol::json::Node;
@@ -35,7 +35,7 @@ impl Cues {
     pub fn add(&mut self, message: &Envelope, event: EventId) {
         let equals = self
             .by_key
-            .entry(request_key(message, true))
+            .entry(request_key(message, FreshTokens::Compared))
             .or_insert_with(|| Equals {
                 method: message.method_name().unwrap_or_default().into_owned(),
                 events: VecDeque::new(),
@@ -46,7 +46,10 @@ impl Cues {
     /// The recorded message that this one stands for. Among equals they are taken in order, and the
     /// last repeats.
     pub fn next_for(&mut self, live: &Envelope) -> Option<EventId> {
-        let events = &mut self.by_key.get_mut(&request_key(live, true))?.events;
+        let events = &mut self
+            .by_key
+            .get_mut(&request_key(live, FreshTokens::Compared))?
+            .events;
         if events.len() > 1 {
             events.pop_front()
         } else {
@@ -58,7 +61,7 @@ impl Cues {
     /// its own.
     pub fn discovery(&self, session: &Session, id: &str) -> Vec<u8> {
         let mut capabilities = json!({});
-        for (_, capability, _) in mcp::LISTINGS {
+        for mcp::Listing { capability, .. } in mcp::LISTINGS {
             let belongs = |equals: &Equals| equals.method.split('/').next() == Some(capability);
             if self.by_key.values().any(belongs) {
                 capabilities[capability] = json!({});
@@ -83,7 +86,7 @@ impl Cues {
     /// An error that names the nearest recorded request.
     pub fn refusal(&self, live: &Envelope) -> Vec<u8> {
         let method = live.method_name().unwrap_or_default();
-        let asked = text::clip(request_key(live, true), COMPARED_BYTES);
+        let asked = text::clip(request_key(live, FreshTokens::Compared), COMPARED_BYTES);
         let is_known = self.by_key.values().any(|equals| equals.method == method);
         let (code, nearest) = if is_known {
             (

@@ -162,8 +162,10 @@ impl Upstream {
         let heads = self.heads.clone();
         let mut framer = BodyFramer::new(true);
         let watch = move |frame: &hyper::body::Frame<Bytes>| {
-            let is_over = framer.endpoint.is_some() || framer.position() > ENDPOINT_WITHIN;
-            let (false, Some(data)) = (is_over, frame.data_ref()) else {
+            if framer.endpoint.is_some() || framer.position() > ENDPOINT_WITHIN {
+                return;
+            }
+            let Some(data) = frame.data_ref() else {
                 return;
             };
             framer.push(data, &mut |_: Frame| {});

@@ -84,7 +84,7 @@ impl Server {
         } else {
             self.take_answer(&post, response).await
         };
-        if let (Some(id), false) = (post.id, is_settled) {
+        if !is_settled && let Some(id) = post.id {
             _ = self.deliver.send(Received::ExchangeEnded(id));
         }
     }
@@ -234,6 +234,7 @@ impl Server {
         }
     }
 
+    /// Hands a message up, after learning from it and from its response's headers.
     pub(super) fn deliver(&self, message: Json, session: SessionNumber, headers: &HeaderMap) {
         self.learned().note(message.root(), session, headers);
         _ = self.deliver.send(Received::Message(message, session));

@@ -73,7 +73,10 @@ impl Learned {
             return repeated;
         };
         repeated.push(("mcp-name".to_owned(), subject.to_string()));
-        let (mcp::CALL_TOOL, Some(arguments)) = (method, envelope.param("arguments")) else {
+        if method != mcp::CALL_TOOL {
+            return repeated;
+        }
+        let Some(arguments) = envelope.param("arguments") else {
             return repeated;
         };
         for Mirrored { path, header } in self.mirrored.get(&*subject).into_iter().flatten() {

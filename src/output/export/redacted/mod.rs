@@ -19,7 +19,7 @@ use self::parts::Part;
 use self::plan::Plan;
 use self::writer::Writer;
 use crate::analysis::Loaded;
-use crate::analysis::session::misfits;
+use crate::analysis::session::masks;
 use crate::capture::{Header, MessageName, Mode, mask_header};
 use crate::redact::Redactor;
 
@@ -73,6 +73,6 @@ fn misfits_in(original: &Loaded) -> BTreeSet<MessageName> {
     findings
         .filter(|finding| SCHEMA_RULES.contains(&finding.rule.id))
         .flat_map(|finding| &finding.events)
-        .map(|&event| misfits::name_of(&original.session, event))
+        .map(|&event| masks::name_of(&original.session, event))
         .collect()
 }
