@@ -243,6 +243,7 @@ impl<'a> Node<'a> {
 
     fn write_pretty(self, out: &mut String, depth: usize) {
         let raw = self.raw();
+        // An extent of 1 is a scalar or an empty container.
         if self.extent() == 1 || depth > DEEPEST_INDENTED {
             out.push_str(raw);
             return;

@@ -130,11 +130,14 @@ impl<'a> Envelope<'a> {
 /// keys with one.
 pub fn is_message(json: Node) -> bool {
     if json.kind() == Type::Array {
-        return json.extent() > 1 && json.items().all(|member| member.get("jsonrpc").is_some());
+        let has_items = json.extent() > 1;
+        return has_items && json.items().all(|member| member.get("jsonrpc").is_some());
     }
     if json.get("jsonrpc").is_some() {
         return true;
     }
+    // With no `jsonrpc`, it must have only JSON-RPC's keys, and either a method of MCP's or the id
+    // and body of a response.
     let envelope = Envelope::of(json);
     if envelope.unknown_key.is_some() {
         return false;
@@ -161,6 +164,7 @@ pub fn members(json: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 pub fn canonical_id(id: Node<'_>) -> Cow<'_, str> {
     let raw = id.raw();
     match id.kind() {
+        // Written anew, so that `"\u0061"` is `"a"`.
         Type::String if raw.contains('\\') => Value::from(id.as_str()).to_string().into(),
         Type::Number if !raw.bytes().all(|byte| byte.is_ascii_digit()) => match id.as_f64() {
             Some(number) if number.abs() < EXACT_FLOATS => number.to_string().into(),

@@ -23,8 +23,8 @@ pub enum Strings {
 }
 
 impl Strings {
-    /// Whether `text` may hold a mask, and so may not show what was sent. One asterisk is enough,
-    /// since a secret can be that short.
+    /// Whether `text` may hold a mask, and so may not show what was sent. Use this to excuse one
+    /// value that failed a check. One asterisk is enough, since a secret can be that short.
     pub fn is_masked(self, text: &str) -> bool {
         self == Self::Redacted && (text.contains('*') || text.contains(LABEL_START))
     }
@@ -33,8 +33,9 @@ impl Strings {
 /// Whether a text holds what looks like a mask. In a capture that was never redacted, that means
 /// nothing.
 ///
-/// This asks for more than [`Strings::is_masked`]: fewer than four asterisks count only if they are
-/// the whole text.
+/// Use this, and not [`Strings::is_masked`], to search a whole value for masks. One find there can
+/// excuse faults elsewhere in the value, so a glob such as `*.rs` must not count: fewer than four
+/// asterisks do only if they are the whole text.
 pub fn is_masked(text: &str) -> bool {
     let is_one_mask = !text.is_empty() && is_mask(text.as_bytes());
     is_one_mask || text.contains(LABEL_START) || text.contains("****")
@@ -45,7 +46,8 @@ pub fn is_masked_number(number: &str) -> bool {
     number.len() >= SHORTEST_NUMBER && number.bytes().all(|digit| digit == b'9')
 }
 
-/// Whether these bytes are one mask and nothing else.
+/// Whether these bytes are one mask and nothing else, so that nothing is left to hide. That is true
+/// of no bytes at all, too.
 pub fn is_mask(bytes: &[u8]) -> bool {
     let padding = match bytes.strip_prefix(TAGGED_LABEL.as_bytes()) {
         Some([_, _, _, _, b']', padding @ ..]) => padding,

@@ -157,6 +157,7 @@ impl Revision {
 
 /// Whether a version, known or not, is of the era that has no handshake.
 pub fn is_modern(version: &str) -> bool {
+    // Dates sort as text, but so would a word such as `latest`, hence the second test.
     version >= Revision::Jul2026.name()
         && (Revision::parse(version).is_some() || version.parse::<NaiveDate>().is_ok())
 }

@@ -28,9 +28,9 @@ pub struct BodyFramer {
     buffer: Vec<u8>,
     /// The last bytes of one that is past the size limit.
     tail: Vec<u8>,
-    /// How long it is so far, with the bytes that were not kept.
+    /// How long the body or event is so far, with the bytes that were not kept.
     len: u64,
-    /// Where it begins in the body.
+    /// Where that body or event begins, counted from the start of the body.
     position: u64,
     /// Where the current line begins in `buffer`.
     line_start: usize,
@@ -166,6 +166,7 @@ impl BodyFramer {
         }
     }
 
+    /// Tells of an event, and reads its data as its type says. Types that MCP lacks are ignored.
     fn dispatch_event(&mut self, event: Piece, tail: &[u8], sink: &mut impl FnMut(Found)) {
         sink(Found::Event(self.note_id(event.bytes)));
         let data = data(event.bytes);
@@ -212,6 +213,7 @@ fn read_payload(piece: Piece, data: &[u8], tail: &[u8], sink: &mut impl FnMut(Fo
         })));
         return;
     }
+    // An empty body, or an event with only an id or a comment, is no stray.
     if text.trim().is_empty() {
         return;
     }

@@ -85,6 +85,7 @@ impl Tape {
         let bytes = &text.as_bytes()[..text.len().min(u32::MAX as usize)];
         match self.read_root(bytes) {
             Ok(end) if end == text.len() => Ok(()),
+            // `Ok` here is a whole value with more text behind it.
             Ok(at) | Err(at) => Err(SyntaxError {
                 at: at.min(text.len()),
                 unfinished: at >= text.len(),
@@ -143,6 +144,7 @@ impl Tape {
         start: usize,
     ) -> Result<Reached, usize> {
         self.open.push(self.tokens.len() as u32);
+        // `close_containers` fills in its end and size, also if it is empty.
         self.push(kind, start, start);
         let at = skip_space(bytes, start + 1);
         if bytes.get(at) == Some(&closer) {

@@ -105,6 +105,7 @@ fn escape(text: &[u8]) -> Option<Sequence> {
         b'n' => '\n',
         b'r' => '\r',
         b't' => '\t',
+        // For a search it is enough that these part two words.
         b'b' | b'f' => ' ',
         same @ (b'"' | b'\'' | b'\\' | b'/') => char::from(*same),
         b'u' => return unicode_escape(text),
@@ -124,6 +125,7 @@ fn unicode_escape(text: &[u8]) -> Option<Sequence> {
             .strip_prefix(b"\\u")?;
         u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
     };
+    // The second unit is used only if it completes a pair, which 0 never does.
     let units = [unit(0)?, unit(UNICODE_ESCAPE_LEN).unwrap_or(0)];
     let first = char::decode_utf16(units).next()?;
     let character = first.unwrap_or(char::REPLACEMENT_CHARACTER);

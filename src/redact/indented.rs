@@ -109,6 +109,7 @@ impl<'a> Entry<'a> {
         let name_end = run(line, start, is_word);
         let separator = run(line, name_end, is_blank);
         let mut name: &[u8] = b"";
+        // As in `name:`, `name: x`, `name = x` and `name="x"`, but not `http://x`.
         if let [b':'] | [b':' | b'=', b' ', ..] | [b'=', b'"' | b'\'', ..] = line[separator..] {
             name = &line[start..name_end];
             start = run(line, separator + 1, is_blank);

@@ -13,6 +13,7 @@ const SECRET_ENDINGS: &str = "secret secrets token apikey apikeys accesskey secr
     sessionkey authkey clientkeydata credential credentials authorization cookie cookies \
     sessionid sessid jwt codeverifier clientassertion devicecode";
 const SECRET_NAMES: &str = "auth bearer assertion";
+/// Endings that look like a secret's and are none. They overrule the lists above.
 const HARMLESS_ENDINGS: &str =
     "progresstoken pagetoken nexttoken continuationtoken maxtoken allowcredentials";
 /// Endings that leave a key what it is, as in `SECRET_KEY_BASE` or `SecretString`.
@@ -98,7 +99,8 @@ impl Keys {
         judge_by_words(key, without_qualifiers(&name))
     }
 
-    /// Judges the name of an HTTP header.
+    /// Judges the name of an HTTP header. This is stricter than [`Self::judge`]: any value of a
+    /// name such as `X-Service-Key` or `X-Session` is a secret.
     pub fn judge_header(&self, name: &[u8]) -> Key {
         if name.contains(&b'-') && is_in("key auth session", last_word(name)) {
             Key::Secret
@@ -115,6 +117,7 @@ fn judge_by_words(key: &[u8], stem: &str) -> Key {
     let contains = |list: &str| list.split(' ').any(|word| stem.contains(word));
     let is_one_of = |list: &str| is_in(list, stem.as_bytes());
     let last = last_word(key);
+    // An environment variable, such as `DB_PASS` or `OPENAI_KEY`.
     let is_variable = key.contains(&b'_') && !key.iter().any(u8::is_ascii_lowercase);
     let is_secret_flag = matches!(key, b"--key" | b"--pat");
     if ends_in(HARMLESS_ENDINGS) {

@@ -31,7 +31,8 @@ const IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
 enum Reach {
     /// It cannot be there by chance.
     Anywhere,
-    /// It may be an ordinary word, so names and schemas keep it.
+    /// It may be an ordinary word, so it is masked only as a whole word, and not in names or
+    /// schemas.
     AsWord,
 }
 
@@ -56,6 +57,7 @@ impl Known {
         self.add(in_url.as_bytes(), reach);
         self.add(in_url.replace("%20", "+").as_bytes(), reach);
         self.add(&percent_decode(secret).collect::<Vec<u8>>(), reach);
+        // As it is escaped inside a JSON string.
         let quoted = serde_json::Value::from(String::from_utf8_lossy(secret)).to_string();
         self.add(&quoted.as_bytes()[1..quoted.len() - 1], reach);
         self.add(
@@ -67,6 +69,7 @@ impl Known {
 
     /// Remembers one spelling, and returns whether it is new and there was room.
     fn add(&mut self, secret: &[u8], reach: Reach) -> bool {
+        // A spelling of fewer than `SHORTEST` bytes is not kept.
         let Some(start) = secret.first_chunk() else {
             return false;
         };

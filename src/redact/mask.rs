@@ -14,7 +14,8 @@ struct Flaw {
     byte: u8,
 }
 
-/// Overwrites text. Equal secrets must get equal tags, which rules that compare values rely on.
+/// Overwrites text. Equal secrets must get equal tags, which rules that compare values rely on. A
+/// secret with a flaw gets no label, since the flaw may stand where the label would.
 pub fn cover_text(secret: &mut [u8], tag: u16) {
     let flaws = flaws(secret);
     secret.fill(b'*');

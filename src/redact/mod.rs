@@ -173,11 +173,14 @@ impl Redactor {
         }
         let mut flag = Key::Plain;
         match word.split_once('=') {
+            // As in `--token=x` or `TOKEN=x`, but not a URL, a script or the shell's working
+            // folder.
             Some((name, _)) if !name.contains([' ', '/', '"']) && name != "PWD" => {
                 let key = self.keys.judge(name.as_bytes());
                 let value_start = name.len() + 1;
                 self.mask_value(key, word, value_start);
             }
+            // A flag such as `--no-auth` takes no value.
             None if is_flag && !word.starts_with("--no-") => {
                 flag = self.keys.judge(word.as_bytes());
                 self.mask_text(word);
@@ -214,7 +217,8 @@ impl Redactor {
     }
 
     /// Masks all of `text` from `start` on if that is a secret under this key, and else what
-    /// secrets it holds.
+    /// secrets it holds. `start` is past the `NAME=` of an argument, or 0 for a text that is all
+    /// value.
     fn mask_value(&mut self, key: Key, text: &mut String, start: usize) {
         let start = start + words::scheme_length(&text.as_bytes()[start..]);
         if !key.hides(&text.as_bytes()[start..]) {
@@ -223,6 +227,7 @@ impl Redactor {
         }
         let mut secret = text.split_off(start).into_bytes();
         let mut search = Search::new(self);
+        // Nothing is searched here: this collects the secret and its parts, to be learned.
         search.note(&secret, key.certainty());
         self.learn(search.secrets);
         self.cover_text(&mut secret);
@@ -245,6 +250,7 @@ impl Redactor {
 
     /// Masks lines that have no zero bytes.
     fn mask_narrow(&mut self, lines: &mut [u8], context: &mut Context) {
+        // The search moves `context` on, and a second one must start where the first did.
         let mut earlier = context.clone();
         let mut search = Search::new(self);
         let mut found = search.lines(lines, context, Strictness::Everything);
@@ -308,6 +314,7 @@ fn is_format_field(name: &str, value: &Value) -> bool {
 
 /// The places in order, with those that overlap joined.
 fn merged(mut found: Vec<Found>) -> Vec<Found> {
+    // The first of an overlap decides how it is masked: the longest, and of equal ones a number.
     found.sort_by_key(|found| (found.span.start, Reverse(found.span.end), !found.is_number));
     let mut merged: Vec<Found> = Vec::new();
     for next in found {

@@ -38,9 +38,11 @@ impl PrivateKey {
             let Some(title) = title_around(line, mark) else {
                 continue;
             };
+            // A second mark in the title that was just read.
             if title.start < at {
                 continue;
             }
+            // What stands before the title may be the end of a key that is open.
             self.find_base64(&line[..title.start], at, &mut found);
             let begins_key = line[title.start..].trim_ascii_start().starts_with(b"BEGIN");
             self.patience = if begins_key { PATIENCE } else { 0 };
@@ -54,6 +56,7 @@ impl PrivateKey {
     fn find_base64(&mut self, line: &[u8], mut at: usize, found: &mut Vec<Range<usize>>) {
         while self.patience > 0 && at < line.len() {
             let mut start = run(line, at, |byte| !is_base64(byte));
+            // The `n` of an escaped newline is no part of the key.
             let is_in_escape = line[..start].ends_with(b"\\")
                 && matches!(line.get(start), Some(b'n' | b'r' | b't'));
             if is_in_escape {
@@ -75,6 +78,7 @@ impl PrivateKey {
 /// dashes.
 fn title_around(line: &[u8], mark: usize) -> Option<Range<usize>> {
     let is_in_title = |byte: &u8| byte.is_ascii_uppercase() || *byte == b' ';
+    // The digit is that of `SSH2`.
     let start = run_back(line, mark, |byte| is_in_title(byte) || *byte == b'2');
     let end = run(line, mark, is_in_title);
     if !line[..start].ends_with(b"-") || !line[end..].starts_with(b"-") {
@@ -90,9 +94,12 @@ fn is_key_line(word: &[u8], rest: &[u8]) -> bool {
     if word.len() >= LONG {
         return capitals * BYTES_PER_CAPITAL >= word.len();
     }
+    // A short run must end its line. Past any closing quote there is then nothing, an escaped
+    // newline, or the dashes before `END`.
     let after = &rest[run(rest, 0, |byte| b" \"',+.".contains(byte))..];
     let ends_line = after.is_empty() || after.starts_with(b"\\") || after.starts_with(b"--");
     let is_padded = word.ends_with(b"=") || word.starts_with(b"=");
+    // A word such as `Error`, or a number.
     let is_ordinary = word.iter().skip(1).all(u8::is_ascii_lowercase)
         || !word.iter().any(u8::is_ascii_alphabetic);
     word.len() >= SHORTEST && ends_line && (is_padded || !is_ordinary)

@@ -96,6 +96,7 @@ impl<'a> Search<'a> {
         strictness: Strictness,
     ) -> Vec<Found> {
         let mut scalars = Vec::new();
+        // With no scalars, all is searched as text below, and no further string is opened.
         if strictness == Strictness::Everything && self.layer < LAYERS {
             scalars = context.nesting.scan(text, &self.redactor.keys);
         }
@@ -104,6 +105,7 @@ impl<'a> Search<'a> {
         for scalar in &scalars {
             // Text ends where JSON begins, so that no mask in it can reach into a message.
             if scalar.is_json {
+                // The brackets that open the JSON are no part of the text before it.
                 let end = run_back(text, scalar.span.start, |byte| b"{[ ".contains(byte));
                 let piece = &text[start..end.max(start)];
                 self.text(piece, start, context, strictness, &mut found);
@@ -147,6 +149,7 @@ impl<'a> Search<'a> {
 
     /// Whether a number is to be masked. One that is a secret for sure is also noted.
     fn is_secret_number(&mut self, number: &[u8], role: Role) -> bool {
+        // Letters mean `true`, `false`, `null` or an exponent.
         if number.len() < SHORTEST_NUMBER || number.iter().any(u8::is_ascii_alphabetic) {
             return false;
         }
@@ -256,6 +259,7 @@ impl<'a> Search<'a> {
 
     /// The secret that a word is, or is the key of.
     fn at_word(&self, line: &[u8], word: Range<usize>, strictness: Strictness) -> Option<Hit> {
+        // A word may hold dots, but those at its end belong to the sentence.
         let before_full_stop = run_back(line, word.end, |byte| *byte == b'.').max(word.start);
         if let Some(span) = shapes::at_word(line, word.start..before_full_stop) {
             return Some(Hit {

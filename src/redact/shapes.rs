@@ -121,11 +121,11 @@ fn path_from(line: &[u8], start: usize) -> Range<usize> {
 
 /// The word at `start`, which follows "Bearer", unless it is an ordinary one.
 fn bearer_token(line: &[u8], start: usize) -> Option<Range<usize>> {
-    let padding = run(line, start, |byte| is_word(byte) || b"~+/".contains(byte));
-    let end = run(line, padding, |byte| *byte == b'=');
+    let padding_start = run(line, start, |byte| is_word(byte) || b"~+/".contains(byte));
+    let end = run(line, padding_start, |byte| *byte == b'=');
     // As in WWW-Authenticate: Bearer resource_metadata="…".
     let starts_value = |next: &u8| is_word(next) || b"\"\\".contains(next);
-    let is_parameter = end == padding + 1 && line.get(end).is_some_and(starts_value);
+    let is_parameter = end == padding_start + 1 && line.get(end).is_some_and(starts_value);
     let token = &line[start..end];
     let has_digit = token.iter().any(u8::is_ascii_digit);
     let shortest = if has_digit {
@@ -178,8 +178,8 @@ fn secret_of_user(user: &[u8]) -> Option<Range<usize>> {
     }
 }
 
-/// What follows the colon in an authority with no `@` is a port, or else a password with a slash in
-/// it.
+/// The password in `user:pa/ss@host`, whose slash makes the authority seem to end before the `@`.
+/// `None` if what follows the colon is a port or the like.
 fn password_with_slash(url: &[u8], authority: &[u8]) -> Option<Range<usize>> {
     let start = memchr::memchr(b':', authority)? + 1;
     let digits_end = run(url, start, u8::is_ascii_digit);

@@ -31,6 +31,7 @@ impl StreamRedactor {
         }
         self.held.extend_from_slice(bytes);
         let unfinished = &self.held[self.whole..];
+        // Neither waits for its newline: one is too long to hold, and the other is complete.
         if unfinished.len() > limits::MESSAGE_BYTES || is_whole_object(unfinished) {
             self.whole = self.held.len();
         }

@@ -100,7 +100,8 @@ pub fn is_long_and_unusual(value: &[u8]) -> bool {
     value.len() >= LONG_UNUSUAL && is_unusual(value)
 }
 
-/// Whether a value is one word that no dictionary has, and no path, address or date.
+/// Whether a value is one word that no dictionary has, and no path, address or date. `hunter2` is
+/// unusual, but not enough so for [`is_random`].
 pub fn is_unusual(value: &[u8]) -> bool {
     let is_place = value.starts_with(b"/")
         || value.starts_with(b"./")

@@ -75,6 +75,7 @@ impl<Label: Clone> Writes<Label> {
                 };
                 let masked = String::from_utf8_lossy(&lines.masked[at..at + found.len]);
                 claimed.push((found.label, masked.into_owned()));
+                // The rest of a clipped line is the same write, so skip to its newline.
                 if found.may_be_clipped {
                     at += found.len.max(rest.trim_ascii_end().len());
                 } else {
@@ -107,7 +108,8 @@ impl<Label: Clone> Writes<Label> {
     }
 }
 
-/// How much of the start of `wire` is `piece`. A text stream may add CR, and may not write UTF-8.
+/// How much of the start of `wire` is `piece`. A text stream may add CR, and may not write UTF-8,
+/// so if the bytes differ they are compared again without CR and all that is not ASCII.
 fn matched(piece: &str, wire: &[u8]) -> Option<usize> {
     if wire.starts_with(piece.as_bytes()) {
         return Some(piece.len());
@@ -134,6 +136,8 @@ fn message_length(bytes: &[u8]) -> Option<usize> {
         return None;
     }
     let mut values = Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
-    values.next()?.ok()?;
-    Some(values.byte_offset())
+    match values.next() {
+        Some(Ok(_)) => Some(values.byte_offset()),
+        _ => None,
+    }
 }

@@ -72,6 +72,7 @@ pub fn meant_as_message(bytes: &[u8]) -> bool {
 
 /// Whether these bytes are the start of a message, correct as far as they go.
 pub fn is_cut_message(bytes: &[u8]) -> bool {
+    // Such as `{"json`, which is too short for `meant_as_message`.
     let ends_in_first_key = bytes.len() > 1 && br#"{"jsonrpc":"#.starts_with(bytes);
     if !meant_as_message(bytes) && !ends_in_first_key {
         return false;
@@ -85,6 +86,7 @@ pub fn broken_message(bytes: &[u8], side: Side, tape: &mut Tape) -> Option<Synta
     if !meant_as_message(bytes) {
         return None;
     }
+    // With a method that only the other side may send, it is a logged copy.
     if let Some(method) = salvage(bytes, b"").method
         && mcp::belongs_to_other_side(&method, side)
     {
@@ -112,6 +114,7 @@ pub fn stray(
     let Some(error) = last_broken.take() else {
         return StrayKind::Text;
     };
+    // After a broken message, a line that ends in a brace is taken for its last part.
     if trimmed.ends_with(b"}") {
         return StrayKind::Remainder;
     }

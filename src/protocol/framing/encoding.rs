@@ -50,6 +50,7 @@ pub fn line_feed(line: &[u8], at: usize) -> LineFeed {
     if before.ends_with(b"}") {
         return LineFeed::EndsLine(at + 1);
     }
+    // A newline is the unit `0A 00` in little-endian, and `00 0A` in big-endian.
     let starts_unit = at.is_multiple_of(2);
     if encoding == UTF_16LE && starts_unit {
         return match line.get(at + 1) {

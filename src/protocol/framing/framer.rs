@@ -163,7 +163,8 @@ impl Framer {
         self.held.compact();
     }
 
-    /// Whether this value is a message of this side's.
+    /// Whether this value is a message of this side's. One that follows text on its line may be a
+    /// log's copy of a message, and so must pass a stricter test.
     fn is_message(&mut self, value: Range<usize>) -> bool {
         let held = self.held.bytes();
         let text = String::from_utf8_lossy(&held[value.clone()]);
@@ -191,6 +192,8 @@ impl Framer {
                 return false;
             }
         }
+        // No JSON string spans lines, and a message at the end of the line shows that the open
+        // bracket was only text.
         !self.scanner.in_string() && self.last_message(line).is_none()
     }
 
@@ -216,6 +219,7 @@ impl Framer {
         let rest = self.held.first(end);
         match std::mem::replace(&mut self.line, Line::Fresh) {
             Line::AfterMessage => {
+                // A byte-order mark passes for blank, but behind a message it is stray text.
                 if classify::is_blank(rest) && !rest.starts_with(BYTE_ORDER_MARK) {
                     sink(Frame::LineEnd(ending, rest));
                     self.consume(end);
@@ -232,6 +236,7 @@ impl Framer {
     /// Gives out the messages that stand last on the line up to `end`, and all before them. Returns
     /// how many bytes that was.
     fn take_missed_messages(&mut self, end: usize, sink: &mut impl Sink) -> usize {
+        // Leave out the line's own newline, to find the one before it.
         let line_start = last_line_start(self.held.first(end.saturating_sub(1)));
         let mut last_first = Vec::new();
         let mut search_end = end;
@@ -272,6 +277,7 @@ impl Framer {
 
     /// Gives out the message at `value`, after whatever stands before it.
     fn take_message(&mut self, value: Range<usize>, sink: &mut impl Sink) {
+        // With no blank line after it, a header counts only if its length is right.
         let has_header = LengthHeader::parse(self.held.first(value.start))
             .is_some_and(|header| header.is_complete || header.length == value.len());
         if has_header {
@@ -287,7 +293,7 @@ impl Framer {
                 self.take_json(blank + value.len(), Damage::NONE, sink);
                 self.last_broken = None;
             }
-            // The text may be the first half of a message that this one cut in two.
+            // `last_broken` stays: the text may be the first half of a message that this one cut.
             Prefix::Text => self.take_json(value.len(), Damage::GLUED, sink),
         }
         self.line = Line::AfterMessage;
@@ -344,6 +350,7 @@ impl Framer {
 
     /// Gives out the first `end` held bytes, which are whole lines with no message in them.
     fn take_lines(&mut self, mut end: usize, sink: &mut impl Sink) {
+        // They begin on a message's line, so they all count as glued to it.
         if std::mem::replace(&mut self.line, Line::Fresh) == Line::AfterMessage {
             self.take_stray(end, StrayKind::GluedAfter, sink);
             sink(Frame::LineEnd(Ending::Lf, b""));
@@ -400,6 +407,7 @@ impl Framer {
             long_line.push(part, sink);
         }
         if part.ends_with(b"\n") {
+            // The newline has gone out with the part, so no other is due.
             self.end_long_line(Ending::NotDue, sink);
         }
     }

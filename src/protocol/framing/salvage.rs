@@ -15,7 +15,8 @@ pub struct Salvage {
     pub method: Option<String>,
 }
 
-/// Looks for the id and the method at the start of `head`, and then at the end of `tail`.
+/// Looks for the id and the method at the start of `head`, and then at the end of `tail`. An empty
+/// `tail` leaves only the start to search.
 pub fn salvage(head: &[u8], tail: &[u8]) -> Salvage {
     // Only what stands outside nested objects belongs to the envelope.
     let head = &head[..head.len().min(SEARCHED_BYTES)];

@@ -92,6 +92,7 @@ impl Scanner {
         let previous = std::mem::replace(&mut self.previous, byte);
         let starts_line = !std::mem::replace(&mut self.line_has_text, true);
         if self.depth == 0 {
+            // A message may follow text on its line, but a batch is looked for only at the start.
             if byte == b'{' || (byte == b'[' && starts_line) {
                 self.value_start = index;
                 self.depth = 1;

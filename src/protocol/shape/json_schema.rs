@@ -58,6 +58,7 @@ impl Dialect {
 
     /// What `keyword` takes. `None` if it takes anything, or is no keyword of this dialect.
     fn value_of(self, keyword: &str) -> Option<Takes> {
+        // Whether the dialect has the keywords that each draft brought. `Unstated` has them all.
         let has_draft7 = self != Self::Draft4;
         let has_2019 = has_draft7 && self != Self::Draft7;
         let has_2020 = has_2019 && self != Self::Draft2019;
@@ -242,7 +243,7 @@ impl<'a> Walk<'a> {
         if !matches!(schema.kind(), Type::Object | Type::Bool) {
             return self.flaw_unless_masked(schema, Takes::Schema.describe());
         }
-        // A subschema may name a dialect of its own.
+        // A subschema that names another dialect is not judged, since its rules differ.
         if schema.get("$schema").is_some() && Dialect::of(schema) != Some(self.dialect) {
             return Ok(());
         }

@@ -42,6 +42,7 @@ pub fn of_result(
     let usual = method(revision, name)?.result.as_ref();
     let named = |name| table::of(revision).named.get(name);
     match revision {
+        // A request that asked for a task may get one in place of its usual result.
         Revision::Nov2025 if asked_for_task && result.get("task").is_some() => named("TaskCreated"),
         Revision::Jul2026 => match result.text_at("resultType").as_deref() {
             None | Some("complete") => usual,

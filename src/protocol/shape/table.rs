@@ -59,7 +59,7 @@ fn split_brackets(word: &'static str) -> impl Iterator<Item = &'static str> {
 /// Builds one revision's table from the file's words. The file is ours, so a mistake in it panics.
 struct Parser<Words: Iterator> {
     words: Peekable<Words>,
-    /// The ASCII digit that stands for the revision.
+    /// The ASCII digit that stands for the revision in shapes.txt: `1` for the oldest.
     revision: u8,
     table: Table,
 }
@@ -130,6 +130,7 @@ impl<Words: Iterator<Item = &'static str>> Parser<Words> {
             let alternative = self.alternative();
             if applies {
                 match alternative {
+                    // A named shape may itself be alternatives, which join these.
                     Shape::Either(nested) => shapes.extend(nested),
                     shape => shapes.push(shape),
                 }

@@ -9,6 +9,9 @@ use crate::base::limits;
 /// The cost of a schema that loops, or whose references cannot be followed.
 const UNBOUNDED: u64 = u64::MAX;
 
+/// The count of hops at a value to which no subschema has been applied yet.
+const NO_HOPS: usize = 0;
+
 /// How deep a value may nest before checking it against `schema` could pass the step limit. `None`
 /// if even a flat value could.
 pub fn safe_depth(schema: &Value) -> Option<usize> {
@@ -17,7 +20,7 @@ pub fn safe_depth(schema: &Value) -> Option<usize> {
         known: HashMap::new(),
     };
     (0..=limits::SCHEMA_DEPTH)
-        .take_while(|&depth| cost.of(schema, depth, 0) <= limits::SCHEMA_STEPS)
+        .take_while(|&depth| cost.of(schema, depth, NO_HOPS) <= limits::SCHEMA_STEPS)
         .last()
 }
 
@@ -54,6 +57,7 @@ impl Cost<'_> {
         total
     }
 
+    /// What one keyword adds to the cost. At depth 0 a value has no members to apply anything to.
     fn of_keyword(&mut self, keyword: &str, value: &Value, depth: usize, hops: usize) -> u64 {
         let subschemas = subschemas(keyword, value).into_iter();
         match keyword {
@@ -64,7 +68,7 @@ impl Cost<'_> {
                 .fold(0, u64::saturating_add),
             // Only one of these applies to any one member of the value.
             "properties" | "prefixItems" | "items" if depth > 0 => subschemas
-                .map(|schema| self.of(schema, depth - 1, 0))
+                .map(|schema| self.of(schema, depth - 1, NO_HOPS))
                 .fold(0, u64::max),
             // All of these may apply to the same member.
             "patternProperties"
@@ -77,7 +81,7 @@ impl Cost<'_> {
                 if depth > 0 =>
             {
                 subschemas
-                    .map(|schema| self.of(schema, depth - 1, 0))
+                    .map(|schema| self.of(schema, depth - 1, NO_HOPS))
                     .fold(0, u64::saturating_add)
             }
             "$ref" => match local_target(self.root, value) {

@@ -57,6 +57,7 @@ impl ToolSchema {
             let reason = "its schema refers outside itself, loops, or would take too many steps";
             return Err(Skipped(reason.to_owned()));
         };
+        // The `regex` engine does not backtrack, so no pattern can make a check hang.
         let options = jsonschema::options()
             .with_pattern_options(PatternOptions::regex())
             .should_validate_formats(false);
@@ -79,6 +80,7 @@ impl ToolSchema {
         masks: Masks,
     ) -> Result<Option<Violation<'a>>, Skipped> {
         let value = self.checkable_value(node)?;
+        // A misfit may pass now only because the value at fault was masked.
         if self.validator.is_valid(&value) && masks != Masks::Misfit {
             return Ok(None);
         }
@@ -124,6 +126,7 @@ impl ToolSchema {
         if masks == Masks::Unknown {
             return None;
         }
+        // It is a known misfit, and no certain error says where, so point at the likeliest place.
         Some(Violation {
             at: doubtful.first().map_or(mask, |error| place_of(error, node)),
             reason: "a value did not fit before it was masked".to_owned(),
@@ -135,6 +138,7 @@ impl<'a> Violation<'a> {
     fn of(error: &ValidationError, root: Node<'a>) -> Self {
         let at = place_of(error, root);
         let quoted = text::clip(at.raw(), QUOTED_VALUE_BYTES);
+        // `masked_with` is no redaction: it has the message quote the clipped value.
         let reason = text::clip(error.masked_with(quoted).to_string(), REASON_BYTES);
         Self { at, reason }
     }
@@ -142,6 +146,7 @@ impl<'a> Violation<'a> {
 
 /// The part of `root` that an error is about.
 fn place_of<'a>(error: &ValidationError, root: Node<'a>) -> Node<'a> {
+    // A JSON Pointer starts with a slash, so its first part is empty.
     let mut steps = error.instance_path().as_str().split('/').skip(1);
     steps.try_fold(root, Node::pointer_step).unwrap_or(root)
 }
@@ -158,6 +163,7 @@ fn first_mask(node: Node) -> Option<Node> {
 /// number of the things around it. It keeps nothing else.
 fn may_come_from_mask(error: &ValidationError, root: Node) -> bool {
     let mut steps = error.evaluation_path().as_str().split('/');
+    // A mask anywhere may have changed which branch of an `if` applies.
     let is_conditional = steps.any(|step| step == "then" || step == "else");
     let is_about_form = matches!(
         error.kind(),

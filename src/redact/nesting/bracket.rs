@@ -28,7 +28,7 @@ pub enum Within {
     Headers,
     /// A listing of tools or prompts.
     Listing,
-    /// A map whose keys are only labels.
+    /// A map whose keys are only labels, so that one named `password` makes no secret of its value.
     Labels,
     /// The value of `session`, whose id may be a secret.
     Session,
@@ -89,6 +89,7 @@ impl Within {
     /// something.
     fn role_in_description(self, key: &[u8], text: &[u8]) -> Option<Role> {
         match self {
+            // A schema holds no secrets, unless a real one was given as a property's default.
             Self::SecretSchema if key == b"default" && words::is_unusual(text) => {
                 Some(Role::InsideSecret)
             }
@@ -136,7 +137,7 @@ pub struct Bracket {
     pub within: Within,
     /// It follows a word, as in `environ["KEY"]` or `getenv("KEY")`.
     pub follows_word: bool,
-    /// It is the envelope of a JSON-RPC message.
+    /// It is the envelope of a JSON-RPC message, whose `jsonrpc`, `id` and `method` are not masked.
     pub is_message: bool,
     /// Whether a value with no key has come.
     pub has_items: bool,
@@ -144,7 +145,8 @@ pub struct Bracket {
     pub next_item_key: Key,
     /// What a sibling says of the member `value`, as in `{"name": "API_KEY", "value": "…"}`.
     pub value_key: Key,
-    /// Which scalar is that member, if it came first.
+    /// The index of that member among the scalars, so that a later sibling can still mark it as a
+    /// secret, as in `{"value": "…", "name": "API_KEY"}`.
     pub early_value: Option<usize>,
 }
 
@@ -172,6 +174,7 @@ impl Bracket {
                 earlier[index].role = Role::Value(Key::Secret);
             }
         } else if key.eq_ignore_ascii_case(b"value") || is_oauth_code {
+            // The caller adds this scalar next, so that will be its index.
             self.early_value = Some(earlier.len());
             judged = judged.max(self.value_key);
         }
@@ -183,6 +186,7 @@ impl Bracket {
         let key = std::mem::take(&mut self.next_item_key);
         let starts_pair = self.starts_pair(text);
         self.has_items = true;
+        // In `["--token", "--verbose"]`, the second flag is no value of the first.
         if key != Key::Plain && !text.starts_with(b"--") {
             return Role::Value(key);
         }
@@ -208,6 +212,7 @@ impl Bracket {
     /// `print("token:", '…')`.
     fn starts_pair(&self, text: &[u8]) -> bool {
         let is_first_in_parentheses = self.closer == b')' && !self.has_items;
+        // Such as the "GET" in `("GET", "/path")`.
         let is_constant = text.iter().all(u8::is_ascii_uppercase);
         is_first_in_parentheses && !is_constant && (!self.follows_word || text.ends_with(b":"))
     }

@@ -12,7 +12,8 @@ use crate::redact::words::{is_blank, is_quote, is_word, run, run_back};
 
 /// Brackets that nest deeper are only counted.
 const DEEPEST: usize = 1000;
-/// How many brackets outwards are searched for a brace, to tell whether an object is the outermost.
+/// An object counts as outermost if none of this many brackets around it is a brace. That is a
+/// guess, which keeps deep nesting cheap. A wrong one leaves an inner `id` or `method` unmasked.
 const BRACKETS_SEARCHED: usize = 4;
 
 /// One pass over one line. Its positions count from the start of `line`.
@@ -23,7 +24,7 @@ pub struct LineScan<'a> {
     pub line: &'a [u8],
     /// Where the line starts in the text.
     pub offset: usize,
-    /// The line has a key `jsonrpc`.
+    /// The line holds `"jsonrpc"`, so its outermost objects are taken for envelopes.
     pub is_message: bool,
     /// The judge of keys.
     pub keys: &'a Keys,
@@ -37,6 +38,7 @@ impl LineScan<'_> {
         let line = self.line;
         let is_new_message = self.is_message && line.starts_with(b"{");
         let is_broken_off = self.nesting.must_close && !continues_data(line);
+        // A log may clip its data, and brackets left open must not give meaning to later lines.
         if is_new_message || is_broken_off {
             *self.nesting = Nesting::default();
         }
@@ -44,6 +46,8 @@ impl LineScan<'_> {
         while at < line.len() {
             at = self.step(at);
         }
+        // Node prints a string of several lines in parts, with a `+` at the end of all but the
+        // last.
         let expects_more = matches!(line.last(), Some(b'{' | b'[' | b'(' | b',' | b':' | b'+'));
         self.nesting.must_close = !expects_more;
     }
@@ -63,6 +67,7 @@ impl LineScan<'_> {
         at + 1
     }
 
+    /// Opens a bracket, and works out from its key or its place what it holds.
     fn open(&mut self, at: usize, closer: u8) {
         if self.nesting.brackets.len() == DEEPEST {
             self.nesting.too_deep += 1;
@@ -76,6 +81,8 @@ impl LineScan<'_> {
             .or_else(|| key_before(self.line, word_start));
         let brackets = &self.nesting.brackets;
         let outer = brackets.last().map_or(Within::Plain, |outer| outer.within);
+        // A message starts afresh. Behind `token: `, or in a secret's bracket that never closed,
+        // all its values would otherwise be masked.
         let within = if self.line[at..].starts_with(b"{\"jsonrpc\"") {
             Within::Plain
         } else if let Some(key) = key {
@@ -130,11 +137,16 @@ impl LineScan<'_> {
             return None;
         }
         if self.is_outside_brackets() {
-            // As in a log's msg="{\"a\":1}". With no escape in it, a string reads like the text
-            // around it.
-            memmem::find(&line[content.clone()], b"\\\"")?;
-            self.push(start..end, content, Role::Text, false);
+            // Here a string matters only if it must be unescaped, as in a log's msg="{\"a\":1}".
+            // Any other is scanned like the text around it.
+            let has_escaped_quote = memmem::find(&line[content.clone()], b"\\\"").is_some();
+            if !has_escaped_quote {
+                return None;
+            }
+            let is_json = false;
+            self.push(start..end, content, Role::Text, is_json);
         } else if let [b':', rest @ ..] = line[end..].trim_ascii_start() {
+            // A key. One that is not JSON's is not kept, since `key_before` finds it again.
             let is_json = line[start] == b'"' && starts_json_value(rest.trim_ascii_start());
             if is_json {
                 self.nesting.key = Some(Decoded::unescaped(&line[content.clone()]).text);
@@ -164,6 +176,7 @@ impl LineScan<'_> {
     fn value(&mut self, span: Range<usize>, content: Range<usize>) {
         let line = self.line;
         let json_key = self.nesting.key.take();
+        // The key of `token=b'…'` stands before the string's prefix.
         let prefix_start = run_back(line, span.start, u8::is_ascii_alphabetic);
         let key = json_key
             .as_deref()
@@ -202,6 +215,8 @@ impl LineScan<'_> {
         matches!(next, None | Some(b',' | b'}' | b']'))
     }
 
+    /// Adds a scalar. With `is_json` it is searched only by its role. Without, it is also searched
+    /// as part of the text around it, so a mask may reach across its quotes.
     fn push(&mut self, span: Range<usize>, content: Range<usize>, role: Role, is_json: bool) {
         let shifted = |range: Range<usize>| range.start + self.offset..range.end + self.offset;
         self.scalars.push(Scalar {
@@ -213,7 +228,9 @@ impl LineScan<'_> {
     }
 }
 
-/// Whether a line can go on with data whose last line ended with no comma.
+/// Whether a line still belongs to the open data, though the line before it had no comma at its
+/// end. It does if it closes brackets, as `12:00:01 INFO }),` does, or starts with the missing
+/// separator, as `, "b": 2` does.
 fn continues_data(line: &[u8]) -> bool {
     // Behind a log's prefix, the bracket is the last word of its line.
     let last_word = &line[run_back(line, line.len(), |byte| !is_blank(byte))..];

@@ -23,9 +23,9 @@ const EVENT_DATA: &[u8] = b"data:";
 pub enum Role {
     /// Its place says nothing.
     Text,
-    /// A key, or a word of the protocol.
+    /// A key, or a word of the protocol. Only unmistakable secrets are masked in it.
     Name,
-    /// It talks about secrets, as a schema does.
+    /// It talks about secrets, as a schema does. It is searched like a name.
     Description,
     /// Part of a message's envelope, which pairing needs as it is.
     Envelope,
@@ -43,7 +43,8 @@ pub struct Scalar {
     pub content: Range<usize>,
     /// What its place says of it.
     pub role: Role,
-    /// It stands as JSON has it, so nothing around it is part of it.
+    /// It is written and placed as in JSON, so its ends are certain. It is then searched only by
+    /// its role, and left out of the search of the text around it.
     pub is_json: bool,
 }
 
@@ -63,7 +64,8 @@ pub struct Nesting {
     too_deep: usize,
     /// The JSON key whose value comes next.
     key: Option<Vec<u8>>,
-    /// The last line ended with no comma, so the data goes on only if a bracket closes.
+    /// The last line did not end in a comma or another sign that more follows. Unless the next one
+    /// closes a bracket or starts with a separator, the open brackets are forgotten.
     must_close: bool,
 }
 

@@ -84,6 +84,7 @@ impl Assignment<'_> {
         let before = &line[self.name.start.saturating_sub(QUOTES_COUNTED)..quote_at];
         let is_quote_open = memchr::memchr_iter(quote, before).count() % 2 == 1;
         if is_quote_open && matches!(line.get(start), None | Some(b',' | b')' | b' ')) {
+            // An empty value, which the caller drops. `None` would have it read as a bare one.
             return Some(Hit::guess(start..start));
         }
         let end = find_unescaped(line, start, &line[opening..start]);
@@ -138,9 +139,11 @@ impl Assignment<'_> {
             None => self.separator == Separator::Colon,
         };
         let is_template = stands_alone && inside.iter().all(is_in_code_name);
+        // `[redacted…` is a mask already.
         if is_data || is_template || inside.starts_with(b"redacted") {
             return None;
         }
+        // The brackets are part of the secret, as in `password={noop}abc`.
         let is_start_of_word = next.is_some_and(u8::is_ascii_alphanumeric);
         if is_start_of_word {
             return Some(Hit::guess(self.start..self.end(end + 1, Extent::Word)));
@@ -174,6 +177,7 @@ impl Assignment<'_> {
         if name.len() < SHORTEST_CODE_NAME {
             return false;
         }
+        // Code has `token = x`, where a setting has `token=x`.
         let is_spaced = self.separator == Separator::Equals && line[..self.start].ends_with(b" ");
         let rest = &line[name_end..];
         match rest {
@@ -216,6 +220,7 @@ impl Assignment<'_> {
         let name = self.name().to_ascii_lowercase();
         let is_header = name.ends_with(b"cookie") || name.ends_with(b"authorization");
         let before = self.line[..self.name.start].trim_ascii();
+        // As in `PASSWORD=two words`, alone, after `export` or in a connection string.
         let starts_statement = before.is_empty() || before == b"export" || before.ends_with(b";");
         match self.separator {
             Separator::Tag => Extent::Element,
@@ -293,6 +298,7 @@ fn find_unescaped(line: &[u8], mut at: usize, closing: &[u8]) -> usize {
 
 /// A value without the punctuation of the text around it.
 fn without_closing_punctuation(value: &[u8]) -> &[u8] {
+    // In `(token=abc)` the last bracket belongs to the text, and in `token=a(b)` to the value.
     let unopened: Vec<u8> = [b"()", b"[]", b"{}"]
         .into_iter()
         .filter(|[opener, _]| !value.contains(opener))

@@ -53,6 +53,7 @@ pub fn after(line: &[u8], name: Range<usize>, keys: &Keys) -> Option<Hit> {
     Some(find(line, name, keys).unwrap_or(hit))
 }
 
+/// The same as [`after`], with no bound on how much of `line` is read.
 fn find(line: &[u8], name: Range<usize>, keys: &Keys) -> Option<Hit> {
     let (separator, separator_end) = separator_after(line, &name)?;
     let word = &line[name.clone()];
