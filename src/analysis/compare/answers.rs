@@ -79,6 +79,7 @@ fn answers_by_request(loaded: &Loaded, comparer: &Comparer) -> BTreeMap<String, 
             continue;
         };
         let response = call.response.and_then(|response| messages.json(response));
+        // How often a task is polled before it is done depends only on timing.
         if let Some(response) = &response
             && mcp::is_unfinished_poll(session.method(id), response.root())
         {
@@ -106,6 +107,7 @@ fn answers_by_request(loaded: &Loaded, comparer: &Comparer) -> BTreeMap<String, 
 
 /// Whether a call's answer says something about the server that no other area compares.
 fn is_compared(session: &Session, call: CallId) -> bool {
+    // Versions, capabilities and definitions have areas of their own. A failed listing has none.
     let is_in_other_area = match session.request(call).stage {
         Stage::Handshake => true,
         Stage::Listing => session.status(call) == Status::Ok,
@@ -114,6 +116,7 @@ fn is_compared(session: &Session, call: CallId) -> bool {
     if is_in_other_area && session.call(call).side == Side::Client {
         return false;
     }
+    // Of a request that was sent again, only the second try counts.
     !session.was_resent(call) && !matches!(session.method(call), "ping" | mcp::LISTEN)
 }
 
@@ -132,7 +135,8 @@ fn title(session: &Session, call: CallId, request: &Envelope) -> String {
 fn deltas(before: &Answers, after: &Answers) -> Vec<Delta> {
     let mut old = before.surplus_over(after);
     let mut new = after.surplus_over(before);
-    // An answer that the other capture never gave differs even if that one has none to spare.
+    // With A before, and A and B after, the As cancel out and B has no partner. It is a change all
+    // the same, so it is held against one of the other capture's answers.
     if old.is_empty() && before.rules_out(&new) {
         old = before.first_answer();
     } else if new.is_empty() && after.rules_out(&old) {

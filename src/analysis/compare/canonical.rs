@@ -84,6 +84,7 @@ fn canonical_number(node: Node) -> Value {
         return as_text();
     };
     let is_written_as_integer = !node.raw().contains(['.', 'e', 'E']);
+    // An integer is read as a float only if it does not fit 64 bits, or is `-0`.
     if number.is_f64() && is_written_as_integer {
         return as_text();
     }

@@ -118,6 +118,7 @@ fn faults_only_in(report: &Report, other: &Report, change: ChangeKind) -> Vec<Di
     let mut found = Vec::new();
     for finding in report.faults() {
         let rule = finding.rule.id;
+        // This skips both the rules of `other`, and a rule's later findings in `report`.
         if seen.insert(rule) {
             found.push(Difference::new(
                 Area::Finding,

@@ -27,15 +27,16 @@ pub struct Comparer {
 }
 
 impl Comparer {
-    /// A value with what is to be ignored taken out.
+    /// Any value, such as a tool's definition, in canonical form and without the ignored paths.
     pub fn value(&self, node: Node) -> Value {
         let mut value = canonical(node, JsonInText::Parse);
         self.remove_ignored(&mut value);
         value
     }
 
-    /// An object with a message's error, result or params under that key. An ignored path may
-    /// start at this object or inside it.
+    /// What a whole message says, without what differs from run to run: `{"result": …}`, or the
+    /// same with `error` or `params`. The ignored paths are tried both on that object and on its
+    /// member, so `$.result.time` and `$.time` do the same.
     pub fn content(&self, message: Node) -> Value {
         let Some((key, original)) = body_of(message) else {
             return Map::new().into();
@@ -115,8 +116,8 @@ fn list_questions(body: &mut Value, original: Node) {
     *questions = listed.into();
 }
 
-/// Removes the member at a JSON pointer. An array's item becomes null, so that the others keep
-/// their places, and so does the whole value.
+/// Removes the member at a JSON pointer. An array's item becomes null instead, so that the others
+/// keep their places. The empty pointer makes the whole value null.
 fn remove_at(value: &mut Value, pointer: &str) {
     if let Some((parent, escaped_key)) = pointer.rsplit_once('/')
         && let Some(Value::Object(members)) = value.pointer_mut(parent)

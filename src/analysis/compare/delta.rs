@@ -90,6 +90,7 @@ fn collect_changes(
     }
 }
 
+/// A unified diff of the two values as indented JSON, with `…` between its hunks.
 fn diff_lines(old: &Value, new: &Value) -> Vec<String> {
     let old = as_lines(old);
     let new = as_lines(new);
@@ -102,9 +103,11 @@ fn diff_lines(old: &Value, new: &Value) -> Vec<String> {
             lines.push("  …".to_owned());
         }
         for run in &hunk {
+            // A run's lines all lose the same start, which its first pair of lines decides.
             let first_old = diff.old_slice(run.old_range().start).unwrap_or("");
             let first_new = diff.new_slice(run.new_range().start).unwrap_or("");
             let skip = bytes_to_skip(first_old, first_new);
+            // One more than is shown, so that the check below sees that there are more.
             for change in diff.iter_changes(run).take(MOST_LINES + 1) {
                 lines.push(diff_line(change.tag(), change.value(), skip));
             }

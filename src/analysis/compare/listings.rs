@@ -183,6 +183,7 @@ impl History {
         if let Some(next) = page.next {
             self.unfinished.insert((page.caller, next), listing);
         } else {
+            // The listing is complete, so this client no longer sees what it lacks.
             view.names = listing.names;
             self.last_complete = self.last_complete.max(Some(listing.first_request));
         }
@@ -191,6 +192,7 @@ impl History {
     /// The definitions that some client still has in view. What a client was told before an
     /// announced change is out of date once any client has listed everything again.
     fn remaining(mut self, announcements: &[EventId]) -> Definitions {
+        // The last announced change that a complete listing has followed.
         let outdated_before = announcements
             .iter()
             .copied()

@@ -34,7 +34,7 @@ fn last_term(text: &str) -> &str {
     word.strip_prefix('-').unwrap_or(word)
 }
 
-/// Each with the sign that follows it.
+/// The fields that begin with `typed`, each with its sign, as in `method:` or `size>`.
 fn fields_starting_with(typed: &str) -> Vec<String> {
     let with_sign = |field: &Field| {
         let sign = if field.is_amount() { '>' } else { ':' };
@@ -47,7 +47,8 @@ fn fields_starting_with(typed: &str) -> Vec<String> {
         .collect()
 }
 
-/// In alphabetical order, each as a filter has to spell it.
+/// The values of `field` that begin with `typed`, in alphabetical order, and each as a filter has
+/// to spell it.
 fn values_starting_with(
     typed: &str,
     field: &str,

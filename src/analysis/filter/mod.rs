@@ -81,8 +81,10 @@ impl Filter {
         let mut answer = Some(true);
         for term in &self.terms {
             match term.has_true_alternative(session, report, id, &mut found) {
+                // The term fails: it is plain and nothing holds, or negated and something does.
                 Some(holds) if holds == term.is_negated => return Some(false),
                 Some(_) => {}
+                // Not known yet, but a later term may still rule the event out.
                 None => answer = None,
             }
         }
@@ -100,7 +102,8 @@ impl Term {
             })
     }
 
-    /// The searches come last, since they read the payload.
+    /// Whether one of its alternatives holds, or `None` if a search has no answer yet. The searches
+    /// come last, since they read the payload.
     fn has_true_alternative(
         &self,
         session: &Session,
@@ -128,7 +131,8 @@ impl Term {
 }
 
 impl Condition {
-    /// Whether it is seen to hold without the event's payload, which a search never is.
+    /// Whether it holds, going by the session and the report alone. A search needs the payload, so
+    /// it is always `false` here.
     fn holds_in_index(&self, session: &Session, report: &Report, id: EventId) -> bool {
         let event = session.event(id);
         let call = session.own_call(event);

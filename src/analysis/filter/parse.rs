@@ -121,6 +121,7 @@ fn parse_field(name: &str) -> Result<Field, String> {
 /// Reads a field's value, which is still as it was typed.
 fn parse_condition(field: Field, typed: &str) -> Result<Condition, String> {
     let value = unquoted(typed);
+    // `method>x` has a comparison in place of its colon.
     let lacks_value = value.is_empty() || typed.starts_with(['<', '>']);
     if lacks_value && !field.is_amount() {
         return Err(format!("{} needs a colon and a value", field.name()));

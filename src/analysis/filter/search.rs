@@ -23,6 +23,7 @@ fn spellings(c: char) -> String {
         // JSON inside a JSON string has more than one backslash.
         format!(r"\\*{plain}")
     } else {
+        // Ignoring case does not make `\u00e9` match `\u00c9`, so both are spelled out.
         let lower = unicode_escapes(&c.to_lowercase().to_string());
         let upper = unicode_escapes(&c.to_uppercase().to_string());
         format!("(?:{plain}|{lower}|{upper})")

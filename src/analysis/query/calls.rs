@@ -58,6 +58,7 @@ pub fn list(session: &Session, mut is_wanted: impl FnMut(EventId) -> bool) -> Li
             operation: call.operation,
             event: event_id,
         });
+        // A retry or a poll carries the outcome on. A question from the other side does not.
         if event.kind == Kind::Request && call.side == first_call.side {
             operations[index].last = call_id;
         }

@@ -80,6 +80,7 @@ impl<'a> Stats<'a> {
         let mut tallies = FxHashMap::<(Name, Name), Tally>::default();
         for (id, call) in (0..).zip(&session.calls) {
             let method = session.request(id).method;
+            // `Error` or `Lost`.
             let failed = session.status(id) >= Status::Error;
             let sample = session.latency(id).map(|latency| Sample {
                 session: index,

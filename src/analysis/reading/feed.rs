@@ -83,6 +83,7 @@ impl Feed {
             session.process.ends_in_torn_record = self.reader.is_at_torn_line();
             analysis.finish();
         } else if progress == Progress::Waiting && is_live && session.process.exit.is_none() {
+            // Time passes for a running server even with no records, so that a hang shows.
             session.advance_to(Utc::now());
         }
         Ok(progress)
@@ -95,13 +96,15 @@ impl Feed {
         }
         loop {
             let was_filling = self.source.is_filling();
-            // A writer that is faster than we are must not keep us reading for ever.
+            // A writer that is faster than we are must not keep us reading for ever. With one byte
+            // more than there is, the step finds the end and does not stop just short of it.
             let budget = if self.source.is_live() {
                 self.source.size().saturating_sub(self.position()) + 1
             } else {
                 u64::MAX
             };
             let progress = self.step(analysis, budget)?;
+            // A recording is not waited for. A copy from a pipe or a decoder is.
             if progress == Progress::Ended || (!was_filling && self.source.is_live()) {
                 return Ok(());
             }

@@ -31,7 +31,7 @@ impl<'a> Messages<'a> {
         self.at(self.session.event(event).place)
     }
 
-    /// Any run of one stream's bytes.
+    /// Any run of one stream's bytes, however long.
     pub fn at(&mut self, place: Place) -> Result<Vec<u8>> {
         self.payloads.read(place, usize::MAX)
     }
@@ -51,6 +51,7 @@ impl<'a> Messages<'a> {
     pub fn heads(&mut self) -> Heads {
         let mut heads = Heads::new();
         for event in &self.session.events {
+            // A head is a process event, and exchange 0 stands for stdio.
             if event.conn == 0 || event.kind != Kind::Process {
                 continue;
             }

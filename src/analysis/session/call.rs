@@ -23,9 +23,10 @@ pub struct Call {
     pub subject: Name,
     /// The call that began this one's operation; itself if it stands alone.
     pub operation: CallId,
-    /// The HTTP session, or 0.
+    /// Where its id must be unique: the HTTP session or what stands in for one, or 0 on stdio.
     pub scope: u32,
-    /// When it was sent, or last made progress.
+    /// When it was sent, last made progress, or stopped waiting for a person. Whether it hangs is
+    /// counted from here.
     pub last_activity: u64,
     /// Why its sender stopped waiting, and the event that shows it.
     pub abandoned: Option<(Abandoned, EventId)>,
@@ -37,7 +38,8 @@ pub struct Call {
     pub is_refused: bool,
     /// Its result is a task handle or `input_required`, so the operation goes on.
     pub is_interim: bool,
-    /// Its response carries another id, and is paired with it on other evidence.
+    /// Its response carries another id, and is paired with it on other evidence. It then counts as
+    /// [`Status::Lost`], until a response with its own id takes that one's place.
     pub is_guessed: bool,
     /// A person had not answered a question of the server's when it was abandoned.
     pub(super) awaited_person: bool,
@@ -122,6 +124,7 @@ impl Status {
             if why == Abandoned::Refused {
                 return Self::Error;
             }
+            // An answer that came after the sender had stopped waiting was of no use to it.
             if call.response.is_none_or(|response| response > abandoned_at) {
                 return Self::Cancelled;
             }

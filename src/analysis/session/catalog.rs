@@ -171,6 +171,7 @@ struct Offer {
 impl ToolsByCaller {
     /// Notes the tools on a page of `tools/list`. It must be shown every message.
     pub fn observe(&mut self, session: &Session, message: &Message) {
+        // Only a response that the catalog has taken in counts, and so no second answer.
         if session.catalog.last_page != Some(message.event) {
             return;
         }

@@ -125,7 +125,7 @@ impl Session {
         self.ids.of(event)
     }
 
-    /// The call that this event is a half of.
+    /// The call that this event is a half of. Unlike `event.call`, `None` for a notification.
     pub fn own_call(&self, event: &Event) -> Option<CallId> {
         match event.kind {
             Kind::Request | Kind::Response => event.call,
@@ -143,7 +143,8 @@ impl Session {
         }
     }
 
-    /// Whether an ordinary reader could not have seen this message.
+    /// Whether this message was written so that a reader of lines misses it, and `--repair` was not
+    /// there to mend it.
     pub fn is_lost(&self, event: &Event) -> bool {
         event.damage.hides_message() && !event.side().is_some_and(|side| self.is_repaired(side))
     }
@@ -260,6 +261,7 @@ impl Session {
             return false;
         }
         let method = self.request(id).method;
+        // The requests' content is not kept, so the same method and subject have to do.
         let mut later = self.calls[id as usize + 1..].iter().take(RESEND_DISTANCE);
         later.any(|later| {
             self.event(later.request).method == method && later.subject == call.subject
@@ -348,6 +350,7 @@ impl Session {
         let Some((Abandoned::Dropped, event)) = self.call(id).abandoned else {
             return;
         };
+        // `Dropped` also stands for a cancellation with no reason, and that one is a message.
         let was_disconnect = !self.event(event).is_message();
         let call = &mut self.calls[id as usize];
         if was_disconnect && call.response.is_none() && call.revision != Some(Revision::NEWEST) {
@@ -362,7 +365,8 @@ impl Session {
         /// How many of the newest open calls get their clock set.
         const MOST_WAITING: usize = 256;
 
-        if !self.operations.close_question(call) {
+        let was_question = self.operations.close_question(call);
+        if !was_question {
             return;
         }
         let t = self.event(event).t;

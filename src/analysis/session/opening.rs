@@ -55,7 +55,8 @@ impl Attempt {
         Some((answer, *code, message))
     }
 
-    /// The version that was settled on, if this attempt settled one.
+    /// The version that was settled on, if this attempt settled one. A probe only asks which
+    /// versions there are.
     pub fn agreed(&self) -> Option<&str> {
         let answer = self.accepted()?;
         match self.opener {
@@ -160,11 +161,12 @@ impl Opening {
         self.attempts.iter().rev().find_map(Attempt::agreed)
     }
 
-    /// Whether a request after this attempt was served.
+    /// Whether a request after this attempt got a result.
     pub fn recovered_from(&self, attempt: &Attempt) -> bool {
         if self.last_served > Some(attempt.call) {
             return true;
         }
+        // `last_served` leaves out probes, but an accepted one counts here.
         let next = self
             .attempts
             .partition_point(|other| other.call <= attempt.call);
@@ -186,6 +188,7 @@ impl Opening {
             let capabilities = envelope.meta(mcp::META_CAPABILITIES);
             self.client.update(request.event, info, capabilities);
         }
+        // A request of the modern era names its own revision. Any other is in its handshake's.
         if asked.and_then(Revision::parse) == Some(Revision::NEWEST) {
             return Some(Revision::NEWEST);
         }
@@ -220,10 +223,12 @@ impl Opening {
             return Some(Opener::Probe);
         }
         let asked = asked?;
+        // Every modern request names a version. Once that has been served, it is not in question.
         if asked == self.served_version {
             return None;
         }
         let has_handshake = self.agreement(request.scope).is_some();
+        // After a handshake, only a modern version opens the question again.
         if has_handshake && !mcp::is_modern(asked) {
             return None;
         }
@@ -251,10 +256,13 @@ impl Opening {
         if envelope.result.is_some() && response.method != mcp::DISCOVER {
             self.last_served = self.last_served.max(Some(call));
         }
-        let attempt = self
+        let found = self
             .attempts
-            .binary_search_by_key(&call, |attempt| attempt.call)
-            .ok()?;
+            .binary_search_by_key(&call, |attempt| attempt.call);
+        let Ok(attempt) = found else {
+            // Most calls are no attempt, and their answers say nothing more about the opening.
+            return None;
+        };
         if let Some(result) = envelope.result
             && envelope.failure().is_none()
         {
@@ -269,6 +277,7 @@ impl Opening {
     fn note_acceptance(&mut self, index: usize, event: EventId, result: Node) {
         let attempt = &mut self.attempts[index];
         attempt.answer = Some(Answer::of_result(event, attempt.opener, result));
+        // Only the era with no handshake has `resultType`.
         if attempt.opener != Opener::Initialize && result.get("resultType").is_some() {
             self.server_is_modern = true;
         }
@@ -277,6 +286,7 @@ impl Opening {
             .or_else(|| result.at(&["_meta", mcp::META_SERVER]));
         if attempt.opener == Opener::Request {
             self.served_version.clone_from(&attempt.asked);
+            // An ordinary result may name the server, but declares no capabilities.
             self.server.update(event, info, None);
         } else {
             self.server.update(event, info, result.get("capabilities"));
@@ -314,8 +324,8 @@ impl Opening {
 
     /// Notes a handshake that gave no session id.
     pub(super) fn agree_without_session(&mut self, revision: Revision) {
-        // Of several clients, a request with no version header comes from one whose revision has no
-        // such header.
+        // This is for requests with no version header. Clients from 2025-06-18 on send that header,
+        // so their revision must not replace that of an older client, which sends none.
         let has_header = |revision| revision >= Revision::Jun2025;
         if !has_header(revision) || self.without_session.is_none_or(has_header) {
             self.without_session = Some(revision);

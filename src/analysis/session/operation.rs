@@ -20,7 +20,8 @@ use crate::protocol::mcp::{self, Revision};
 const ROUNDS_KEPT: usize = 1024;
 /// How many of the newest open calls are searched for the one that the server is working on.
 const MOST_SEARCHED: usize = 16;
-/// The scope of progress tokens that all HTTP exchanges with no session share.
+/// The scope of progress tokens that all HTTP exchanges with no session share. It is the highest
+/// that fits into a [`key`], which takes one bit for the side.
 const NO_SESSION: u32 = u32::MAX >> 1;
 
 /// An `input_required` result, which the client answers by sending its request again.
@@ -92,6 +93,7 @@ impl Operations {
             return None;
         }
         let state = request.param("requestState");
+        // A retry has at least one of these two.
         if state.is_none() && request.param("inputResponses").is_none() {
             return None;
         }
@@ -121,6 +123,7 @@ impl Operations {
             call.is_interim = true;
             return;
         }
+        // From 2026-07-28 a result says that it is a task. Before, the request had to ask for one.
         let task = if result_type.as_deref() == Some("task") {
             Some(result.get("task").unwrap_or(result))
         } else if call.asked_for_task {
@@ -146,6 +149,7 @@ impl Operations {
         if let Some(call) = self.creator_of_task(request.envelope) {
             return Some(call);
         }
+        // The server asks its questions for the call that it is working on. A ping is for none.
         if request.side == Side::Server && request.method != "ping" {
             return call_at_work(session, request.conn);
         }

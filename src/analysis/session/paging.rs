@@ -32,8 +32,8 @@ struct NextPage {
 }
 
 impl<State: Default> Paging<State> {
-    /// If this message is a page, gives `read` its listing and its result. It must be shown every
-    /// message.
+    /// If this message is a page, gives `read` its listing and its result. Call it for every
+    /// message, since a request's cursor is what ties a page to the one before.
     pub fn follow(
         &mut self,
         session: &Session,
@@ -59,6 +59,7 @@ impl<State: Default> Paging<State> {
             }
             return;
         }
+        // Taken out before the result is looked at, so that an error ends the listing.
         let mut listing = self.take_listing(call);
         let Some(result) = message.envelope.result else {
             return;

@@ -94,6 +94,8 @@ impl Process {
         let Some(server_left) = self.server_left() else {
             return false;
         };
+        // A signal to the whole group may end the server just before the shim records it. Unless
+        // the server failed in some other way, that is still the client's doing.
         if let Some((signalled, _)) = self.signalled
             && signalled.t <= server_left.t.saturating_add(SIGNAL_RACE)
             && !self.failed()
@@ -113,6 +115,7 @@ impl Process {
         };
         let sent = self.signalled.map(|(_, signal)| signal);
         let Some(code) = exit.code else {
+            // With no code, it was a signal that ended it.
             return exit.signal != sent;
         };
         let code_of_sent = sent.map(|signal| SIGNAL_EXIT_BASE + i64::from(signal));
@@ -169,6 +172,7 @@ impl Process {
                 self.signalled.get_or_insert((at, signal));
             }
             (Observation::Exit(exit), _) => self.exit = Some((at, exit)),
+            // What exited was only a launcher, and the server runs on.
             (Observation::Outlived, _) => self.exit = None,
             (Observation::SpawnFailed { error }, _) => self.spawn_failure = Some((at.event, error)),
             (Observation::Stall, Some(stream)) => self.stalls.push(Stall {

@@ -44,6 +44,7 @@ impl Stage {
             // The commonest method is spared the search below.
             mcp::CALL_TOOL => return Some(Self::Call),
             mcp::INITIALIZE | mcp::INITIALIZED | mcp::DISCOVER => return Some(Self::Handshake),
+            // These may come at any stage.
             "ping" | "logging/setLevel" | mcp::LISTEN => return None,
             _ => {}
         }

@@ -33,6 +33,7 @@ impl<'a> Wait<'a> {
 
     /// Whether the sender timed the request out, or waited [`PATIENCE`] for a usable answer.
     pub fn is_overdue(&self) -> bool {
+        // A call that was timed out stays overdue even if its answer came afterwards.
         let why = self.call.why_abandoned();
         if self.has_usable_answer() && why != Some(Abandoned::TimedOut) {
             return false;
@@ -42,7 +43,9 @@ impl<'a> Wait<'a> {
         }
         match why {
             Some(Abandoned::TimedOut) => true,
+            // These ended for a known reason other than time.
             Some(Abandoned::Cancelled | Abandoned::Refused) => false,
+            // No reason is known, so the time since the last sign of progress decides.
             Some(Abandoned::Dropped) | None => {
                 self.end().saturating_sub(self.call.last_activity) >= PATIENCE
             }
@@ -87,7 +90,8 @@ impl<'a> Wait<'a> {
         ends.into_iter().flatten().min().unwrap_or(session.now)
     }
 
-    /// A response that looks lost counts too if the sender went on after it: its reader coped.
+    /// Whether a response came that the sender could use. One that looks lost counts too if the
+    /// sender sent more after it, since it then seems to have read it after all.
     fn has_usable_answer(&self) -> bool {
         let Some(response) = self.call.response else {
             return false;

@@ -142,6 +142,7 @@ impl Exchange {
         if !self.is_mcp {
             return Purpose::Other;
         }
+        // A bare GET or an empty POST may be a browser or a health check. MCP's headers tell.
         let is_from_mcp_client = self.has_session_id() || self.version_header().is_some();
         match &*self.request.method {
             "POST" if self.upload != Upload::Empty || is_from_mcp_client => Purpose::Send,
@@ -155,6 +156,7 @@ impl Exchange {
         if !self.is_mcp || !self.is_ok() || self.is_old_sse_post {
             return false;
         }
+        // A reply may come as JSON or as an event stream. Where none is due, only a stream counts.
         let is_reply_due = self.is_post() && !matches!(self.upload, Upload::Empty | Upload::OneWay);
         if is_reply_due {
             self.has_reply_type()
@@ -200,7 +202,8 @@ impl Exchange {
         self.status() >= Some(REDIRECTS.end)
     }
 
-    /// Whether a message in the response is only about this exchange, and no part of the session.
+    /// Whether a message in the response is only about this exchange, and no part of the session,
+    /// as is a JSON-RPC error in the 405 to a GET.
     pub fn answers_no_message(&self) -> bool {
         let is_request_known = !self.request.method.is_empty();
         is_request_known && !self.is_post() && !self.is_event_stream()
@@ -209,12 +212,13 @@ impl Exchange {
     /// Whether nothing will tie later requests to a handshake that was answered in this exchange.
     pub fn gives_no_session(&self) -> bool {
         let has_id = self.has_session_id() || self.response_header(mcp::SESSION_HEADER).is_some();
+        // This leaves out an old HTTP+SSE stream, which ties its requests together without an id.
         let is_streamable = self.is_post() || self.resumes.is_some();
         is_streamable && !has_id
     }
 
     /// The revision that it is in, going by its header, or else by a handshake that gave no
-    /// session id.
+    /// session id. A request with only a session id gets `None`: its session's handshake tells.
     pub fn revision(&self, opening: &Opening) -> Option<Revision> {
         if let Some(version) = self.version_header() {
             revision_with_handshake(version)
@@ -233,12 +237,15 @@ impl Exchange {
         if is_refused {
             Some(Abandoned::Refused)
         } else if is_accepted_for_stream {
+            // The replies are due on the old HTTP+SSE stream.
             None
         } else if self.client_disconnected() {
             Some(Abandoned::Dropped)
         } else if self.resumable {
+            // The client may yet resume the stream, and get its replies there.
             None
         } else {
+            // The response is over or has failed, and there is no other way for a reply to come.
             Some(Abandoned::Refused)
         }
     }
@@ -254,6 +261,7 @@ impl Exchange {
     pub(in crate::analysis::session) fn note_message(&mut self, message: &Incoming, kind: Kind) {
         self.is_mcp = true;
         match (message.side, kind) {
+            // In a batch, one request makes a reply due, whatever else is in it.
             (Side::Client, Kind::Request) => self.upload = Upload::Request,
             (Side::Client, _) if self.upload == Upload::Empty => self.upload = Upload::OneWay,
             (Side::Server, Kind::Response) => {

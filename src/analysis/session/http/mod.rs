@@ -55,7 +55,8 @@ impl Exchanges {
         let Some(exchange) = self.get(conn) else {
             return false;
         };
-        !exchange.has_session_id() && !exchange.is_old_sse_post && exchange.endpoint.is_none()
+        let is_old_sse = || exchange.is_old_sse_post || exchange.endpoint.is_some();
+        !exchange.has_session_id() && !is_old_sse()
     }
 
     /// Adds a new exchange, tied to the redirect or stream that it follows from. `recorded_scope`
@@ -67,6 +68,7 @@ impl Exchanges {
         recorded_scope: Option<u32>,
         url: Option<&str>,
     ) {
+        // These two fill in the exchange: its scope, whether it is MCP, and what it resumes.
         self.routes.place(&mut exchange, recorded_scope, url);
         self.streams.place(&mut exchange, recorded_scope);
         self.open.insert(conn, exchange);
@@ -80,7 +82,8 @@ impl Exchanges {
     /// If an exchange's response is a redirect, notes it and returns the calls that it turns away.
     pub fn note_redirect(&mut self, conn: u32) -> Option<Vec<CallId>> {
         let exchange = self.open.get(&conn)?;
-        self.routes.add_redirect(exchange, exchange.location()?);
+        let location = exchange.location()?;
+        self.routes.add_redirect(exchange, location);
         Some(exchange.calls.clone())
     }
 

@@ -48,14 +48,15 @@ impl ResumableStreams {
         }
     }
 
-    /// The stream that gave this event id, in this HTTP session or else in none.
+    /// The stream that gave this event id: one of this HTTP session, or else one with no session.
     fn giver_of(&self, event_id: &str, session: Option<u32>) -> Option<StreamId> {
         if session.is_some()
             && let Some(&stream) = self.by_event_id.get(&event_key(session, event_id))
         {
             return Some(stream);
         }
-        // The exchange that gets a session id has no session itself: it begins one.
+        // The `initialize` that begins a session is sent with no session id, so the events of its
+        // stream are filed under none.
         self.by_event_id.get(&event_key(None, event_id)).copied()
     }
 

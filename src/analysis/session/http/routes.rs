@@ -52,7 +52,8 @@ impl Routes {
     }
 
     /// Works out from a new request's address whether it is MCP, and whether it belongs to an old
-    /// HTTP+SSE stream.
+    /// HTTP+SSE stream, and sets that in `exchange`. `url` is the MCP endpoint: with none known,
+    /// every address counts as MCP.
     pub fn place(
         &mut self,
         exchange: &mut Exchange,
@@ -116,8 +117,9 @@ impl Routes {
         }
     }
 
-    /// The scope of the newest stream that announced the address `sent`. A recorded scope decides
-    /// by itself, and an exact address is preferred to a masked one.
+    /// The scope of the old HTTP+SSE stream that a POST to `sent` belongs to. If the recorder gave
+    /// it a scope, only a stream of that scope will do. Otherwise it is the newest that announced
+    /// exactly this address or, failing that, one that fits as far as `sent` is not masked.
     fn announcing_stream(&self, sent: &str, recorded_scope: Option<u32>) -> Option<u32> {
         if let Some(recorded) = recorded_scope {
             return self.newest_scope(|endpoint| endpoint.scope == recorded);
@@ -164,6 +166,7 @@ fn leads_to(reference: &str, sent: &str) -> bool {
     if reference.starts_with('/') {
         return reference == sent;
     }
+    // The base of a relative reference is not known here, so only the end is compared.
     sent.ends_with(reference.trim_start_matches("../").trim_start_matches("./"))
 }
 

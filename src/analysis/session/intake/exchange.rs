@@ -51,6 +51,8 @@ pub fn end(session: &mut Session, conn: u32, observer: &mut impl Observer) {
     let Some(mut exchange) = session.exchanges.end(conn) else {
         return;
     };
+    // All replies of the old HTTP+SSE transport come on its one stream, so the end of that stream
+    // concerns every call that is open in its scope.
     let is_old_sse_stream = exchange.endpoint.is_some() && !exchange.has_session_id();
     if is_old_sse_stream {
         exchange.continued_calls = session

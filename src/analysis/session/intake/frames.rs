@@ -20,9 +20,11 @@ pub struct FrameIntake {
     pub positions: Positions,
     /// The first event of each message on the current line.
     pub line: Vec<EventId>,
-    /// The stream has stopped without its writer closing it.
+    /// The stream has stopped without its writer closing it, so an HTTP body that breaks off counts
+    /// as unfinished and not as stray bytes.
     pub is_cut: bool,
-    /// The stream is ending, and an unfinished line is not its writer's fault.
+    /// The stream is ending, and an unfinished line is not its writer's fault, so a missing end or
+    /// newline is kept from the observer.
     pub is_excused: bool,
     scope: u32,
     is_sse: bool,
@@ -54,6 +56,7 @@ impl FrameIntake {
             }
             Frame::Stray(piece, kind) => self.take_stray(piece, kind, target),
             Frame::LineEnd(ending, _) => self.end_line(ending, target),
+            // A line past the size limit also comes as one message or stray, once it ends.
             Frame::Overflow(..) => {}
         }
     }
@@ -84,7 +87,8 @@ impl FrameIntake {
     /// Takes in one message, or each member of a batch.
     fn take_messages(&mut self, framed: &Framed, target: &mut Target<impl Observer>) {
         let session = &mut *target.session;
-        if self.note_delivery(framed, session) {
+        let is_repeat = self.note_delivery(framed, session);
+        if is_repeat {
             session.push(self.event_for(framed.piece, Kind::Body));
             return;
         }
@@ -104,6 +108,7 @@ impl FrameIntake {
             };
             message::enter(session, event, &framed_message, target.observer);
         }
+        // The messages of an event stream must not add up as if they shared one line.
         if self.is_sse {
             self.line.clear();
         }
@@ -124,6 +129,7 @@ impl FrameIntake {
     /// Marks the line's messages if the way it ends hides them, and shows it to the observer.
     fn end_line(&mut self, ending: Ending, target: &mut Target<impl Observer>) {
         if ending == Ending::Missing {
+            // Its writer was stopped before it could send the newline.
             if self.is_excused {
                 return;
             }

@@ -76,6 +76,7 @@ pub fn enter(
 
     if let Some(exchange) = session.exchanges.get_mut(event.conn) {
         exchange.note_message(&incoming, event.kind);
+        // Such as the error in a 405 to a GET. It gets a row, but is neither paired nor judged.
         if framed.side == Side::Server && exchange.answers_no_message() {
             return;
         }
@@ -83,6 +84,7 @@ pub fn enter(
     if strict_reader_refuses(framed, &envelope) {
         session.pairing.note_garbage(framed.side, incoming.event);
     }
+    // An echo is not the server's own message, so it belongs to no call.
     let link = if is_echo {
         Link::default()
     } else {
@@ -124,7 +126,8 @@ fn is_echo(session: &Session, event: &Event, message: &Incoming) -> bool {
     if message.side != Side::Server || event.kind == Kind::Response {
         return false;
     }
-    // Both sides may send the same ping under the same id.
+    // A method that the server may send too is never taken for an echo: both sides may well send
+    // the same ping under the same id.
     if !mcp::belongs_to_other_side(message.method, Side::Server) && mcp::is_method(message.method) {
         return false;
     }
@@ -180,7 +183,9 @@ fn shown<'a>(
     }
 }
 
-/// The revision of a message that does not say its own.
+/// The revision of a message that does not say its own. In order of preference: that of its
+/// scope's handshake, of the request in its exchange, of the newest call if that is in its scope,
+/// or of its exchange's headers.
 fn standing_revision(session: &Session, message: &Incoming) -> Option<Revision> {
     if let Some(agreement) = session.opening.agreement(message.scope) {
         return agreement.revision;
@@ -209,6 +214,7 @@ fn link_to_calls(session: &mut Session, message: &Incoming, kind: Kind) -> Link 
 }
 
 fn enter_request(session: &mut Session, request: &Incoming) -> Link {
+    // An id such as `null` can pair nothing, so no call begins. The peer may still send an error.
     let Some(id) = request.envelope.usable_id() else {
         session.pairing.note_garbage(request.side, request.event);
         return Link::default();
@@ -246,6 +252,8 @@ fn note_client_request(
     if revision.is_some() {
         return revision;
     }
+    // A request that names its own version, or asks for one, is not in the revision of some earlier
+    // handshake, which is what the exchange falls back on when it has no version header.
     let names_own_version = matches!(request.method, mcp::INITIALIZE | mcp::DISCOVER)
         || request.envelope.meta(mcp::META_VERSION).is_some();
     if names_own_version && exchange.version_header().is_none() {
@@ -292,6 +300,7 @@ fn enter_response(session: &mut Session, response: &Incoming) -> Link {
     }
     match session.pairing.look_up(session, response) {
         Lookup::Answers(call) => {
+            // The answer shows that the call outlived any disconnect.
             session.undo_disconnect(call);
             session.pairing.answer(&mut session.calls, call, response);
             attach_response(session, call, response);
@@ -326,7 +335,8 @@ fn attach_response(session: &mut Session, call: CallId, response: &Incoming) {
     let event = &mut session.events[response.event as usize];
     event.method = request.method;
     event.stage = request.stage;
-    if response.side != Side::Server || session.call(call).response != Some(response.event) {
+    let is_second_answer = || session.call(call).response != Some(response.event);
+    if response.side != Side::Server || is_second_answer() {
         return;
     }
     note_in_opening(session, call, response);
@@ -380,6 +390,7 @@ fn enter_notification(session: &mut Session, notification: &Incoming) -> Link {
         (mcp::PROGRESS, Some(call)) => session.calls[call as usize].last_activity = notification.t,
         (mcp::CANCELLED, Some(call)) => {
             let why = why_cancelled(notification.envelope);
+            // A call is abandoned only once, and this says more about why than a disconnect did.
             session.undo_disconnect(call);
             session.abandon(call, why, notification.event);
         }

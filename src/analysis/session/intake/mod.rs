@@ -134,6 +134,7 @@ fn observe_end(
     observation: Observation,
     target: &mut Target<impl Observer>,
 ) {
+    // Over HTTP, the end of the response is the end of the exchange.
     let is_http = channel.conn.is_some();
     let ends_exchange = is_http && event.from == Some(Stream::Server);
     if ends_exchange {
@@ -166,6 +167,7 @@ fn observe_process(session: &mut Session, event: Event, observation: Observation
         t: event.t,
     };
     session.process.observe(moment, event.from, observation);
+    // The client's first close or signal begins the shutdown.
     if session.process.client_left() == Some(moment) {
         session.events[moment.event as usize].stage = Stage::Shutdown;
     }
@@ -249,6 +251,7 @@ impl OpenStreams {
         let from = Stream::Client;
         if let Some(mut upload) = self.by_key.remove(&StreamKey { from, conn }) {
             self.cut_uploads.insert(conn);
+            // It is neither whole, nor the client's fault that it is not.
             upload.cut();
             upload.excuse();
             upload.finish(target);
@@ -282,6 +285,7 @@ impl OpenStreams {
         ended.sort_by_key(|(key, stream)| (stream.last_byte_at(), *key));
         for (_, mut stream) in ended {
             let silent_for = target.session.now.saturating_sub(stream.last_byte_at());
+            // A writer that was stopped in mid-line is not at fault. One that had gone silent is.
             if cause == EndedBy::Interruption && silent_for < LONG_UNFINISHED {
                 stream.excuse();
             }

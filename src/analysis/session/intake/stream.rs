@@ -39,11 +39,13 @@ impl ByteStream {
             (Some(_), Some(_)) => Framing::Body(BodyFramer::new(is_sse)),
             (Some(side), None) => Framing::Lines(Box::new(Framer::new(side))),
         };
+        // A session that the recorder named comes first. All of stdio is scope 0.
         let scope = match (channel.session, exchange) {
             (Some(recorded), _) => recorded,
             (None, Some(exchange)) => exchange.scope,
             (None, None) => channel.conn.unwrap_or(0),
         };
+        // Stderr is of neither side, but it is the server that writes it.
         let side = from.side().unwrap_or(Side::Server);
         Self {
             framing,

@@ -85,6 +85,7 @@ impl Fragment {
         if !is_long && wire.starts_with(&self.bytes) {
             return Some(self.bytes.len());
         }
+        // Otherwise compare only the bytes that nothing changes on their way to the wire.
         let mut on_wire = comparable_bytes(wire);
         let mut end = 0;
         for (_, byte) in comparable_bytes(&self.bytes) {
@@ -98,6 +99,7 @@ impl Fragment {
         if end == 0 {
             return None;
         }
+        // The hook did not report the rest of a cut write, so all that follows is taken to be it.
         let is_cut = is_long && !self.bytes.ends_with(b"\n");
         Some(if is_cut { wire.len() } else { end })
     }

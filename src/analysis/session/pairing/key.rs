@@ -15,7 +15,8 @@ const LOWEST_AND_TOP_BITS: u64 = 1 << 57 | 1;
 /// tells neighbours apart.
 pub fn key(scope: u32, side: Side, id: Node) -> u64 {
     let id = jsonrpc::canonical_id(id);
-    // A string keeps its opening quote, which tells it from a number.
+    // Without its closing quote, `"a17"` ends in its last digit. The opening quote stays, and tells
+    // a string from a number.
     let text = id.strip_suffix('"').unwrap_or(&id);
     let (&last, stem) = text.as_bytes().split_last().unwrap_or((&0, b""));
 

@@ -60,6 +60,7 @@ pub struct Suspect {
 impl Unmatched {
     /// What it is as things now stand.
     pub fn misfit(&self, calls: &[Call]) -> Misfit {
+        // An answer with the call's own id takes this response's place, and so ends the suspicion.
         if let Some(suspect) = self.suspect
             && calls[suspect.call as usize].response == Some(self.event)
         {
@@ -100,7 +101,8 @@ impl Inquiry<'_> {
         self.response.envelope.failure().is_some()
     }
 
-    /// Whether no request that was sent after this event has been answered.
+    /// Whether no request that was sent after this event has been answered. If one has, the peer
+    /// has read past the event, and is unlikely to answer it now.
     fn is_recent(&self, sent: EventId) -> bool {
         sent >= self.asker.read_up_to
     }
@@ -182,6 +184,7 @@ impl Inquiry<'_> {
     fn suspect_by_content(&self) -> Option<Suspect> {
         let fits = |&call: &CallId| match self.response.envelope.result {
             Some(result) => result_fits(self.session, call, result),
+            // An error could answer any request.
             None => self.is_error(),
         };
         Some(Suspect {
@@ -196,11 +199,15 @@ fn result_fits(session: &Session, call: CallId, result: Node) -> bool {
     let method = session.method(call);
     let revision = session.call(call).revision;
     let revision = revision.unwrap_or(Revision::NEWEST_WITH_HANDSHAKE);
-    let Some(shape) = shape::of_result(revision, method, result, false) else {
+    // Every call counts as one that asked for no task.
+    let asked_for_task = false;
+    let Some(shape) = shape::of_result(revision, method, result, asked_for_task) else {
+        // With no known shape any result fits, unless the call is meant to stay open.
         return !mcp::is_long_lived(method);
     };
     let required = shape.required_keys();
     if required.is_empty() {
+        // Any result has all of no keys, so here only an empty one fits.
         result.members().all(|(key, _)| key.is("_meta"))
     } else {
         required.iter().all(|key| result.get(key).is_some())

@@ -104,6 +104,7 @@ impl Pairing {
         if let Some(call) = self.find(scope, side, id) {
             return Some(call);
         }
+        // Scope 0 is stdio.
         let is_sessionless = |scope| scope != 0 && session.opening.agreement(scope).is_none();
         if !is_sessionless(scope) {
             return None;
@@ -138,7 +139,9 @@ impl Pairing {
     fn call_with_id_of(&self, session: &Session, response: &Incoming) -> Option<CallId> {
         let id = response.envelope.usable_id()?;
         let asker = response.side.other();
-        // A reply on a GET stream is away from its request, and only a session id would tie them.
+        // The server answers in the request's own POST, and so in its scope. But a reply on a GET
+        // stream, and any reply of the client's, is in another exchange than its request. With no
+        // session id, that is another scope too.
         let exchange = session.exchange(response.conn);
         let is_on_get = exchange.is_some_and(|exchange| !exchange.is_post());
         if asker == Side::Client && !is_on_get {
@@ -148,12 +151,14 @@ impl Pairing {
         }
     }
 
-    /// Adds a new call to `calls`, and waits for a response with its `id`.
+    /// Adds a new call to `calls`, and waits for a response with its `id`. If an open call has that
+    /// id already, the new one queues behind it.
     pub fn open(&mut self, calls: &mut Vec<Call>, call: Call, id: Node) {
         let number = calls.len() as CallId;
         let key = key(call.scope, call.side, id);
         let sender = &mut self.senders[call.side as usize];
         let holder = self.by_key.entry(key).or_insert(number);
+        // A call with a guessed answer is still listed as open, but does not hold on to its id.
         let is_in_use = sender.open.contains(holder) && !calls[*holder as usize].is_guessed;
         if is_in_use {
             self.reused.push((number, *holder));
