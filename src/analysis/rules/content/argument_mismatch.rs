@@ -56,6 +56,7 @@ impl Detect for Detector {
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
+        // Calls with no answer are reported too, in the order in which they were made.
         let mut open: Vec<_> = self.open.iter().collect();
         open.sort_by_key(|(call, _)| **call);
         for (&call, problem) in open {
@@ -65,7 +66,8 @@ impl Detect for Detector {
 }
 
 impl Detector {
-    /// What is wrong with the arguments of a request, if the tool `name` is known.
+    /// What is wrong with the arguments of a request, if the tool `name` is known. Fails if a
+    /// limit kept them from being checked.
     fn check(
         &self,
         session: &Session,
@@ -120,6 +122,7 @@ impl Problem {
         let was_accepted = call
             .response
             .is_some_and(|response| !session.event(response).failed);
+        // For each tool, accepted calls fold into one finding and all others into a second.
         let key = (call.subject, was_accepted);
         out.add(&RULE, key, call.request, |finding| {
             finding

@@ -56,6 +56,8 @@ fn report_server_request(session: &Session, request: &Message, out: &mut Finding
     let method = request.method;
     let fix = "Return a result with \"resultType\":\"input_required\" and the question in \
         inputRequests.";
+    // It explains why the request itself gets no answer, and also the client's open calls, since
+    // the server may be holding any of them until it has that answer.
     out.add(&RULE, method, request.event, |finding| {
         finding.fix(fix).says(format!(
             "the server sent a request of its own, {method}, which revision 2026-07-28 does not \
@@ -72,6 +74,7 @@ fn check_result(session: &Session, message: &Message, out: &mut Findings) {
         return;
     };
     let Some(call) = message.call else { return };
+    // A call that another error has broken needs no second finding.
     if !session.call(call).is_interim || out.culprit(call).is_some() {
         return;
     }
@@ -105,6 +108,8 @@ impl BadResult {
     }
 
     fn report(self, session: &Session, response: &Message, result_type: Node, out: &mut Findings) {
+        // `spoils` adds the result as evidence, and makes this finding the reason that its call
+        // failed.
         out.add(&RULE, (response.method, self), None, |finding| {
             let result = session.describe(response.event);
             let label = "the client cannot act on this";
@@ -167,6 +172,8 @@ impl BadRetry {
     }
 
     fn report(&self, session: &Session, retry: &Message, call: CallId, out: &mut Findings) {
+        // One finding for each kind of mistake, whatever the states were. `spoils` adds the retry
+        // as evidence, and makes this finding the reason that its call failed.
         out.add(&RULE, discriminant(self), None, |finding| {
             if let Some(state) = retry.envelope.param("requestState") {
                 finding.shows(Excerpt::node(retry.event, state, "as it was sent back"));

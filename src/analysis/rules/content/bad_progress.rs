@@ -55,6 +55,7 @@ impl Detect for Detector {
 impl Detector {
     /// What is wrong with a progress notification. Notes its value for the next one.
     fn judge(&mut self, session: &Session, message: &Message) -> Option<Problem> {
+        // A notification has a call only if some request gave its token.
         let Some(id) = message.call else {
             let may_have_missed_request = session.has_gap(None, Some(message.event));
             if may_have_missed_request {
@@ -63,10 +64,12 @@ impl Detector {
             return Some(Problem::UnknownToken);
         };
         let call = session.call(id);
-        // Across exchanges with no session, the token may be that of another client's call.
+        // Progress may still be on its way when the caller gives up. And in another scope, the
+        // token may be that of another client's call.
         if call.abandoned.is_some() || call.scope != message.scope {
             return None;
         }
+        // After an interim result, such as a task, the work goes on and so may its progress.
         if let Some(response) = call.response
             && !call.is_interim
         {
@@ -77,6 +80,7 @@ impl Detector {
             return Some(Problem::AfterResult(id));
         }
         let to = message.envelope.param("progress")?.as_f64()?;
+        // The first value is only stored, since it has none to fall from.
         let from = self.last_progress.insert(id, to)?;
         if to < from {
             return Some(Problem::Falls { call: id, from, to });

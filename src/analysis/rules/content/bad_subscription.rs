@@ -42,6 +42,8 @@ impl Detect for Detector {
         {
             self.subscriptions.insert(call, Subscription::new(filter));
         }
+        // A gap in the capture may have held the subscription or its acknowledgment. `judge` runs
+        // even then, since it notes acknowledgments.
         if needs_subscription(message)
             && let Some(problem) = self.judge(session, message)
             && !session.has_gap(None, Some(message.event))
@@ -83,7 +85,8 @@ impl Detector {
         }
     }
 
-    /// Judges a notification that is tied to no subscription, which only a known revision forbids.
+    /// Judges a notification that is tied to no subscription. If its revision is unknown, it may be
+    /// of an older one, which allows that.
     fn judge_unattached(&self, message: &Message) -> Option<Problem> {
         if message.revision.is_none() {
             None
@@ -182,6 +185,7 @@ fn report_notification(message: &Message, problem: Problem, out: &mut Findings) 
 }
 
 fn report_unacknowledged(session: &Session, call: CallId, out: &mut Findings) {
+    // If an error broke the call or the whole session, the silence is a symptom of it.
     let cause = out.explanation(call);
     out.add(&RULE, (), session.call(call).request, |finding| {
         let request = session.describe_call(call);

@@ -123,12 +123,14 @@ impl Detector {
         }
     }
 
-    /// A new task may get the id of one that has expired, which is then forgotten.
+    /// If `response` begins a task, forgets any finished one of the same id: the id of a task that
+    /// has expired may be given out again.
     fn note_new_task(&mut self, session: &Session, response: &Message, result: Node) {
         let Some(call) = response.call else { return };
         if !session.call(call).is_interim {
             return;
         }
+        // 2025-11-25 wraps the task in `task`. The later extension puts its fields in the result.
         let task = result.get("task").unwrap_or(result);
         if let Some(key) = TaskKey::of(session, response, task) {
             self.finished.remove(&key);
@@ -160,6 +162,7 @@ impl Detector {
         if status.is(finished.status) {
             return;
         }
+        // A status such as `working` may have been true when it was written, and come late.
         let is_outdated = final_status.is_none() && may_be_older(session, message, finished.event);
         if !is_outdated {
             report_change(message, &key.id, finished, status, out);
@@ -170,7 +173,9 @@ impl Detector {
 /// Whether `message` may have been written before `event`, which then overtook it.
 fn may_be_older(session: &Session, message: &Message, event: EventId) -> bool {
     match (message.kind, message.call) {
+        // It may have been written at any time since its request.
         (Kind::Response, Some(call)) => session.call(call).request < event,
+        // Two HTTP responses keep no order between them.
         _ => session.event(message.event).conn != session.event(event).conn,
     }
 }

@@ -58,7 +58,8 @@ impl Detect for Detector {
             _ => return,
         };
         self.paging.follow(session, message, |listing, page| {
-            // A change can move an item to the next page.
+            // If the list has changed since the first page was asked for, an item may have moved to
+            // a later page. Its name would come twice, so the earlier pages are forgotten.
             let has_changed = self.last_change > Some(session.call(listing.first).request);
             if has_changed || is_repeated_page(&listing.state, kind, page) {
                 listing.state.clear();

@@ -30,6 +30,7 @@ impl Detect for Detector {
         let Some(result) = message.envelope.result else {
             return;
         };
+        // The stages up to `Listing` cover the handshake and the listings.
         if message.is_opaque || session.event(message.event).stage > Stage::Listing {
             return;
         }
@@ -69,6 +70,7 @@ fn may_hide_text(node: Node) -> bool {
 
 fn report(message: &Message, item: Node, at: Node, hidden: &Hidden, out: &mut Findings) {
     let name = item.text_at("name");
+    // One finding for each name. The instructions have none.
     out.add(&RULE, &name, message.event, |finding| {
         let owner = match &name {
             Some(name) => format!("the definition of {}", quote(&**name)),

@@ -30,8 +30,8 @@ pub struct Detector;
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
         for tool in listed_tools(message) {
-            // The shape of a tool covers the top of its schemas, and one fault needs only one
-            // finding.
+            // An error has broken this listing already. That may be the rule about shapes, which
+            // checks the top of each schema too, and one fault needs only one finding.
             let is_explained = message.call.is_some_and(|call| out.culprit(call).is_some());
             if is_explained {
                 return;

@@ -57,6 +57,7 @@ fn check_result<'a>(
     revision: Revision,
     result: Node<'a>,
 ) -> Option<Problem<'a>> {
+    // A request that asked for a task may get one in place of its usual result.
     let asked_for_task = message
         .call
         .is_some_and(|call| session.call(call).asked_for_task);
@@ -70,6 +71,7 @@ fn check_params<'a>(
     message: &Message<'a>,
     revision: Revision,
 ) -> Option<Problem<'a>> {
+    // A response with no result has no params to check either.
     if message.kind == Kind::Response {
         return None;
     }
@@ -78,6 +80,7 @@ fn check_params<'a>(
         Some(params) => params,
         None => NO_PARAMS.as_ref()?.root(),
     };
+    // Params that are no object are left to the rules on JSON-RPC.
     if params.kind() != Type::Object {
         return None;
     }
@@ -121,6 +124,8 @@ impl<'a> Problem<'a> {
         // Without its indexes, the same fault in each item of a list is one finding.
         let general_path = self.path.replace(|c: char| c.is_ascii_digit(), "");
         let key = (message.side, message.method, general_path);
+        // `spoils` adds the message as evidence, and makes this finding the reason that its call
+        // failed.
         out.add(&RULE, key, None, |finding| {
             self.describe(session, message, finding)
         })

@@ -67,6 +67,8 @@ impl<'a> Output<'a> {
         }
         let result = message.envelope.result?;
         let call = session.call(id);
+        // A task's output comes in the answer to a later request. `operation` leads back to the
+        // call that began the task, which names the tool.
         let (origin, result) = match message.method {
             mcp::CALL_TOOL if !call.is_interim => (id, result),
             "tasks/result" => (call.operation, result),
@@ -87,6 +89,7 @@ impl<'a> Output<'a> {
         !is_error && result_type.is_none_or(|name| name == "complete")
     }
 
+    /// How the output breaks `schema`, if it does. Fails if a limit kept it from being checked.
     fn check(
         &self,
         session: &Session,
@@ -114,6 +117,8 @@ impl<'a> Output<'a> {
 }
 
 fn report(message: &Message, call: CallId, tool: &str, problem: &Problem, out: &mut Findings) {
+    // If another error broke the call first, this finding is a symptom of it. Otherwise this one
+    // explains the call.
     let cause = out.culprit(call);
     out.add(&RULE, tool, message.event, |finding| {
         let label = "does not fit the schema";

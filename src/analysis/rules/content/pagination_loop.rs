@@ -121,6 +121,7 @@ impl History {
 /// A hash of the names of a page's items. Their other fields may carry a time, and so differ in
 /// every answer.
 fn hash_items(page: Node) -> u64 {
+    // Each listing has its own key for its items, so every array in the result is taken.
     let items = page.members().flat_map(|(_, value)| value.items());
     let names: Vec<_> = items
         .map(|item| mcp::listed_name(item).unwrap_or(item.raw().into()))
@@ -158,6 +159,7 @@ impl Suspect {
             })
             .with(self.pages.iter().copied())
             .times(self.pages.len());
+        // A real loop keeps the listing from ever ending, so it ranks above mere noise.
         if self.sign != Sign::Long {
             added.fatal();
         }

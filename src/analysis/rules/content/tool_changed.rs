@@ -53,6 +53,8 @@ impl Detect for Detector {
                 listed_by: call,
             };
             let key = (message.scope, name.to_string());
+            // The new definition is stored in any case. Texts that differ may still mean the same,
+            // which `changed_keys` finds out.
             if let Some(earlier) = self.known.insert(key, definition)
                 && earlier.json != tool.raw()
                 && self.failed_to_announce(session, earlier.listed_by)
@@ -91,6 +93,8 @@ impl Detector {
         if was_announced {
             return false;
         }
+        // In the newest revision a server can tell only a client that has subscribed. One that
+        // declares no `listChanged` has no such excuse, since it would never tell.
         let needs_subscription = earlier.revision == Some(Revision::NEWEST);
         let never_tells = session.opening.server.declares(&["tools", "listChanged"]) == Some(false);
         !needs_subscription || never_tells || self.is_subscribed_since(session, earlier)

@@ -62,6 +62,7 @@ fn may_be_from_extension(result_type: &str, capabilities: Node) -> bool {
     let mut names = extensions.members().map(|(name, _)| name.as_str());
     names.any(|name| match name.as_deref() {
         Some(mcp::TASKS) => result_type == "task",
+        // This one defines no result type.
         Some(mcp::APPS) => false,
         // Any other extension may define any value.
         _ => true,
@@ -71,6 +72,7 @@ fn may_be_from_extension(result_type: &str, capabilities: Node) -> bool {
 fn report(session: &Session, message: &Message, at: Node, result_type: &str, out: &mut Findings) {
     let note = "Neither MCP nor an extension that the client declared defines it, so the client \
         must reject it.";
+    // `spoils` adds the result as evidence, and makes this finding the reason that its call failed.
     out.add(&RULE, result_type, None, |finding| {
         if result_type == "task" {
             finding.fix(format!(

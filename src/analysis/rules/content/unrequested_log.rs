@@ -40,7 +40,7 @@ const LOWEST_LEVEL: Level = 0;
 pub struct Detector {
     /// The level of each unanswered request that gave one.
     asked: FxHashMap<CallId, Level>,
-    /// How many of those gave each level.
+    /// How many of those gave each level, so that the lowest is found without going through them.
     counts: [usize; LEVELS.len()],
     /// The log messages for which no request gave a level.
     unasked: Vec<EventId>,
@@ -116,6 +116,7 @@ impl Detector {
     /// The lowest level that a log message may have, if any request has asked for it.
     fn lowest_allowed(&self, session: &Session, log: &Message) -> Option<Level> {
         if session.header.is_http() {
+            // Over HTTP, only the request in whose response the log message came can have asked.
             return self.asked.get(&log.call?).copied();
         }
         // On stdio a log message does not say which request it is for, so any open one will do.

@@ -30,6 +30,7 @@ impl Detect for Detector {
             return;
         }
         for tool in listed_tools(message) {
+            // Which arguments are mirrored matters only to the rule about headers.
             if let Err(invalid) = mirrored_arguments(tool) {
                 report(message, tool, &invalid, out);
             }

@@ -21,7 +21,8 @@ pub static RULE: Rule = Rule {
 /// Checks the answers to POSTs that succeeded, and to GETs that ask for an event stream.
 #[derive(Default)]
 pub struct Detector {
-    /// For each HTTP session, a GET that was refused as if the session had ended.
+    /// For each HTTP session, a GET that was refused as if the session had ended. It is reported
+    /// only if a later POST shows that the session was still alive.
     doubtful: FxHashMap<u32, RefusedGet>,
 }
 
@@ -30,6 +31,8 @@ impl Detect for Detector {
         let Some(status) = exchange.status() else {
             return;
         };
+        // The old transport replies on its stream, and not in the response to the POST. A claimed
+        // exchange has been accounted for by a more specific rule.
         if exchange.is_old_sse_post || out.is_claimed(exchange) {
             return;
         }
@@ -58,8 +61,8 @@ impl Detector {
         out: &mut Findings,
     ) {
         // Before a handshake, a GET only asks whether the server has the old transport.
-        let follows_handshake =
-            exchange.has_session_id() || session.opening.without_session.is_some();
+        let had_handshake_without_id = session.opening.without_session.is_some();
+        let follows_handshake = exchange.has_session_id() || had_handshake_without_id;
         if !follows_handshake || is_allowed_for_get(exchange, status) {
             return;
         }
@@ -72,7 +75,8 @@ impl Detector {
         }
     }
 
-    /// A session that takes a later message had not ended when its GET was refused.
+    /// Reports the doubtful GET of this POST's session, if the POST was answered after it. The
+    /// session was then still alive, so its end was not the reason for the refusal.
     fn note_live_session(&mut self, exchange: &Exchange, out: &mut Findings) {
         if let Some(get) = self.doubtful.get(&exchange.scope)
             && get.event < exchange.last_event()
@@ -134,6 +138,7 @@ enum Key<'a> {
     Get(u16),
     /// A message that needs no reply got this status.
     Acceptance(u16),
+    /// A reply could not be read for this reason.
     Reply(&'a Unreadable),
 }
 

@@ -31,6 +31,7 @@ pub struct Detector {
     mirrored: FxHashMap<Caller, FxHashMap<String, Vec<Mirrored>>>,
     /// What is wrong with each open exchange, by its first event.
     open: FxHashMap<EventId, Problem>,
+    /// These are rated at the end, since the client may yet try again and be served.
     refused: Vec<Refused>,
     /// Since the first refusal, the last result for each method and subject.
     served: FxHashMap<(Name, Name), EventId>,
@@ -63,6 +64,8 @@ impl Detect for Detector {
             self.note_result(session, message);
             return;
         }
+        // `initialize` comes before any version is agreed, and the old transport has no such
+        // headers.
         let is_checked = message.kind == Kind::Request
             && !message.is_opaque
             && message.method != mcp::INITIALIZE
@@ -82,6 +85,7 @@ impl Detect for Detector {
             report_unrefused(exchange, &problem.header, &headline, out);
             return;
         }
+        // Claim it now, or a more general rule would report the 400 before `conclude` runs.
         out.claim(exchange);
         self.refused.push(Refused {
             event: exchange.event,
@@ -103,12 +107,14 @@ impl Detector {
     /// Notes from the server's message which headers its tools ask for.
     fn note_tools(&mut self, session: &Session, message: &Message) {
         if message.is_notification(mcp::TOOLS_CHANGED) {
+            // The annotations may have changed, so none is checked until its tool is listed again.
             self.mirrored.clear();
         }
         for tool in listed_tools(message) {
             let Some(name) = tool.text_at("name") else {
                 continue;
             };
+            // Invalid annotations have a rule of their own, and here ask for no header.
             let arguments = mirrored_arguments(tool).unwrap_or_default();
             let caller = Caller::of(session, message);
             let tools = self.mirrored.entry(caller).or_default();
@@ -137,6 +143,7 @@ impl Detector {
         let envelope = &request.envelope;
         let version = envelope.meta(mcp::META_VERSION).and_then(Node::as_str);
         let Some(version) = version.filter(|version| mcp::is_modern(version)) else {
+            // The era with a handshake has only the version header to check.
             return match agreed_version(session, exchange, request) {
                 Some(agreed) => check_header(session, exchange, VERSION_HEADER, agreed),
                 None => Ok(()),
@@ -163,9 +170,11 @@ impl Detector {
         Ok(())
     }
 
+    /// Whether the client got past the refusal of this call.
     fn was_served_later(&self, session: &Session, call: CallId) -> bool {
         // A refused probe is not sent again: the client falls back to the handshake.
-        if session.method(call) == mcp::DISCOVER && session.opening.last_served > Some(call) {
+        let later_call_was_served = session.opening.last_served > Some(call);
+        if session.method(call) == mcp::DISCOVER && later_call_was_served {
             return true;
         }
         self.served
@@ -176,6 +185,7 @@ impl Detector {
     fn report_refused(&self, session: &Session, refused: &Refused, out: &mut Findings) {
         let call = refused.calls.first().copied();
         let has_recovered = call.is_some_and(|call| self.was_served_later(session, call));
+        // If another error broke the call, this finding is a symptom of that one.
         let cause = call.and_then(|call| out.culprit(call));
         let key = (&refused.header, has_recovered);
         out.add(&RULE, key, refused.event, |finding| {
@@ -195,6 +205,7 @@ impl Detector {
     }
 }
 
+/// Warns of a problem in a request that got any answer but 400, or none.
 fn report_unrefused(exchange: &Exchange, header: &str, headline: &str, out: &mut Findings) {
     out.add(&RULE, header, exchange.event, |finding| {
         if matches!(exchange.status(), Some(200..300)) {
@@ -232,6 +243,7 @@ fn agreed_version(
 ) -> Option<&'static str> {
     let agreed = match session.opening.agreement(request.scope) {
         Some(agreement) => agreement.revision?,
+        // The scope has no handshake. One that gave no session id may still apply.
         None if may_have_other_handshake(exchange) => return None,
         None => session.opening.without_session?,
     };
@@ -244,6 +256,7 @@ fn agreed_version(
 
 /// Whether a request may have nothing to do with the handshake that was made with no session id.
 fn may_have_other_handshake(exchange: &Exchange) -> bool {
+    // A session id points to another handshake, and `Mcp-Method` to the era that has none.
     if exchange.has_session_id() || exchange.request.headers.get("mcp-method").is_some() {
         return true;
     }
@@ -310,11 +323,13 @@ fn argument_at<'a>(arguments: Node<'a>, path: &[String]) -> Option<Node<'a>> {
 
 /// Whether the text of a header may stand for the JSON `value`.
 fn repeats(session: &Session, sent: &str, value: Node) -> bool {
+    // Numbers are compared by value, so `1.0` repeats `1`.
     if let Some(number) = value.as_f64()
         && sent.parse() == Ok(number)
     {
         return true;
     }
+    // Redaction turns the digits of a secret number into nines, which cannot be compared.
     let is_masked_number =
         session.strings() == Strings::Redacted && value.raw().bytes().all(|digit| digit == b'9');
     if is_masked_number {

@@ -39,6 +39,7 @@ fn is_page(exchange: &Exchange) -> bool {
 }
 
 fn report(session: &Session, exchange: &Exchange, out: &mut Findings) {
+    // All pages fold into one finding, which explains why the calls got no reply.
     out.add(&RULE, (), exchange.last_event(), |finding| {
         if let Some(title) = regex!(r"(?is)<title[^>]*>(.*?)</").captures(&exchange.body) {
             finding.note(format!("Its title is {}.", quote(&title[1])));

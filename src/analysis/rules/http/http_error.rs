@@ -24,6 +24,8 @@ pub struct Detector {
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
+        // An old HTTP+SSE server's refusal has a rule of its own, which does not claim the
+        // exchange. `watch` skips the exchanges that other rules have claimed.
         let is_unexplained = has_failed(session, exchange) && !old_sse::is_refused_post(exchange);
         let words = || describe(session, exchange);
         self.refusals.watch(exchange, is_unexplained, words, out);
@@ -39,16 +41,21 @@ fn has_failed(session: &Session, exchange: &Exchange) -> bool {
     let is_cut = exchange.upload == Upload::Cut;
     let Some(status) = exchange.status() else {
         let server_hung_up = matches!(exchange.failure, Some((_, Some(Stream::Server), _)));
+        // With no response, only a hang-up in the middle of the upload is reported here.
         return is_cut && server_hung_up;
     };
     if (200..300).contains(&status) {
+        // A success with no place for a reply, such as an empty 202. A response that could hold one
+        // and ended early, or that broke off, is for the rule about cut streams.
         return left_call_unanswered(session, exchange)
             && !exchange.carries_messages()
             && exchange.failure.is_none();
     }
+    // The status is no success. That is still in order if each call got a JSON-RPC response.
     if !exchange.calls.is_empty() {
         return left_call_unanswered(session, exchange);
     }
+    // With no call to judge by, a POST has failed if it seems to have held a message.
     let has_message =
         matches!(exchange.upload, Upload::OneWay | Upload::Request) || exchange.error.is_some();
     exchange.is_post() && (has_message || is_cut)

@@ -72,7 +72,10 @@ impl Detect for Detector {
             return;
         };
         let client_used_it = session.last_old_sse_post().is_some();
-        let is_cause = !client_used_it && session.opening.last_served.is_none();
+        let was_any_call_served = session.opening.last_served.is_some();
+        let is_cause = !client_used_it && !was_any_call_served;
+        // As the cause, it explains the refused calls and any silence. Otherwise it is only noted,
+        // and `breaks` does nothing for a finding that is no error.
         out.add(&RULE, (), sign.event, |finding| {
             finding
                 .says("the server speaks the old HTTP+SSE transport, not Streamable HTTP")

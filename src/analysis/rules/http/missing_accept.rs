@@ -49,6 +49,7 @@ fn judge_post(exchange: &Exchange) -> Option<Outcome> {
     if exchange.status() == Some(406) {
         return Some(Outcome::PostRefused);
     }
+    // A POST of the old transport is answered on its stream, so its `Accept` does not matter.
     let is_served =
         !exchange.calls.is_empty() && exchange.status() == Some(200) && !exchange.is_old_sse_post;
     if is_served && !accepts_both(&exchange.accept()) {
@@ -69,6 +70,8 @@ fn judge_get(exchange: &Exchange) -> Option<Outcome> {
 }
 
 fn report(session: &Session, exchange: &Exchange, outcome: Outcome, out: &mut Findings) {
+    // One finding for each outcome. Each keeps more general rules off the exchange, but only a
+    // refused POST is an error, and so explains the calls in it.
     out.add(&RULE, outcome, exchange.event, |finding| {
         finding
             .by(Side::Client)

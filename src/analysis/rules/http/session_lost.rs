@@ -39,6 +39,7 @@ impl Detect for Detector {
 }
 
 impl Detector {
+    /// Whether a POST was refused because its session id is unknown or missing.
     fn is_refused_over_session(&self, session: &Session, exchange: &Exchange) -> bool {
         // The newest revision has no sessions to lose.
         let is_modern = |&call: &CallId| session.call(call).revision == Some(Revision::NEWEST);
@@ -47,6 +48,7 @@ impl Detector {
         }
         match exchange.status() {
             Some(404) => {
+                // A 404 that says "method not found" is not about the session.
                 let lacks_method = matches!(exchange.error, Some((jsonrpc::METHOD_NOT_FOUND, _)));
                 exchange.has_session_id() && !lacks_method
             }

@@ -28,6 +28,7 @@ pub struct Detector {
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, _: &mut Findings) {
+        // These replies were due here instead, so how the earlier response ended no longer counts.
         for call in &exchange.continued_calls {
             self.cuts.remove(call);
         }
@@ -43,6 +44,7 @@ impl Detect for Detector {
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
         for (&call, cut) in &self.cuts {
+            // A call that another error broke needs no second explanation.
             if cut.lost_reply(session, call) && out.culprit(call).is_none() {
                 cut.report(session, call, out);
             }
@@ -88,6 +90,7 @@ impl Cut {
             // the stream.
             return !self.was_resumed;
         }
+        // While the capture goes on, the client may yet resume a stream that allows it.
         session.ended || !self.is_resumable
     }
 
@@ -109,8 +112,11 @@ impl Cut {
 enum Ending {
     /// The connection failed with this error.
     Broken(String),
+    /// The stream stopped in the middle of an event.
     InsideEvent,
+    /// The JSON body has a `Content-Encoding`, and nothing came of decoding it.
     Undecodable,
+    /// The response ended properly, only without the reply.
     Orderly,
 }
 
@@ -128,6 +134,7 @@ impl Ending {
         }
         let is_encoded_json =
             !exchange.is_event_stream() && exchange.response_header("content-encoding").is_some();
+        // `body` holds only what is no message, so a `data:` in it is from an unfinished event.
         if exchange.body.contains("data:") {
             Some(Self::InsideEvent)
         } else if is_encoded_json && exchange.body.is_empty() {

@@ -32,6 +32,8 @@ impl Detect for Detector {
 
 fn report(session: &Session, exchange: &Exchange, event: EventId, error: &str, out: &mut Findings) {
     let is_harmless = no_call_depends_on(session, exchange.purpose());
+    // Harmless failures fold into a finding of their own, so that they cannot hide an error. The
+    // error explains why the calls in the exchange got no reply.
     out.add(&RULE, is_harmless, event, |finding| {
         let server = target(session);
         finding.says(format!("the TLS handshake with {server} failed: {error}"));

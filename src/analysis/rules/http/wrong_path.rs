@@ -30,6 +30,7 @@ pub struct Detector {
 
 impl Detect for Detector {
     fn exchange(&mut self, session: &Session, exchange: &Exchange, out: &mut Findings) {
+        // A redirect is kept for now. `report` leaves it out if the client has followed it.
         if let Some(location) = exchange.location() {
             let is_from_client = exchange.purpose() != Purpose::Other;
             let words = || describe_redirect(session, exchange, location);
@@ -49,11 +50,14 @@ impl Detect for Detector {
 /// Whether a POST was turned away by something that does not speak MCP at this path.
 fn found_no_endpoint(exchange: &Exchange) -> bool {
     let is_missing = match exchange.status() {
+        // A redirect gets here only if it has no `Location`.
         Some(301..=308) => true,
         // With a session id, it may be the session that is missing.
         Some(404 | 405) => !exchange.has_session_id(),
         _ => false,
     };
+    // A JSON-RPC error shows that an MCP server is there, and an old HTTP+SSE server's refusal has
+    // a rule of its own.
     is_missing
         && exchange.is_post()
         && exchange.error.is_none()

@@ -28,8 +28,9 @@ const URL_MODE: Path = &["elicitation", "url"];
 /// Judges each call when its response shows whether it worked.
 #[derive(Default)]
 pub struct Detector {
-    /// What each open request needs because of its params.
+    /// What each open request needs because of its params, such as `sampling.tools`.
     options: FxHashMap<CallId, Path>,
+    /// The capabilities that each request gave in its `_meta`.
     declarations: Declarations,
 }
 
@@ -41,6 +42,7 @@ impl Detect for Detector {
             return;
         }
         match message.kind {
+            // Only the server's questions have params that need a further capability.
             Kind::Request if message.side == Side::Server => {
                 let params = message.envelope.params;
                 if let Some(option) = option_needed(message.method, params, message.revision) {
@@ -52,6 +54,7 @@ impl Detect for Detector {
                 if let Some(problem) = judge_call(session, message, call, option) {
                     problem.report(session, message, call, out);
                 }
+                // In the newest revision, the questions come inside an `input_required` result.
                 if session.call(call).is_interim && message.revision == Some(Revision::NEWEST) {
                     self.check_questions(session, message, call, out);
                 }
@@ -105,6 +108,7 @@ fn report_question(
     path: Path,
     out: &mut Findings,
 ) {
+    // If an error broke the call, this finding is a symptom of it.
     let cause = out.culprit(call);
     out.add(&RULE, path, response.event, |finding| {
         let name = path.join(".");
@@ -141,6 +145,7 @@ fn judge_call(
         let has_worked = !call.is_refused;
         return Some(Problem::undeclared(path, has_worked));
     }
+    // In 2025-11-25, running a method as a task takes a capability of its own.
     if call.asked_for_task
         && response.revision == Some(Revision::Nov2025)
         && let Some(path) = task_needed(response.method)
@@ -286,6 +291,7 @@ fn feature_needed(method: &str, revision: Option<Revision>) -> Option<Path> {
         ("resources", "subscribe" | "unsubscribe") => &["resources", "subscribe"],
         ("resources", _) => &["resources"],
         ("logging", _) => &["logging"],
+        // 2024-11-05 has the method, but no capability for it.
         ("completion", _) if revision > Some(Revision::Nov2024) => &["completions"],
         ("sampling", _) => &["sampling"],
         ("elicitation", _) => &["elicitation"],
@@ -300,6 +306,7 @@ fn feature_needed(method: &str, revision: Option<Revision>) -> Option<Path> {
 
 /// The further capability that a server's question needs because of its params.
 fn option_needed(method: &str, params: Option<Node>, revision: Option<Revision>) -> Option<Path> {
+    // Modes of elicitation and tools in sampling came with 2025-11-25.
     if revision < Some(Revision::Nov2025) {
         return None;
     }

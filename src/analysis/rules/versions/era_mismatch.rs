@@ -27,12 +27,15 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         let opening = &session.opening;
+        // The client began with an ordinary request, and the server died asking for `initialize`.
         if let Some(first) = opening.attempts.first()
             && first.opener == Opener::Request
             && let Some(words) = last_words::wanted_handshake(session)
         {
             report_death(session, first, &words, out);
         }
+        // The last refusal counts only if nothing later was served, and no other error explains it.
+        // Both reports have one key, so a session gets one finding, which explains any silence.
         if let Some(refusal) = opening.attempts.iter().rev().find_map(Refusal::of)
             && !opening.recovered_from(refusal.attempt)
             && out.explanation(refusal.attempt.call).is_none()
@@ -92,6 +95,7 @@ impl<'a> Refusal<'a> {
         match self.attempt.opener {
             // A client that probes speaks both eras.
             Opener::Probe => false,
+            // The versions that the error lists show the era. With none, its words have to.
             Opener::Initialize if versions.is_empty() => self.suggests_modern_server(),
             Opener::Initialize => versions.iter().all(is_modern),
             Opener::Request if versions.is_empty() => self.suggests_older_server(session),
@@ -101,6 +105,7 @@ impl<'a> Refusal<'a> {
 
     /// Whether a refusal of `initialize` reads as if the server had no handshake.
     fn suggests_modern_server(&self) -> bool {
+        // An error may just repeat the version that was asked for, which shows nothing.
         let names_modern_version = regex!(r"\d{4}-\d\d-\d\d")
             .find_iter(self.said)
             .any(|date| date.as_str() != self.attempt.asked && mcp::is_modern(date.as_str()));
@@ -113,6 +118,7 @@ impl<'a> Refusal<'a> {
     /// Whether the refusal of an ordinary request reads as if the server wanted a handshake.
     fn suggests_older_server(&self, session: &Session) -> bool {
         let opening = &session.opening;
+        // The code for an unsupported version belongs to the modern era.
         if opening.server_is_modern || self.code == jsonrpc::UNSUPPORTED_VERSION {
             return false;
         }
@@ -124,6 +130,7 @@ impl<'a> Refusal<'a> {
             self.code,
             jsonrpc::METHOD_NOT_FOUND | jsonrpc::INTERNAL_ERROR
         );
+        // A listing has hardly any params to get wrong, so its refusal points at the handshake.
         let is_listing = session.request(self.attempt.call).stage == Stage::Listing;
         refused_probe
             || (is_listing && !has_other_reason)

@@ -48,6 +48,7 @@ impl Detect for Detector {
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
+        // This spares the search of the server's last words.
         if self.early.is_empty() {
             return;
         }
@@ -75,7 +76,8 @@ fn missing_step(session: &Session, request: &Message) -> Option<Step> {
     match session.opening.agreement(request.scope) {
         Some(agreement) if agreement.confirmed => None,
         Some(_) => Some(Step::Initialized),
-        // Without a session id, nothing ties an HTTP request to its handshake.
+        // Without a session id, nothing ties an HTTP request to its handshake. A server of the
+        // modern era needs none.
         None if session.header.is_http() || session.opening.server_is_modern => None,
         None => Some(Step::Initialize),
     }
@@ -111,6 +113,8 @@ fn handshake_error(session: &Session, out: &Findings) -> Option<usize> {
 
 impl EarlyRequest {
     fn report(&self, session: &Session, has_failed: bool, out: &mut Findings) {
+        // If an error stopped the handshake, the early request is only a symptom of it. This
+        // finding in turn explains its own call, if that failed.
         let cause = handshake_error(session, out);
         let request = session.call(self.call).request;
         out.add(&RULE, (self.missing, has_failed), request, |finding| {

@@ -68,14 +68,18 @@ fn has_modern_headers(session: &Session, request: &Message) -> bool {
     let Some(exchange) = session.exchange(session.event(request.event).conn) else {
         return false;
     };
-    // After a handshake, the version header alone is more likely to be the mistake.
-    let may_follow_handshake = session.opening.without_session.is_some()
-        && exchange.request.headers.get("mcp-method").is_none();
+    // After a handshake, a modern version header with no `Mcp-Method` beside it is more likely a
+    // wrong header than a modern request.
+    let had_handshake_without_id = session.opening.without_session.is_some();
+    let may_follow_handshake =
+        had_handshake_without_id && exchange.request.headers.get("mcp-method").is_none();
     exchange.version_header().is_some_and(mcp::is_modern) && !may_follow_handshake
 }
 
 fn report(session: &Session, request: &Message, out: &mut Findings) {
     let present = REQUIRED_FIELDS.map(|key| has_field(request, key));
+    // Requests that lack the same fields fold into one finding. `spoils` adds the request as
+    // evidence, and makes this finding the reason that its call failed.
     out.add(&RULE, present, None, |finding| {
         let meta = request.envelope.param("_meta").unwrap_or(request.json);
         finding

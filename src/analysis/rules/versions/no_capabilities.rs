@@ -31,6 +31,7 @@ impl Detect for Detector {
         if !has_opened || was_used || !offers_nothing(server) {
             return;
         }
+        // If an error keeps the whole session from working, this finding is a symptom of it.
         let cause = out.blocker();
         out.add(&RULE, (), server.event, |finding| {
             finding.says(HEADLINE).caused_by(cause)

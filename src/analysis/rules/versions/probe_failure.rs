@@ -29,6 +29,8 @@ const UNPROVEN_NOTE: &str = "The client did not fall back to initialize. The ser
     what it does not know, or be silent for another reason: tapline doctor tells which.";
 
 /// Looks at what became of the first probe: a race with the fallback, a death, or silence.
+///
+/// It reports at most one of them, as the error that keeps the whole session from working.
 #[derive(Default)]
 pub struct Detector;
 
@@ -38,9 +40,11 @@ impl Detect for Detector {
             return;
         };
         let attempt = probe.attempt;
+        // Nothing to report if a later request was served, or another error explains the failure.
         if session.opening.recovered_from(attempt) || out.explanation(attempt.call).is_some() {
             return;
         }
+        // A probe that got a result can have done harm only by racing the fallback.
         if let Some(answer) = attempt.accepted() {
             if let Some(fallback) = probe.fallback
                 && came_too_early(session, fallback, answer)
@@ -50,7 +54,8 @@ impl Detect for Detector {
             return;
         }
         if probe.control == Control::FailedToo || session.header.is_http() {
-            // The probe is not what stands in the way.
+            // The probe is not what stands in the way: the server fails without it too, or this is
+            // HTTP, where a probe that hangs holds up no other request.
             return;
         }
         if let Some((_, exit)) = session.process.exit
@@ -122,10 +127,12 @@ impl<'a> Probe<'a> {
         if !words.is_error {
             return has_failed || is_about_protocol(&words.line);
         }
+        // A usual reason for failing to start, or an error that was printed before the probe.
         let has_other_cause = words.known.is_some() || words.event < self.request;
         if has_other_cause {
             return false;
         }
+        // A server that answered the probe had got through its start.
         self.attempt.answer.is_some() || is_about_protocol(&words.line)
     }
 
@@ -135,6 +142,7 @@ impl<'a> Probe<'a> {
             return true;
         }
         let is_waiting = self.attempt.answer.is_none() && self.fallback.is_none();
+        // A server that says it listens on a port is probably not reading stdin at all.
         is_waiting
             && session.is_overdue_at_start(self.attempt.call)
             && port_announcement(session).is_none()

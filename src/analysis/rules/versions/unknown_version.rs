@@ -22,6 +22,7 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         for attempt in &session.opening.attempts {
+            // If an error broke the call, the session cannot be said to run under its version.
             if let Some(answer) = &attempt.answer
                 && let Some(agreed) = attempt.agreed()
                 && Revision::parse(agreed).is_none()
@@ -36,6 +37,7 @@ impl Detect for Detector {
 }
 
 fn describe<'f>(asked: &str, agreed: &str, finding: &'f mut Finding) -> &'f mut Finding {
+    // A server that only repeated what the client asked for shares the fault with it.
     let at_fault = if agreed == asked {
         Party::Both
     } else {

@@ -29,12 +29,15 @@ impl Detect for Detector {
                 }
                 continue;
             };
+            // A probe settles no version, so the one that it asked for stands in.
             let agreed = attempt.agreed().unwrap_or(&attempt.asked);
             let asked = match first_refused.take() {
                 // Falling back to the other era has a rule of its own.
                 Some(first) if is_same_era(&first.asked, agreed) => &first.asked,
                 _ => &attempt.asked,
             };
+            // An unpublished version has a rule of its own, and a call that an error broke settled
+            // nothing.
             let is_published = Revision::parse(agreed).is_some();
             if agreed != asked && is_published && out.culprit(attempt.call).is_none() {
                 report(answer, asked, agreed, out);

@@ -19,6 +19,8 @@ pub static RULE: Rule = Rule {
 const VERSIONS_SHOWN: usize = 200;
 /// A client that sends nothing for this long after the server's answer is taken to have left.
 const SILENCE_OF_LEAVING: u64 = 5 * SECOND;
+/// The one scope of a session on stdio.
+const STDIO_SCOPE: u32 = 0;
 
 /// Looks at the last attempt to agree on a version that the server answered.
 #[derive(Default)]
@@ -30,6 +32,7 @@ impl Detect for Detector {
         let Some(last) = opening.attempts.iter().rev().find_map(Negotiation::of) else {
             return;
         };
+        // Nothing to report if a later request was served, or another error explains the failure.
         if opening.recovered_from(last.attempt) || out.explanation(last.attempt.call).is_some() {
             return;
         }
@@ -60,6 +63,7 @@ impl<'a> Negotiation<'a> {
         if code == jsonrpc::UNSUPPORTED_VERSION || !self.answer.versions.is_empty() {
             return true;
         }
+        // Only for `initialize` are the words of the error enough to go by.
         if self.attempt.opener != Opener::Initialize {
             return false;
         }
@@ -91,6 +95,7 @@ impl<'a> Negotiation<'a> {
             && attempt
                 .agreed()
                 .is_some_and(|agreed| agreed != attempt.asked);
+        // A client that gave up before the answer came did not leave over the version.
         let was_still_waiting = match session.call(attempt.call).abandoned {
             Some((_, gave_up)) => gave_up > self.answer.event,
             None => true,
@@ -113,6 +118,7 @@ impl<'a> Negotiation<'a> {
         } else {
             Party::Both
         };
+        // This finding explains the failed call, and any silence in the session.
         out.add(&RULE, (), self.answer.event, |finding| {
             finding
                 .by(at_fault)
@@ -157,6 +163,7 @@ impl<'a> Negotiation<'a> {
                 self.offered()
             );
         }
+        // Versions are dates, so they compare as text.
         if let Some(newest) = self.answer.versions.iter().max()
             && newest > asked
         {
@@ -188,7 +195,7 @@ fn client_left_after(session: &Session, answer: EventId) -> bool {
     };
     let has_confirmed = session
         .opening
-        .agreement(0)
+        .agreement(STDIO_SCOPE)
         .is_some_and(|agreement| agreement.confirmed);
     let went_on = has_confirmed || session.last_sent(Side::Client) > Some(answer);
     is_over && !went_on && !session.process.server_left_first()
