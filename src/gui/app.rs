@@ -38,6 +38,7 @@ pub struct App {
     hosts: Option<HostsPage>,
     doctor: DoctorPage,
     dialog: Option<Dialog>,
+    /// What is said at the foot of the window, until it is dismissed.
     notice: Option<String>,
     /// What has been asked for, to be carried out at the start of the next frame.
     actions: Vec<Action>,
@@ -118,6 +119,7 @@ impl App {
         if let Err(error) = self.settings.save_changes(saved, &self.home) {
             self.notice = Some(format!("{error:#}"));
         }
+        // Also after a failure, which would otherwise be tried again in every frame.
         *saved = self.settings.clone();
     }
 
@@ -229,8 +231,10 @@ impl App {
         }
     }
 
+    /// Saves the settings if they have changed, and asks for a frame for any actions that wait.
     fn end_frame(&mut self, ctx: &Context) {
         self.workspace.drop_queued_actions();
+        // The size is saved as it would be with no zoom.
         let size = ctx.content_rect().size() * ctx.zoom_factor();
         self.settings.window_size = size.round().into();
         // While a panel's edge is being dragged, the settings change in every frame.
@@ -260,6 +264,7 @@ impl App {
             Command::ShowShortcuts => self.dialog = Some(Dialog::Shortcuts),
             Command::ShowPage(page) => {
                 self.page = page;
+                // So that the hosts' configs are read again.
                 self.hosts = None;
             }
             Command::Quit => ctx.send_viewport_cmd(ViewportCommand::Close),
@@ -278,6 +283,8 @@ impl App {
         }
     }
 
+    /// Queues an action that needs the open captures, and goes to their page. Anything but a change
+    /// of tab counts as choosing them, so the window no longer goes to newer ones.
     fn pass_to_workspace(&mut self, action: Action) {
         let only_changes_tab = matches!(action, Action::Do(Command::ShowTab(_)));
         if !only_changes_tab {
@@ -294,6 +301,8 @@ impl App {
         }
     }
 
+    /// Shows these captures in place of the open ones. Those from outside the store, which the
+    /// sidebar does not list, are added to the recent files.
     fn open(&mut self, ctx: &Context, paths: Vec<PathBuf>) {
         let mut paths: Vec<PathBuf> = paths.iter().map(|path| absolute_if_exists(path)).collect();
         paths.sort();
@@ -309,7 +318,7 @@ impl App {
         self.workspace.open(ctx, &paths);
     }
 
-    /// Adds a capture to those that are open, or takes it out. The last one stays.
+    /// Adds a capture to those that are open, or takes it out unless it is the only one.
     fn toggle(&mut self, ctx: &Context, path: PathBuf) {
         let mut paths = self.workspace.paths();
         let was_open = paths.contains(&path);

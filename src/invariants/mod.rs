@@ -22,7 +22,7 @@ use crate::redact::Redactor;
 
 /// The time between two lines of traffic, so that a few lines are enough to make a call overdue.
 const LINE_GAP: u64 = 9 * SECOND;
-/// Limits on a message's size: one that short inputs pass, and one that they do not.
+/// Limits on a message's size: one that even a short input can exceed, and one that it cannot.
 const SIZE_LIMITS: [usize; 2] = [150, 1 << 20];
 /// The sizes of the reads whose frames are compared with those of one whole read.
 const READ_SIZES: [usize; 2] = [1, 13];
@@ -42,7 +42,8 @@ fn load(capture: &[u8]) -> anyhow::Result<Loaded> {
     Loaded::read(Source::of_file("input".as_ref(), file))
 }
 
-/// The report and every event can be written out, with no control character but the newline.
+/// The report and every event can be written out. The report and the events' JSON have no control
+/// character but the newline. The events' rows of text are only checked not to fail.
 fn assert_printable(loaded: &Loaded) {
     let Loaded {
         source,
@@ -74,8 +75,8 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split_inclusive(|&byte| byte == b'\n')
 }
 
-/// Frames and repaired output do not depend on the cutting, the frames leave no byte out, and
-/// repair gives out nothing but whole messages.
+/// Frames and repaired output are the same however the input is cut into reads, the frames leave no
+/// byte out, and repair gives out nothing but whole messages.
 pub fn framing(bytes: &[u8]) {
     for limit in SIZE_LIMITS {
         let whole = Framing::of(bytes, limit, bytes.len().max(1));
@@ -125,6 +126,7 @@ impl Framing {
         self.repaired.take(frame);
     }
 
+    /// Nothing but separators lies before the first span, or between two of them.
     fn assert_no_gap_in(&self, bytes: &[u8]) {
         let mut covered = 0;
         for span in &self.spans {

@@ -76,6 +76,7 @@ pub fn rebuild(
         }
     }
 
+    // The operations of one capture are listed by time already.
     let is_in_order = order.column == Column::Time && !captures.is_merged();
     if !is_in_order {
         rows.sort_by_cached_key(|row| sort_key(captures, row, order.column));

@@ -13,7 +13,8 @@ use super::rows::Fold;
 use crate::base::text;
 use crate::capture::store::Entry;
 
-/// How long before the real launch a probe's own may start.
+/// A probe is a run in which the client only asked what the server speaks, and left. It belongs to
+/// a launch that starts within this time after it.
 const PROBE_LEAD: TimeDelta = TimeDelta::seconds(60);
 const MOST_HOST_CHARACTERS: usize = 40;
 
@@ -62,6 +63,7 @@ pub fn arrange(library: &Library, unfolded: &BTreeSet<PathBuf>) -> Vec<Line> {
             None => add_to_group(&mut groups, entry),
         }
     }
+    // Live groups first. A group's captures are either all live or all saved.
     groups.sort_by_key(|group| !group.members[0].live);
 
     let mut lines = Vec::new();
@@ -121,6 +123,7 @@ fn launch_after_probe(library: &Library, index: usize) -> Option<&Arc<Entry>> {
         return None;
     }
     let probe = &entries[index].header;
+    // Entries are newest first, so this goes forward in time from the probe.
     entries[..index]
         .iter()
         .rev()

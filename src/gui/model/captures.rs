@@ -80,6 +80,7 @@ impl<'a> Captures<'a> {
             captures.all.push(Capture {
                 index,
                 path,
+                // One capture that is not open yet makes the whole result `None`.
                 source: state.source.as_ref()?,
                 session: &state.analysis.session,
                 report: &state.report,

@@ -22,6 +22,7 @@ pub struct Derived<K, T> {
 struct Basis<K> {
     key: K,
     version: u64,
+    /// Until then, a newer version with the same key has to wait.
     next_allowed: Instant,
 }
 

@@ -54,9 +54,11 @@ pub struct Document {
     /// Where it is read from.
     pub path: PathBuf,
     state: Mutex<State>,
+    /// Set while the window waits for the lock, so that background threads stand back.
     is_window_waiting: AtomicBool,
     /// In microseconds. Later records are left unread.
     time_limit: AtomicU64,
+    /// Woken from its pause when the time limit changes.
     reader: Thread,
 }
 
@@ -82,8 +84,8 @@ impl Document {
         document
     }
 
-    /// Locks the state for the window. It goes before the reader, which would otherwise take the
-    /// lock again and again.
+    /// Locks the state for the window. Background threads give way while it waits, since the reader
+    /// would otherwise take the lock again and again.
     pub fn lock(&self) -> MutexGuard<'_, State> {
         self.is_window_waiting.store(true, Relaxed);
         let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);

@@ -137,6 +137,7 @@ impl Matcher<'_> {
         if !self.has_terms() {
             return true;
         }
+        // An answer that depends on a search which has not got this far is `None`.
         let hits = self.hits.get(usize::from(capture.index));
         let is_hit = |pattern: &Regex| hits?.is_hit(pattern, event);
         self.filter

@@ -83,6 +83,7 @@ impl HostConfig {
         let Ok(config) = &self.found.config else {
             return Ok(Switched::Unchanged);
         };
+        // No `?`: the file is read again even if the edit has failed.
         let outcome = edit_server(config, server, recording, home);
         self.found.config = Config::read(&self.found.path, config.host, config.project.clone());
         // Another program may have added or removed servers.

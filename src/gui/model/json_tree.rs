@@ -7,6 +7,10 @@ use crate::protocol::json::{Node, Type};
 
 /// Containers are open at first for as long as they come to no more rows than this.
 const FIRST_ROWS: usize = 300;
+/// The root is the first of its own descendants.
+const ROOT_PLACE: u32 = 0;
+/// The depth of the root's own members or items. The root itself has no row.
+const TOP_DEPTH: u32 = 0;
 
 /// A member of an object or an item of an array.
 #[derive(Clone, Copy)]
@@ -73,7 +77,9 @@ impl JsonTree {
 
     /// Whether a row has anything under it, and whether that is shown.
     pub fn fold(&self, root: Node, row: TreeRow) -> Fold {
-        if row.value(root).extent() <= 1 {
+        // A value's extent counts the value itself, and every key and value inside it.
+        let has_nothing_inside = row.value(root).extent() <= 1;
+        if has_nothing_inside {
             return Fold::Leaf;
         }
         Fold::open_if(self.open.contains(&row.place))
@@ -87,10 +93,10 @@ impl JsonTree {
         self.lay_out(root);
     }
 
-    /// Lists the rows with a stack of its own, since JSON may nest deeper than a thread's allows.
+    /// Lists the rows without recursion, since JSON may nest deeply enough to overflow the stack.
     fn lay_out(&mut self, root: Node) {
         self.rows.clear();
-        let mut stack = vec![children(root, 0, 0)];
+        let mut stack = vec![children(root, ROOT_PLACE, TOP_DEPTH)];
         while let Some(siblings) = stack.last_mut() {
             let Some(row) = siblings.next() else {
                 stack.pop();
@@ -107,12 +113,13 @@ impl JsonTree {
 /// Opens containers level by level, passing over `_meta` and any that there is no room for.
 fn open_at_first(root: Node) -> HashSet<u32> {
     let mut open = HashSet::new();
-    let mut level: Vec<TreeRow> = children(root, 0, 0).collect();
+    let mut level: Vec<TreeRow> = children(root, ROOT_PLACE, TOP_DEPTH).collect();
     let mut room = FIRST_ROWS.saturating_sub(level.len());
     while !level.is_empty() {
         let mut next_level = Vec::new();
         for parent in level.into_iter().take(FIRST_ROWS) {
             let inside = children(root, parent.place, parent.depth + 1);
+            // One more than there is room for is enough to tell that they do not fit.
             let inside: Vec<TreeRow> = inside.take(room + 1).collect();
             if inside.is_empty() || inside.len() > room || parent.is_meta(root) {
                 continue;
@@ -130,6 +137,7 @@ fn open_at_first(root: Node) -> HashSet<u32> {
 fn children(root: Node, parent: u32, depth: u32) -> impl Iterator<Item = TreeRow> {
     let node = root.descendant(parent as usize);
     let is_object = node.kind() == Type::Object;
+    // An object has only members and an array only items, so this is one or the other.
     let values = node.members().map(|(_, value)| value).chain(node.items());
     let mut next_place = parent + 1;
     (0..).zip(values).map(move |(index, value)| {

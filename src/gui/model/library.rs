@@ -145,11 +145,13 @@ impl Library {
         }
     }
 
-    /// The newest capture of each server that the same run of the host started as `entry`.
+    /// The newest capture of each server that was started by the same host process as `entry`,
+    /// including `entry`'s own server. Empty if that process is not known.
     pub fn siblings(&self, entry: &Entry) -> Vec<Arc<Entry>> {
         if entry.header.parent.is_none() {
             return Vec::new();
         }
+        // Entries come newest first, so the first with each name is kept.
         let mut names = BTreeSet::new();
         let mut siblings = Vec::new();
         for other in self.entries() {
@@ -201,6 +203,7 @@ impl Library {
         let mut offers = Offers::default();
         for sibling in siblings {
             if captures.iter().any(|open| open.path == sibling.file.path) {
+                // Its tools are added below, from the session itself.
                 continue;
             }
             self.request_summary(window, &sibling);

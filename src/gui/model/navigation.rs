@@ -54,6 +54,7 @@ fn nearest(
     from: Option<EventRef>,
     direction: Direction,
 ) -> Option<EventRef> {
+    // Going back, times and numbers are negated, so that the latest event ranks lowest.
     let sign = match direction {
         Direction::Previous => -1,
         Direction::Next => 1,

@@ -78,7 +78,7 @@ pub fn preview(source: &Source, event: &Event, patterns: &[Regex]) -> String {
     events::preview(event, start, PREVIEW_CHARACTERS)
 }
 
-/// Where the first of the patterns that hits at all begins.
+/// Tries the patterns in turn, and returns the offset of the first match of the first that has one.
 pub fn first_hit(bytes: &[u8], patterns: &[Regex]) -> Option<usize> {
     let hit = patterns.iter().find_map(|pattern| pattern.find(bytes))?;
     Some(hit.start())

@@ -8,7 +8,7 @@ use super::captures::Captures;
 use super::document::Document;
 use crate::base::text::SECOND;
 
-/// In seconds. A frame that comes later than this moves playback no further.
+/// In seconds. A longer frame counts as this long, so that playback does not jump after a stall.
 const LONGEST_FRAME: f32 = 0.25;
 
 /// Where playback stands, and how it moves.
@@ -18,7 +18,8 @@ pub struct Playback {
     /// How many times faster than the recording it runs.
     pub speed: f64,
     is_playing: bool,
-    /// When something happens, taken while all was still loaded.
+    /// The times of all events, in order. They are noted at the start, since a capture that is held
+    /// at a moment has no later events.
     moments: Vec<u64>,
 }
 

@@ -36,10 +36,12 @@ pub fn keep_reading(document: &Weak<Document>, window: &impl Repaint) {
             Ok(pause) => pause,
             Err(error) => {
                 show_problem(&document, &error, window);
+                // An open file is then left alone until it changes size or is rewound.
                 reader.progress = Some(Progress::Ended);
                 SAVED_POLL
             }
         };
+        // Not held during the pause, so that a closed capture is freed at once.
         drop(document);
         if !pause.is_zero() {
             thread::park_timeout(pause);
@@ -60,7 +62,9 @@ fn show_problem(document: &Document, error: &anyhow::Error, window: &impl Repain
 
 #[derive(Default)]
 struct Reader {
+    /// `None` until the file has been opened, and after a failure to open it again.
     feed: Option<Feed>,
+    /// How the last batch ended.
     progress: Option<Progress>,
     /// The file's size when it was last looked at.
     size: u64,
@@ -71,6 +75,7 @@ struct Reader {
 #[derive(Clone, Copy, PartialEq)]
 struct ReportKey {
     position: u64,
+    /// The time limit during playback, or else [`seconds_that_matter`].
     clock: u64,
     progress: Progress,
 }
@@ -94,7 +99,9 @@ impl Reader {
         let time_limit = document.time_limit();
         let size = self.feed.as_ref().map_or(0, |feed| feed.source.size());
         let has_ended = self.progress == Some(Progress::Ended);
+        // A recording only grows, and one that has ended does not change at all.
         let is_rewritten = size < self.size || (has_ended && size != self.size);
+        // Playback has gone back. An analysis cannot, so it is made again from the start.
         let is_rewound = match time_limit {
             Some(limit) => limit < document.lock_in_background().analysis.session.now,
             None => false,
@@ -102,6 +109,7 @@ impl Reader {
         self.size = size;
 
         if self.feed.is_none() || is_rewritten {
+            // With no feed, `start_over` opens the path anew. A rewind keeps the open file.
             self.feed = None;
             self.start_over(document)?;
         } else if is_rewound {
@@ -126,6 +134,7 @@ impl Reader {
         feed.until = time_limit;
         let progress = feed.step(&mut state.analysis, BATCH_BYTES)?;
         self.progress = Some(progress);
+        // The file may have grown since `step` measured it. That is not a rewrite.
         self.size = self.size.max(feed.position());
 
         let key = ReportKey {
@@ -185,8 +194,8 @@ fn replace_analysis(document: &Document, analysis: Analysis, source: &Source) ->
     std::mem::replace(&mut state.analysis, analysis)
 }
 
-/// The session's present in whole seconds, or 0: time can change a verdict only while somebody
-/// waits.
+/// The session's present in whole seconds while somebody waits, so that a report is made each
+/// second. Otherwise always 0, since the passing of time cannot change the verdict.
 fn seconds_that_matter(session: &Session) -> u64 {
     let is_somebody_waiting = session.open_calls(Side::Client).next().is_some()
         || session.process.client_left().is_some()
@@ -198,6 +207,7 @@ fn seconds_that_matter(session: &Session) -> u64 {
     }
 }
 
+/// Gives the window a new verdict, and tells it how far the reading has got.
 fn publish_report(state: &mut State, feed: &Feed, progress: Progress) {
     state.report = state.analysis.report();
     state.loading = match progress {

@@ -43,12 +43,13 @@ impl SingleCall {
 
     fn selection(&self) -> Result<Selection> {
         let mut selection = Selection {
+            // A selection numbers events as people see them, from 1.
             numbers: vec![self.request + 1],
             ..Selection::default()
         };
         if let Some(arguments) = &self.arguments {
             serde_json::from_str::<IgnoredAny>(arguments).context("the arguments are not JSON")?;
-            // A message is one line.
+            // A message must be one line. Valid JSON has line breaks only between its tokens.
             selection.arguments = Some(arguments.replace(['\r', '\n'], ""));
         }
         Ok(selection)
@@ -64,8 +65,9 @@ pub fn planned_calls(session: &Session, only: Option<EventId>) -> Vec<String> {
     replay::describe_calls(session, planned)
 }
 
-/// The recorded server, for showing. A folder that a capture names is not looked at until the
-/// person agrees to run.
+/// The recorded server, for showing only. `replay::recorded_target` checks that the folder exists,
+/// and a path that a capture names must not be touched until the person agrees to run. So the
+/// folder is kept from it, and put back afterwards.
 pub fn unchecked_target(header: &Header) -> Result<Target> {
     let without_folder = Header {
         cwd: None,
@@ -82,7 +84,7 @@ pub fn unchecked_target(header: &Header) -> Result<Target> {
 pub struct ReplayRun {
     /// Gives the new capture and its findings once the replay is over.
     pub task: Task<Result<Summary>>,
-    /// The calls that have been decided, as of the last [`Self::catch_up`].
+    /// The calls whose outcome is known, as of the last [`Self::catch_up`].
     pub calls: Vec<Replayed>,
     decided: Receiver<Replayed>,
     stop: Arc<AtomicBool>,

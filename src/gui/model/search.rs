@@ -89,6 +89,7 @@ fn keep_searching(
 ) {
     let mut searched = 0;
     let mut last_repaint = Instant::now();
+    // The `Search` owns the hits, so this ends when that is dropped.
     while hits.strong_count() > 0 {
         let Some(batch) = Batch::starting_at(searched, document) else {
             return;
@@ -136,6 +137,7 @@ impl Batch {
         let mut payloads = Payloads::new(&self.source);
         let mut found = vec![Vec::new(); patterns.len()];
         for &place in &self.places {
+            // Each payload is searched whole. One that cannot be read counts as empty.
             let payload = payloads.read(place, usize::MAX).unwrap_or_default();
             for (is_hit, pattern) in found.iter_mut().zip(patterns) {
                 is_hit.push(pattern.is_match(&payload));

@@ -49,7 +49,7 @@ pub struct Settings {
     recent: Vec<String>,
     /// The bookmarked lines of each capture. Lines, unlike events' numbers, never shift.
     bookmarks: BTreeMap<String, BTreeSet<u32>>,
-    /// What a later Tapline has saved.
+    /// Fields that only a later version of Tapline knows. They are written back as they were.
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,
 }
@@ -137,8 +137,9 @@ impl Settings {
         self.bookmarks.retain(|_, lines| !lines.is_empty());
     }
 
-    /// The shortest start of the recent files that explains how they differ from those of
-    /// `earlier`.
+    /// The files that were opened since `earlier`, the latest first. Opening moves a file to the
+    /// front, so these are the fewest at the front that leave the rest in their old order: from
+    /// `[a, b, c]` to `[c, a, b]`, only `c`.
     fn opened_since(&self, earlier: &Self) -> &[String] {
         for count in 0..self.recent.len() {
             let (opened, rest) = self.recent.split_at(count);
@@ -159,7 +160,8 @@ impl Settings {
         all
     }
 
-    /// How much larger than its actual size everything is drawn. The file may ask for too much.
+    /// How much larger than its actual size everything is drawn. It is kept within bounds, since a
+    /// person may have edited the file.
     pub fn zoom(&self) -> f32 {
         self.zoom.clamp(LEAST_ZOOM, MOST_ZOOM)
     }
@@ -209,6 +211,7 @@ impl Settings {
     }
 }
 
+/// Overwrites `saved` only if this window has changed the value, so that other edits survive.
 fn take_change<T: PartialEq>(saved: &mut T, old: T, new: T) {
     if old != new {
         *saved = new;

@@ -4,7 +4,8 @@ use super::captures::{Captures, EventRef};
 use crate::analysis::query::stats::{Group, Latencies, Sample, Stats, Tally};
 use crate::base::text;
 
-/// With more calls than this, the plot keeps the slowest of each run of them.
+/// With more calls than this, neighbouring calls are grouped and only the slowest of each group is
+/// plotted.
 const MOST_POINTS: usize = 1500;
 
 /// The figures of all calls, of one method, or of one tool.

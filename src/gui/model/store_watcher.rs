@@ -71,7 +71,8 @@ impl Folder {
         }
     }
 
-    /// Brings the entries up to date, and returns whether there is anything to tell.
+    /// Brings the entries up to date, and returns whether they have changed. The first poll always
+    /// counts as a change, so that an empty store is reported too.
     fn poll(&mut self) -> bool {
         let mut has_changed = self.last_scan.is_none();
         let metadata = store::folder(&self.home).metadata();
@@ -85,8 +86,8 @@ impl Folder {
         has_changed
     }
 
-    /// The folder's time says when files come and go, so that thousands need not be looked at
-    /// each time.
+    /// Whether to list the folder again. Its modification time changes when files come and go,
+    /// which saves looking at thousands of them at every poll.
     fn needs_scan(&self, modified: Option<SystemTime>) -> bool {
         let age = modified.and_then(|time| time.elapsed().ok());
         let is_recent = age.is_some_and(|age| age < RECENT);
@@ -110,10 +111,12 @@ impl Folder {
                 has_read_header = true;
             }
         }
+        // With no header read, no file is new, so a different count means that some went.
         has_read_header || self.entries.len() != before.len()
     }
 
-    /// Returns whether a live capture has grown or ended.
+    /// Measures the live captures again, since a file that grows does not change its folder's time.
+    /// Returns whether one has grown or ended.
     fn update_live_entries(&mut self) -> bool {
         let mut has_changed = false;
         for entry in self.entries.values_mut().filter(|entry| entry.live) {

@@ -19,6 +19,7 @@ pub fn rebuild(rows: &mut Vec<Row>, captures: &Captures, matcher: &Matcher, fold
     if captures.is_merged() {
         rows.sort_by_key(|row| captures.time(row.event));
     }
+    // A line that a filter has picked out is never folded away.
     if !matcher.has_terms() {
         fold_stderr(rows, captures, folds);
     }
@@ -26,6 +27,7 @@ pub fn rebuild(rows: &mut Vec<Row>, captures: &Captures, matcher: &Matcher, fold
 
 /// The row that this event is folded under, if it has no row of its own.
 pub fn row_that_hides(rows: &[Row], event: EventRef) -> Option<EventRef> {
+    // A folded event lies under the last row of its capture that does not come after it.
     let nearest = rows
         .iter()
         .rfind(|row| row.event.capture == event.capture && row.event.event <= event.event)?;
@@ -69,7 +71,7 @@ fn foldable_run(rows: &[Row], captures: &Captures) -> usize {
         .count()
 }
 
-/// Only stderr folds, and a line that is evidence stays in sight.
+/// Only stderr folds, and a line that is evidence for a finding stays in sight.
 fn is_foldable(event: EventRef, captures: &Captures) -> bool {
     if captures.event(event).kind != Kind::Stderr {
         return false;

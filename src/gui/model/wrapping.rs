@@ -71,6 +71,7 @@ impl Wrapping {
             }
             used += width;
             if piece.bytes == b"\n" {
+                // Counts the row as full, so that the next piece starts another.
                 used = columns;
             }
             offset += piece.bytes.len() as u32;

@@ -45,6 +45,7 @@ impl FilterBar {
     /// Draws the field and what goes under it. Typing changes `filter`'s text.
     pub fn show(&mut self, ui: &mut Ui, captures: &Captures, filter: &mut TableFilter) {
         let completions = self.completions(&filter.text, captures.at(0));
+        // Before the field is drawn, which would otherwise take these keys.
         let chosen_by_key = self.choose_by_keys(ui, completions.offers.len());
 
         let field = show_field(ui, filter, &completions);
@@ -57,6 +58,7 @@ impl FilterBar {
         }
 
         let clicked = self.show_completions(ui, &field, &completions.offers);
+        // The offers were made before this frame's typing, so their start may no longer fit.
         if let Some(chosen) = clicked.or(chosen_by_key)
             && filter.text.is_char_boundary(completions.start)
         {
@@ -99,6 +101,7 @@ impl FilterBar {
             self.highlighted += 1;
         }
         if consume(Key::ArrowUp) {
+            // One back, once the remainder is taken below.
             self.highlighted += offer_count - 1;
         }
         self.highlighted %= offer_count;
@@ -116,7 +119,8 @@ impl FilterBar {
             .accessible_name("Completions")
             .show(|ui| clicked = self.show_offers(ui, offers));
 
-        // A click on an offer takes the focus from the field before the button is let go.
+        // A click on an offer takes the focus from the field before the button is let go. So the
+        // offers stay while the pointer is on them, unless the field was left with Enter.
         let is_pointed_at = popup.is_some_and(|popup| popup.response.contains_pointer());
         let is_choosing = is_pointed_at && !commands::is_pressed(ui, Key::Enter);
         if !field.has_focus() && !is_choosing {
@@ -158,6 +162,7 @@ fn show_field(ui: &mut Ui, filter: &mut TableFilter, completions: &Completions) 
         append_marked(&mut job, typed.as_str(), palette.text, marks);
         ui.painter().layout_job(job)
     };
+    // While there are offers, Tab must not move the focus to the next control.
     let tab_completes = !completions.offers.is_empty();
     let edit = TextEdit::singleline(&mut filter.text)
         .id(Id::unique("filter"))

@@ -38,10 +38,13 @@ pub struct Sidebar {
 }
 
 impl Sidebar {
-    /// Brings the lines up to date. The keys that go through them work while the list is hidden.
+    /// Brings the lines up to date. This is apart from `show`, since the keys for the next and
+    /// previous capture need the lines even while the list is hidden.
     pub fn refresh(&mut self, ctx: &Context, library: &Library) {
         let key = (library.version(), self.unfolded.len());
-        self.lines.refresh(ctx, key, 0, |lines| {
+        // A new version may be shown late, but a new key never is, so all changes go in the key.
+        let fixed_version = 0;
+        self.lines.refresh(ctx, key, fixed_version, |lines| {
             *lines = capture_list::arrange(library, &self.unfolded);
         });
     }

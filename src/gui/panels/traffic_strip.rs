@@ -38,6 +38,7 @@ pub fn show(ui: &mut Ui, captures: &Captures, range: &mut Option<RangeInclusive<
         palette: palette(ui),
         rect,
         inner: rect.shrink2(PADDING),
+        // One past the last event, so that it is never 0 and that event falls inside.
         end: captures.end().saturating_add(1),
     };
 

@@ -92,9 +92,11 @@ impl Workspace {
         self.tab.is_form() || !self.filter.text.is_empty() || self.filter.range.is_some()
     }
 
-    /// Starts afresh on these captures. Only the tab and the inspector's mode are kept, and a
-    /// capture that is open already is not read again.
+    /// Starts afresh on these captures, which stops any replay. It keeps only the tab, unless that
+    /// is a form, the inspector's mode and the queued actions. A capture that is open already is
+    /// not read again.
     pub fn open(&mut self, ctx: &Context, paths: &[PathBuf]) {
+        // A document that is kept must not stay held at a moment of playback.
         playback::release(&self.documents);
         let old = std::mem::take(self);
         for path in paths {
@@ -123,6 +125,7 @@ impl Workspace {
 
     /// Locks the captures, carries out the queued actions, and draws.
     pub fn show(&mut self, ui: &mut Ui, shared: &mut Shared) {
+        // The locks borrow from this copy of the handles, which leaves `self` free to change.
         let documents = self.documents.clone();
         let states: Vec<_> = documents.iter().map(|document| document.lock()).collect();
         let paths = documents.iter().map(|document| document.path.as_path());
@@ -344,6 +347,8 @@ impl Workspace {
         self.tab = Tab::Replay;
     }
 
+    /// Selects an event and stops following. Unlike `reveal`, it leaves the tab and the filter
+    /// alone.
     fn select(&mut self, event: EventRef) {
         self.selection = Some(event);
         self.inspector.drop_focus();
@@ -371,6 +376,7 @@ impl Workspace {
         }
     }
 
+    /// Clears the range of time or, if there is none, the selection.
     fn dismiss(&mut self) {
         if self.filter.range.is_some() {
             self.filter.range = None;
@@ -388,6 +394,7 @@ impl Workspace {
     /// Starts playback if need be, and applies `control` to it. Only captures that have ended and
     /// have been read whole can be played back.
     fn control_playback(&mut self, captures: &Captures, control: impl FnOnce(&mut Playback)) {
+        // Once playback has begun, going back reads the captures again, which is no obstacle.
         let is_too_early = self.playback.is_none() && captures.loading().is_some();
         if captures.is_live() || is_too_early {
             return;

@@ -109,7 +109,7 @@ const VIEW: &[Item] = &[
 
 const GO: &[Item] = &[
     item("Filter", Command::FocusFilter).ctrl(Key::F),
-    // With Shift first: the plain key would match it too.
+    // A key with Shift must come before the plain key, which matches with Shift held too.
     item("Previous finding", Command::GoToFinding(Previous)).shift(Key::N),
     item("Next finding", Command::GoToFinding(Next)).key(Key::N),
     item("Previous bookmark", Command::GoToBookmark(Previous)).shift(Key::B),
@@ -202,12 +202,13 @@ pub fn take_shortcuts(ctx: &Context, actions: &mut Vec<Action>) {
     }
 }
 
-/// Whether these keys mean their command now, and nothing to the control that has the focus.
+/// Whether these keys are a shortcut now, and not input for the control that has the focus.
 fn is_available(ctx: &Context, shortcut: KeyboardShortcut) -> bool {
     if shortcut.modifiers.command {
         return true;
     }
     match shortcut.logical_key {
+        // Any focused control takes these: Space presses it, and Escape leaves it.
         Key::Space | Key::Escape => keys_are_free(ctx),
         _ => !ctx.text_edit_focused(),
     }

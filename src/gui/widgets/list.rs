@@ -52,6 +52,7 @@ impl List {
 
     /// Consumes this frame's keys, and returns how many rows down they lead.
     fn distance_by_keys(&self, ui: &Ui, count: usize) -> isize {
+        // A page is one row less than fits, and at least one.
         let page = self.visible.max(2.0) as isize - 1;
         let all = count as isize;
         let rows_by_key = [
@@ -81,6 +82,7 @@ impl List {
     ) {
         let (area, _) = ui.allocate_exact_size(ui.available_size(), Sense::hover());
         self.visible = f64::from(area.height() / ROW_HEIGHT);
+        // The value of `top` when the list is scrolled to its end.
         let last_top = (count as f64 - self.visible).max(0.0);
         let top_before = self.top.min(last_top);
 
@@ -128,6 +130,7 @@ impl List {
         if is_far {
             return (row - self.visible / 2.0).floor();
         }
+        // Far enough down to show the row's bottom, but not past its top.
         self.top.max(row + 1.0 - self.visible).min(row)
     }
 
@@ -139,6 +142,7 @@ impl List {
         let length = (track.height() * visible_part)
             .max(SHORTEST_THUMB)
             .min(track.height());
+        // How far the thumb can move.
         let travel = (track.height() - length).max(1.0);
 
         if let Some(pointer) = response.interact_pointer_pos() {

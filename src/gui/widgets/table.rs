@@ -150,6 +150,7 @@ pub fn head(ui: &mut Ui) -> Cells<'_> {
     let palette = palette(ui);
     let size = vec2(ui.available_width(), ROW_HEIGHT + 2.0);
     let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
+    // Takes back the gap that egui leaves, so that the first row touches the band.
     ui.add_space(-ui.spacing().item_spacing.y);
     ui.painter().rect_filled(rect, 0.0, palette.panel);
     ui.painter()

@@ -56,6 +56,7 @@ pub fn append_marked(job: &mut LayoutJob, text: &str, colour: Color32, mut marks
     marks.ranges.sort_by_key(|range| range.start);
     let mut done = 0;
     for range in marks.ranges {
+        // Each range is widened to whole characters, less what an earlier one has covered.
         let start = text.floor_char_boundary(range.start).max(done);
         let end = text.ceil_char_boundary(range.end).max(start);
         append(job, &text[done..start], colour);

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::script::{Role, Script, Step};
 
+/// Where among the steps the reply is that `reply` picks.
 fn position_of(script: &Script, reply: Index) -> usize {
     let replies: Vec<usize> = (0..script.steps.len())
         .filter(|&position| script.steps[position].role == Role::LastReply)
@@ -19,6 +20,7 @@ fn bytes_of(script: &mut Script, reply: Index) -> &mut Vec<u8> {
 
 /// Has the server write a line of text between any two messages. For stdio only.
 pub fn print_line(script: &mut Script, place: Index, text: &str) {
+    // On stdio, the role only says that the server writes it, and `request` is not used.
     let line = Step {
         role: Role::Interim,
         request: 0,
@@ -46,6 +48,7 @@ pub fn drop_reply(script: &mut Script, reply: Index) {
 /// Sends a reply twice. Over HTTP, both are events of one stream.
 pub fn double_reply(script: &mut Script, reply: Index) {
     let position = position_of(script, reply);
+    // As a reply, the first of the two would close the HTTP response.
     let copy = Step {
         role: Role::Interim,
         ..script.steps[position].clone()

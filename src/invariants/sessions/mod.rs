@@ -66,7 +66,9 @@ fn found_in(report: &Report) -> Vec<Found> {
         .collect()
 }
 
-/// The rules of the faults that no other explains, which must not depend on the cutting.
+/// Records the script, and returns the rules of the errors and warnings that no other explains. On
+/// the way, it asserts that the report is printable, and that the findings stay the same when the
+/// bytes are cut into other reads.
 fn faults(plan: &Plan, script: &Script, shutdown: Shutdown) -> Vec<&'static str> {
     let recording = Recording::of(plan, script, shutdown);
     let whole = recording.capture();
@@ -80,6 +82,7 @@ fn faults(plan: &Plan, script: &Script, shutdown: Shutdown) -> Vec<&'static str>
     loaded.report.faults().map(|fault| fault.rule.id).collect()
 }
 
+/// At least one fault names the unreadable message, and any others can follow from that.
 #[track_caller]
 fn assert_unreadable(faults: &[&str]) {
     let is_named = faults.iter().any(|rule| UNREADABLE.contains(rule));

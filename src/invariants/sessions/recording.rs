@@ -59,9 +59,11 @@ impl Recording {
     pub fn cut_into(&self, sizes: &[usize]) -> Self {
         let mut sizes = sizes.iter().cycle();
         let mut records = Vec::new();
+        // A run is neighbouring records of one channel, whose data is joined and cut anew.
         for run in self.records.chunk_by(|a, b| a.fields == b.fields) {
             let mut data: Vec<u8> = run.iter().flat_map(|record| record.data.clone()).collect();
             if data.is_empty() {
+                // Events have no data to cut.
                 records.extend_from_slice(run);
             }
             while !data.is_empty() {
@@ -154,7 +156,7 @@ struct Proxy<'a> {
     last_exchange: u32,
     /// The exchange of each request, by the request's number.
     exchange_of: HashMap<u32, u32>,
-    /// The exchanges whose event stream has begun.
+    /// The exchanges whose event stream has begun, so that their reply must be an event too.
     streams: HashSet<u32>,
 }
 
@@ -170,6 +172,7 @@ impl Proxy<'_> {
             Role::OneWay => self.post_one_way(&step.bytes),
             Role::Cancel => self.cancel(exchange, &step.bytes),
             Role::Interim => self.send_event(exchange, &step.bytes),
+            // `Reply` or `LastReply`.
             _ => self.reply(exchange, &step.bytes),
         }
     }

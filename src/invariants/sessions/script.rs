@@ -78,6 +78,7 @@ impl Script {
 fn interleave(mut open: Vec<VecDeque<Step>>, turns: &[Index]) -> Vec<Step> {
     let mut steps = Vec::new();
     while !open.is_empty() {
+        // `turns` is gone through round and round, and each picks one of the open calls.
         let call = turns[steps.len() % turns.len()].index(open.len());
         match open[call].pop_front() {
             Some(step) => steps.push(step),
@@ -87,6 +88,7 @@ fn interleave(mut open: Vec<VecDeque<Step>>, turns: &[Index]) -> Vec<Step> {
     steps
 }
 
+/// A request. In the modern era, each one carries the version and the client's capabilities.
 fn request(plan: &Plan, id: &Value, method: &str, mut params: Value) -> Value {
     if plan.is_modern() {
         let meta = &mut params["_meta"];
@@ -96,6 +98,7 @@ fn request(plan: &Plan, id: &Value, method: &str, mut params: Value) -> Value {
     json!({"id": id, "method": method, "params": params})
 }
 
+/// A reply with a final result, which the modern era marks as such.
 fn complete(plan: &Plan, id: &Value, mut result: Value) -> Value {
     if plan.is_modern() {
         result["resultType"] = "complete".into();
@@ -166,10 +169,12 @@ fn id_of(number: u32, call: &Call) -> Value {
     }
 }
 
+/// All steps of one call: its request, any question, its progress and its end.
 fn tool_call(plan: &Plan, mut number: u32, call: &Call) -> Vec<Step> {
     let mut steps = vec![call_request(plan, number, call, json!({}))];
     if call.asks_question && plan.is_modern() {
         steps.extend(input_round(plan, number, call));
+        // The remaining steps belong to the retry, which has an id of its own.
         number += RETRY_OFFSET;
     } else if call.asks_question {
         steps.extend(question(number));

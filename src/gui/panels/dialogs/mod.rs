@@ -44,8 +44,10 @@ impl Dialog {
     /// Draws it, and returns whether it stays open.
     pub fn show(&mut self, ctx: &Context, actions: &mut Vec<Action>) -> bool {
         let frame = Frame::popup(&ctx.global_style()).inner_margin(18);
+        // Each kind of dialog has its own id, so that egui remembers their sizes apart.
         let modal = Modal::new(Id::unique(("dialog", discriminant(self)))).frame(frame);
         let shown = modal.show(ctx, |ui| self.show_contents(ui, actions));
+        // The contents ask to close with `ui.close()`. Escape and a click outside do so too.
         !shown.should_close()
     }
 

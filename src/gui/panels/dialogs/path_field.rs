@@ -19,6 +19,7 @@ pub struct PathField {
     /// Why the path was no good, to be shown under it.
     pub problem: Option<anyhow::Error>,
     picker: Picker,
+    /// The picker while it is open. It gives `None` if it is cancelled.
     picking: Option<Task<Option<PathBuf>>>,
     has_been_shown: bool,
 }
@@ -42,6 +43,7 @@ impl PathField {
             self.text = picked.display().to_string();
         }
         let field = widgets::field(ui, name, "", &mut self.text);
+        // egui first lays a dialog out unseen, to measure it. The focus waits for the real pass.
         if !self.has_been_shown && !ui.is_sizing_pass() {
             self.has_been_shown = true;
             field.request_focus();

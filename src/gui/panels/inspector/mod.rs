@@ -57,7 +57,7 @@ pub struct Inspector {
     pub mode: Mode,
     /// One or two, in the order of their events.
     panes: Vec<Pane>,
-    /// The index of the pane that has the arrow keys.
+    /// The index of the pane that has the arrow keys, or `None` if the table has them.
     focus: Option<usize>,
     /// The generation of the captures that the panes are of.
     generation: u64,
@@ -93,8 +93,8 @@ impl Inspector {
         };
     }
 
-    /// The value under the tree's cursor if a pane has the keys, or else the whole message.
-    /// `None` if it has not been read.
+    /// If a pane has the keys, the value under its tree's cursor or, with no cursor, its whole
+    /// message. Otherwise the selected message. `None` if that has not been read yet.
     pub fn text_to_copy(&mut self, captures: &Captures, selection: EventRef) -> Option<String> {
         let event = captures.event(selection);
         let Some(focus) = self.focus else {
@@ -135,7 +135,8 @@ impl Inspector {
         self.show_panes(ui, captures, selection, patterns);
     }
 
-    /// Has a pane for the selection and one for its other half, keeping those that it has already.
+    /// Makes sure that there is a pane for the selection and one for its other half, and no others.
+    /// Those that are there already are not loaded again.
     fn update_panes(&mut self, ctx: &Context, captures: &Captures, selection: EventRef) {
         if self.generation != captures.generation {
             self.generation = captures.generation;

@@ -121,6 +121,7 @@ impl Pane {
                 let head = payload.http_head.as_deref().unwrap_or("None.");
                 scrolled.show(ui, |ui| ui.label(mono(readable(head))));
             }
+            // What is no JSON has no tree, and is shown raw.
             (Mode::Tree | Mode::Raw | Mode::Hex, _) => {
                 content
                     .raw
@@ -161,6 +162,7 @@ fn show_title(ui: &mut Ui, title: &str, options: &PaneOptions) {
     response.widget_info(|| WidgetInfo::labeled(Role::Label, true, title));
     let rest = rect.shrink2(vec2(MARGIN.into(), 0.0));
     Cells { ui, rest }.words(table::REST, title, colour);
+    // Takes back the gap that egui leaves under the title.
     ui.add_space(-ui.spacing().item_spacing.y);
 }
 
@@ -179,7 +181,8 @@ fn raw_options<'a>(capture: &Capture, id: EventId, options: &PaneOptions<'a>) ->
 
 /// The bytes of an event that a finding points at.
 fn faulty_bytes(capture: &Capture, id: EventId) -> Option<Range<usize>> {
-    // In a server-sent event, a finding's span is of the data, and not of the bytes as they came.
+    // In a server-sent event, a finding's span counts within the data alone. It would mark the
+    // wrong bytes here, where `data: ` and the other fields are shown too.
     if capture.session.event(id).is_sse {
         return None;
     }

@@ -13,8 +13,8 @@ use crate::gui::widgets::text::{append, append_on};
 use crate::gui::widgets::theme::{self, MONO, Palette};
 use crate::gui::widgets::{palette, table};
 
-/// No more than this is gone through in a frame. So a longer payload is wrapped once, at a width
-/// that always fits, and not again at each resize.
+/// The most bytes that are wrapped or searched within one frame. A longer payload keeps its first
+/// wrapping, at `COLUMNS_THAT_ALWAYS_FIT`, when the pane is resized.
 const MOST_BYTES_PER_FRAME: usize = 1 << 20;
 const COLUMNS_THAT_ALWAYS_FIT: usize = 48;
 const FEWEST_COLUMNS: usize = 16;

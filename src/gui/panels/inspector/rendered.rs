@@ -10,7 +10,7 @@ use crate::gui::widgets::{self, mono, readable};
 use crate::protocol::json::{Json, Node};
 use crate::protocol::jsonrpc::{self, Envelope};
 
-/// Of each list in a message.
+/// How many items are shown of each list in a message.
 const MOST_ITEMS: usize = 60;
 /// In pixels. A larger image is scaled down.
 const LONGEST_IMAGE_SIDE: u32 = 1024;
@@ -92,6 +92,7 @@ impl Rendered {
         }
 
         let contents = CONTENT_KEYS.into_iter().filter_map(|key| body.get(key));
+        // `members` gives an array's items, or else the value itself: content may be either.
         for item in contents.flat_map(jsonrpc::members).take(MOST_ITEMS) {
             self.add_content_item(ctx, item);
         }
@@ -147,6 +148,7 @@ impl Rendered {
 
     /// Adds one text, image, sound or resource.
     fn add_content(&mut self, ctx: &Context, content: Node) {
+        // An embedded resource has its text or data one level down.
         let content = content.get("resource").unwrap_or(content);
         self.add_title_from(content, "uri", MOST_URI_CHARACTERS);
         if let Some(text) = content.text_at("text") {

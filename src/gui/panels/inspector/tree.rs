@@ -50,6 +50,7 @@ impl TreeView {
     /// Fills `ui` with the tree, with `patterns` marked in it.
     pub fn show(&mut self, ui: &mut Ui, json: &Json, patterns: &[Regex], has_keys: bool) {
         let root = json.root();
+        // Folding changes the rows, so it waits until they have been drawn.
         let mut toggled = None;
         if has_keys {
             toggled = self.handle_keys(ui, root);
@@ -84,6 +85,7 @@ impl TreeView {
         if let Some(row) = self.list.row_by_keys(ui, self.cursor, rows.len()) {
             self.cursor = Some(row);
         }
+        // With no cursor yet, this puts it on the first row.
         let row = *rows.get(*self.cursor.get_or_insert(0))?;
         let toggling_key = match self.tree.fold(root, row) {
             Fold::Leaf => return None,
@@ -136,7 +138,8 @@ impl RowView<'_> {
         }
     }
 
-    /// The start of the value, and its colour. An open container's is in the rows under it.
+    /// The start of the value, and its colour. An open container shows nothing here, since its
+    /// contents are in the rows under it.
     fn value(&self, palette: &Palette) -> (String, Color32) {
         if self.fold == Fold::Open {
             return (String::new(), palette.faint);

@@ -66,6 +66,7 @@ fn config_entry() -> String {
         Ok(path) => path.display().to_string(),
         Err(_) => "tapline".to_owned(),
     };
+    // As a JSON string, the path is written with its quotes and escapes.
     let command = Value::from(program);
     format!("\"command\": {command},\n\"args\": [\"--\", \"python\", \"server.py\"]")
 }

@@ -73,6 +73,7 @@ impl CallsTab {
             order: self.order,
             folds_version: self.folds.version(),
         };
+        // More rows may pass when the captures grow, and also when a search gets further.
         let version = table.captures.version + matcher.searched();
         self.rows.refresh(ui.ctx(), key, version, |rows| {
             call_rows::rebuild(rows, table.captures, &matcher, self.order, &self.folds);

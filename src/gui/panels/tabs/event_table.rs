@@ -134,6 +134,8 @@ impl EventTable<'_> {
     }
 
     /// Moves the selection with the keys, and folds or unfolds the row of the `selected` event.
+    /// That may differ from `self.selection`: in Calls, a selected response is in its request's
+    /// row.
     pub fn handle_keys(
         &mut self,
         ui: &Ui,
@@ -142,7 +144,7 @@ impl EventTable<'_> {
         rows: &[impl Borrow<Row>],
         selected: Option<EventRef>,
     ) {
-        // Finding the selected row may go through millions, so it is not done in every frame.
+        // Finding the selected row may go through millions of rows, so it waits for a key.
         if !self.has_keys || !is_any_key_pressed(ui) {
             return;
         }
@@ -195,6 +197,7 @@ impl EventTable<'_> {
         for term in &terms {
             self.show_filter_item(ui, format!("Filter by {term}"), term.clone());
         }
+        // A term with `-` in front leaves out what it matches.
         if let Some(narrowest) = terms.first() {
             self.show_filter_item(ui, format!("Hide {narrowest}"), format!("-{narrowest}"));
         }

@@ -62,6 +62,7 @@ fn show_finding(ui: &mut Ui, capture: &Capture, index: usize, actions: &mut Vec<
     if !finding.notes.is_empty() {
         ui.label(finding.notes.join(" "));
     }
+    // The line of code that wrote the bytes, if `--blame` recorded a stack.
     if let Some(frame) = own_frame(&finding.origin)
         && let Some(line) = terminal::source_line(frame)
     {

@@ -54,6 +54,7 @@ impl ReplayTab {
         };
         let is_dismissed = results.show(ui, capture, actions);
         if is_dismissed {
+            // Dropping the results stops a replay that is still running.
             self.results = None;
         }
     }
@@ -151,6 +152,7 @@ impl ReplayTab {
     fn start(&mut self, ctx: &Context, capture: &Capture, destination: &Destination) -> Result<()> {
         let target = match self.typed_target() {
             Some(typed) => typed?,
+            // The person has agreed now, so the recorded folder may be checked, unlike in the form.
             None => replay::recorded_target(&capture.session.header)?,
         };
         let run = ReplayRun::start(ctx, capture, self.single.as_ref(), target, destination)?;

@@ -15,7 +15,7 @@ use crate::gui::model::derived::Derived;
 use crate::gui::widgets::{self, mono, palette, readable};
 use crate::output::{export, terminal};
 
-/// Of each category.
+/// How many items are shown of each category.
 const MOST_ITEMS: usize = 300;
 /// A catalog with more items than this gets a field to find them by name.
 const MOST_ITEMS_WITHOUT_SEARCH: usize = 30;

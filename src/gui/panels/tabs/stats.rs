@@ -60,6 +60,7 @@ impl StatsTab {
         self.chosen_title = Some(self.rows.value[chosen].title.clone());
     }
 
+    /// The index of the row with the chosen title, or else that of the row of all calls.
     fn chosen_row(&self) -> usize {
         let mut titles = self.rows.value.iter().map(|row| &row.title);
         titles

@@ -35,6 +35,7 @@ pub struct TimelineTab {
     rows: Derived<(FilterKey, u64), Vec<Row>>,
     folds: Folds,
     previews: Previews,
+    /// The event to bring into sight when the tab is next drawn.
     wanted: Option<EventRef>,
 }
 
@@ -73,6 +74,7 @@ impl TimelineTab {
     fn refresh_rows(&mut self, ui: &Ui, table: &EventTable) {
         let matcher = table.filter.matcher();
         let key = (table.filter.key(table.captures), self.folds.version());
+        // More rows may pass when the captures grow, and also when a search gets further.
         let version = table.captures.version + matcher.searched();
         self.rows.refresh(ui.ctx(), key, version, |rows| {
             timeline_rows::rebuild(rows, table.captures, &matcher, &self.folds);
@@ -97,7 +99,8 @@ impl TimelineTab {
 /// frame.
 #[derive(Default)]
 struct Previews {
-    /// A search changes which part of a payload is shown.
+    /// The filter that the texts were made under. A search changes which part of a payload is
+    /// shown.
     filter: FilterKey,
     texts: HashMap<EventRef, String>,
 }
@@ -178,10 +181,11 @@ impl RowView<'_> {
         if pair.is_some() && pair == table.selection {
             return Some(palette.client);
         }
-        Some(palette.badge(Some(fault?.severity)).colour)
+        fault.map(|fault| palette.badge(Some(fault.severity)).colour)
     }
 
-    /// Paints the cells from the title on. Only a message has columns: all else runs across them.
+    /// Paints the cells from the title on. Only a message has an id, a latency and a status. For
+    /// any other event, the title and the preview run on across those columns.
     fn paint_event(&self, cells: &mut Cells, table: &EventTable, title: &str) {
         let ui = cells.ui;
         let palette = palette(ui);
