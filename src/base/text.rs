@@ -58,7 +58,8 @@ pub fn printable(bytes: impl AsRef<[u8]>) -> String {
     out
 }
 
-/// JSON text with the same meaning, in which the controls that JSON lets stand are escaped too.
+/// JSON text that is safe to print, and means the same. JSON allows DEL, the C1 controls, line
+/// separators and overrides of direction to stand raw in a string, so these become `\uXXXX`.
 pub fn json_for_terminal(json: &str) -> Cow<'_, str> {
     let escape = |c: char| format!("\\u{:04x}", c as u32);
     let escape_match = |found: &Captures| found[0].chars().map(escape).collect::<String>();

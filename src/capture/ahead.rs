@@ -14,7 +14,8 @@ const BATCH_BYTES: u64 = 128 << 10;
 const BATCHES_AHEAD: usize = 4;
 
 impl Reader {
-    /// Gives `take` every record up to what is for now the end.
+    /// Gives `take` every record up to what is for now the end, as a loop over [`Self::next`]
+    /// would, but decodes them on a second thread.
     pub fn read_ahead(&mut self, mut take: impl FnMut(Located)) -> Result<()> {
         thread::scope(|scope| {
             let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);

@@ -75,7 +75,8 @@ impl Channel {
         session: None,
     };
 
-    /// The stream and the exchange. Data records with equal keys join into one run of bytes.
+    /// The stream and the exchange, which is 0 on stdio. Data records with equal keys join into one
+    /// run of bytes.
     pub fn stream_key(self) -> (Option<Stream>, u32) {
         (self.from, self.conn.unwrap_or(0))
     }

@@ -64,8 +64,8 @@ pub fn record(line: &[u8], data: &mut Vec<u8>) -> Option<Decoded> {
     plain_text_record(line, data).or_else(|| any_record(line, data))
 }
 
-/// Reads a text record laid out as the writer lays it out, which nearly all are, at twice serde's
-/// speed.
+/// The quick way, at twice serde's speed, for the layout that nearly all records have:
+/// `{"t":12,"from":"server","text":"…"}`. `None` leaves the line to [`any_record`].
 #[inline]
 fn plain_text_record(line: &[u8], data: &mut Vec<u8>) -> Option<Decoded> {
     let rest = line.strip_prefix(RECORD_START)?;
@@ -140,9 +140,11 @@ fn any_record(line: &[u8], data: &mut Vec<u8>) -> Option<Decoded> {
         session: fields.session,
     };
     let has_stream = channel.from.is_some();
+    // `plain_text_record` may have left bytes here before it gave up.
     data.clear();
     let mut event = None;
     if fields.event.is_some() {
+        // The line is parsed again, this time as an `Observation`.
         event = Some(serde_json::from_slice(line).ok()?);
     } else if has_stream && let Some(text) = fields.text {
         *data = text.into_bytes();

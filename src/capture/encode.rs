@@ -77,7 +77,7 @@ fn is_utf8(bytes: &[u8]) -> bool {
     std::str::from_utf8(bytes).is_ok()
 }
 
-/// Appends one data record.
+/// Appends one data record, however many lines `bytes` has. [`Lines`] makes one for each line.
 pub fn encode_data(out: &mut Vec<u8>, t: u64, channel: Channel, bytes: &[u8]) {
     encode_prefix(out, t, channel);
     encode_bytes(out, bytes);

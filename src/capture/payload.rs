@@ -56,6 +56,7 @@ impl Payloads {
         let first = self.first.insert(first);
         let start = first.data.get(place.skip as usize..).unwrap_or_default();
         let mut bytes = start[..wanted.min(start.len())].to_vec();
+        // The rest is in later records of the same stream, with those of others in between.
         self.reader.seek(first.next);
         while bytes.len() < wanted {
             let Some(located) = self.reader.next()? else {

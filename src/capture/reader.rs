@@ -165,6 +165,7 @@ impl Reader {
     fn wait_for_first_line(&mut self) -> Result<Range<usize>> {
         let mut pauses = 0;
         loop {
+            // Asked before reading, or bytes that come just before the pipe ends would be missed.
             let was_filling = self.source.is_filling();
             // Another kind of file may have no newline at all, so its first byte decides.
             if self.fill()?

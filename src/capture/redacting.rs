@@ -14,6 +14,7 @@ use crate::redact::{self, Redactor, StreamRedactor, Writes};
 pub struct Redacting {
     redactor: Redactor,
     streams: HashMap<Channel, StreamRedactor>,
+    /// The notes that wait for their bytes on stdout, each with the stack that wrote it.
     writes: Writes<Arc<[SourceFrame]>>,
 }
 
@@ -21,6 +22,7 @@ impl Redacting {
     /// Starts with the secrets in this process's arguments and variables: a server gets those too,
     /// and may print them bare.
     pub fn new(mut redactor: Redactor) -> Self {
+        // The masked words are thrown away: the redactor remembers each secret that it masks.
         let mut arguments: Vec<String> = std::env::args_os()
             .map(|word| word.to_string_lossy().into_owned())
             .collect();
@@ -69,6 +71,7 @@ impl Redacting {
         let mut records = match observation {
             // Compressed bytes cannot be masked. What they decode to is recorded as data.
             Observation::Encoded { .. } => return Vec::new(),
+            // The note is held until its text shows on stdout, and is masked as that is.
             Observation::Write { written, origin } => {
                 self.writes.add(origin.as_slice().into(), written);
                 return Vec::new();
@@ -141,9 +144,11 @@ impl Redacting {
     }
 }
 
-/// A capture's header with its secrets masked.
+/// A capture's header with its secrets masked. Its `masked` is set if the server can no longer be
+/// started or reached by it.
 pub fn mask_header(redactor: &mut Redactor, original: &Header) -> serde_json::Result<Header> {
     let mut header = original.clone();
+    // The command is masked as a whole first, since a flag can make the next word a secret.
     redactor.mask_command(&mut header.command);
     let mut fields = serde_json::from_value(serde_json::to_value(&header)?)?;
     redactor.mask_record(&mut fields);

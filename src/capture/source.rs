@@ -107,13 +107,14 @@ impl Source {
             .is_some_and(|outcome| outcome.get().is_none())
     }
 
-    /// Whether the writer is still there.
+    /// Whether a recorder still holds the file's lock. A copy is never live: see
+    /// [`Self::is_filling`].
     pub fn is_live(&self) -> bool {
         self.copying.is_none() && self.with_file(|file| platform::is_locked(file))
     }
 }
 
-/// Appends to a copy until its last reader is gone.
+/// Appends to a copy. Once the copy's last reader is gone, it takes bytes and drops them.
 struct Appender(Weak<Mutex<File>>);
 
 impl Write for Appender {

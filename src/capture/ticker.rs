@@ -47,8 +47,9 @@ impl Ticker {
         }
     }
 
-    /// Writes a tick if one is due. `activity` is any number that changes whenever the client sends
-    /// something.
+    /// Writes a tick if one is due, and has the recorder check that its file still exists.
+    /// `activity` is any number that changes whenever the client sends something, and `has_closed`
+    /// says that the client has closed its side.
     pub fn look(&mut self, recorder: &Recorder, activity: u64, has_closed: bool) {
         recorder.notice_deletion();
         let has_jumped = self.has_clock_jumped();

@@ -33,7 +33,7 @@ pub struct Destination {
 pub struct Recorder {
     path: Option<PathBuf>,
     started: Instant,
-    /// Whether `state` has a redactor, which can so be known without the lock.
+    /// Whether `state` has a redactor. It is repeated here so that it can be read without the lock.
     redacts: bool,
     state: Mutex<State>,
 }
@@ -164,6 +164,8 @@ impl Recorder {
     }
 
     fn write_data(&self, channel: Channel, bytes: &[u8], lines: &mut Lines) {
+        // A burst is encoded before the lock is taken, and gets its true time afterwards. That
+        // cannot be done when redacting, since the redactor is behind the lock.
         let is_encoded_early = bytes.len() > BURST && !self.redacts;
         if is_encoded_early {
             lines.encode(self.elapsed(), channel, bytes);

@@ -94,6 +94,7 @@ impl Choice {
             Some(name) => configs.servers_named(name)?,
             None => configs.all_servers(),
         };
+        // Of several servers with one name, `detach` means those that have the shim.
         if !is_attaching {
             configs.prefer_attached(&mut servers);
         }
@@ -101,6 +102,8 @@ impl Choice {
             return Ok(vec![pick(configs, &servers)?]);
         }
 
+        // Only a command can have the shim. A URL is passed over in silence, and a broken command
+        // with a remark.
         let mut commands = Vec::new();
         for index in servers {
             let server = configs.server(index);

@@ -34,6 +34,7 @@ pub fn run(args: Args) -> Result<Outcome> {
             Ok(()) => return Ok(Outcome::Fine),
             Err(error) => terminal::say_error(&error),
         }
+        // No window opened, so the session is played to its end for the report.
         _ = client.join();
     }
     // The faults are there on purpose, so they do not decide the exit status.
@@ -45,7 +46,8 @@ pub fn run(args: Args) -> Result<Outcome> {
     Ok(Outcome::Fine)
 }
 
-/// Is the demo's server. The demo starts this program again, with a hidden command that leads here.
+/// Runs this process as the demo's server. The demo starts this program again with the hidden
+/// command `demo-server`, which leads here.
 pub fn serve() -> Result<Outcome> {
     server::demo::serve()?;
     Ok(Outcome::Fine)

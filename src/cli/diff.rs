@@ -22,7 +22,8 @@ pub struct Args {
     format: Format,
 }
 
-/// Prints the differences, and returns whether there are any.
+/// Prints the differences, and returns whether there are any. To find none is an error if part of
+/// either capture is lost.
 pub fn run(args: Args) -> Result<Outcome> {
     let earlier = load_capture(&args.a)?;
     let later = load_capture(&args.b)?;

@@ -59,6 +59,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     };
     let spinner = terminal::spinner();
     let notes = visit.run(&|step| spinner.set_message(step.to_owned()))?;
+    // This clears the spinner from the terminal, before anything is printed.
     drop(spinner);
 
     say_notes(&notes);

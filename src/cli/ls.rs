@@ -35,6 +35,7 @@ pub fn run(args: Args) -> Result<Outcome> {
             captures::write_footer(out, &store::folder(&home), &files, &entries)
         }),
         Format::Json => {
+            // Text has these in its footer. Here they go to stderr, so that stdout is only JSON.
             for remark in captures::describe_unlisted(&files, &entries) {
                 terminal::say(remark);
             }
@@ -49,6 +50,7 @@ pub fn run(args: Args) -> Result<Outcome> {
             text::size(total_size)
         ));
     }
+    // Only now, so that the warning is given even if the list could not be printed.
     printed?;
     Ok(Outcome::Fine)
 }

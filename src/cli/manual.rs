@@ -52,6 +52,7 @@ fn write_section(out: &mut impl Write, command: &Command) -> io::Result<()> {
     page.render_synopsis_section(&mut sections)?;
     page.render_description_section(&mut sections)?;
     page.render_options_section(&mut sections)?;
+    // In roff, the language of man pages, `.SH` starts a section and `.SS` a subsection.
     let subsections = String::from_utf8_lossy(&sections).replace(".SH ", ".SS ");
     let title = command.get_name().to_uppercase();
     write!(out, ".SH {title}\n{subsections}")

@@ -40,7 +40,8 @@ pub fn run(args: Args) -> Result<Outcome> {
     let mut header = Header::new(name, "stdio");
     header.parent = platform::parent();
     let destination = args.recording.destination();
-    let recorder = Arc::new(Recorder::create_or_warn(&destination, &header, None));
+    let redactor = None;
+    let recorder = Arc::new(Recorder::create_or_warn(&destination, &header, redactor));
 
     let exit = mock::serve(&recorded, fidelity, &recorder)?;
     recorder.event(Channel::PROCESS, &Observation::Exit(exit));

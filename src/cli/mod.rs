@@ -1,4 +1,4 @@
-//! The command line: each file parses one command's flags, and calls the layers below.
+//! The command line: each file parses one command's flags, and calls the other layers.
 //!
 //! It judges no traffic and words no report. Doc comments on flags and commands are the text of
 //! `--help` and of the man page. See docs/commands.md.
@@ -113,6 +113,7 @@ pub fn main() -> ExitCode {
 
 /// The command that the arguments name. If they name none, the process prints why and exits.
 fn parse(arguments: Vec<OsString>) -> Command {
+    // `tapline -- COMMAND` names no subcommand, so it is recognised before clap sees it.
     if let [_program, dashes, server_command @ ..] = &arguments[..]
         && dashes == "--"
     {

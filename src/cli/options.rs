@@ -108,7 +108,8 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Refuses a bad pattern now, so that any later failure is the settings file's.
+    /// Refuses a bad pattern now. A later failure of [`Self::redactor`] is then the fault of the
+    /// settings file, and `wrap` runs the server in spite of that.
     pub fn check(&self) -> Result<()> {
         for pattern in &self.redact_pattern {
             Regex::new(pattern)

@@ -20,8 +20,8 @@ impl Outcome {
         if condition { Self::Fine } else { Self::Found }
     }
 
-    /// Says that part of the job was left undone. What was found still stands, but it is an error
-    /// to have found nothing.
+    /// For a job that was partly left undone. `Found` still stands, so the reason is only printed.
+    /// `Fine` cannot be trusted, so the reason is returned as an error.
     pub fn doubt(self, reason: &str) -> Result<()> {
         if self == Self::Fine {
             bail!("{reason}");

@@ -54,6 +54,7 @@ fn address(argument: &str) -> Result<SocketAddr, AddrParseError> {
 
 /// Serves until a signal ends the process. It returns only with an error.
 pub fn run(args: Args) -> Result<Outcome> {
+    // This must come before any thread is started.
     let signals = Signals::hold();
     let url = parse_url(&args.url)?;
     let destination = args.recording.destination();

@@ -86,7 +86,8 @@ impl Args {
         }
     }
 
-    /// Returns how many files of notes there were.
+    /// Deletes what `--blame` left behind when Tapline was killed: the files of notes that 0.1.0
+    /// wrote, and inboxes. Returns how many files of notes there were.
     fn delete_blame_files(&self, home: &Path) -> Result<usize> {
         let notes = blame::notes_on_disk(home);
         for path in &notes {

@@ -140,6 +140,7 @@ fn play(replay: &Replay, recorded: &Loaded, script: &Script, format: Format) -> 
     };
     let never_stopped = AtomicBool::new(false);
     let summary = replay.run(recorded, script, &never_stopped, &mut on_call)?;
+    // This clears the bar from the terminal, before the result is printed.
     drop(bar);
 
     match format {

@@ -76,6 +76,7 @@ impl Server {
     fn target_in_config(&self, name: &str) -> Result<Target> {
         let configs = Configs::choose(self.host.as_deref(), self.config.as_deref())?;
         let index = pick(&configs, &configs.servers_named(name)?)?;
+        // The config's values for these are not needed, so they may use variables that are unset.
         let given_variables: Vec<&str> = self
             .env
             .iter()

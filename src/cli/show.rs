@@ -137,6 +137,7 @@ impl Timeline {
             let payload = payload.get_or_insert_with(|| self.payloads.read(place, usize::MAX));
             Some(payload.as_ref().is_ok_and(|bytes| pattern.is_match(bytes)))
         };
+        // The filter answers `None` only if a search does, and this one never does.
         self.filter.matches(session, report, id, search) == Some(true)
     }
 }

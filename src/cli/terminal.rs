@@ -26,6 +26,7 @@ pub fn print<E: Into<Error>>(write: impl FnOnce(&mut Out) -> Result<(), E>) -> R
 
 /// Like [`print`], for output that has no colour and must pass byte for byte.
 pub fn print_plain<E: Into<Error>>(write: impl FnOnce(&mut Out) -> Result<(), E>) -> Result<()> {
+    // With `AlwaysAnsi`, the stream takes nothing out.
     let unfiltered = AutoStream::new(io::stdout().lock(), ColorChoice::AlwaysAnsi);
     print_to(unfiltered, write)
 }
@@ -57,7 +58,7 @@ pub fn is_closed_pipe(error: &Error) -> bool {
     error.is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }
 
-/// Prints a remark on stderr. It may quote traffic.
+/// Prints a remark on stderr. Control characters are spelled out, since it may quote traffic.
 pub fn say(remark: impl AsRef<str>) {
     let lines: Vec<String> = remark.as_ref().lines().map(text::printable).collect();
     _ = writeln!(io::stderr(), "tapline: {}", lines.join("\n"));

@@ -42,6 +42,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     args.secrets.check()?;
     let destination = args.recording.destination();
     let home = destination.home.clone();
+    // No `?` here: the shim takes the error, and runs the server with nothing recorded.
     let redactor = args.secrets.redactor(args.modes.redact, home.as_deref());
     let launch = Launch {
         command: args.command,

@@ -40,6 +40,7 @@ impl Config {
         project: Option<PathBuf>,
     ) -> Result<Self> {
         let bytes = files::read_whole(path).with_context(|| cannot_read(path))?;
+        // `with_bytes` fills in the text, the servers and the encoding.
         let empty = Self {
             path: path.to_owned(),
             host,
@@ -137,7 +138,8 @@ fn servers_under(parent: &Item, project: Option<&str>, text: &str) -> Vec<Server
 
 /// The servers of a file that is nothing but the table of them.
 fn servers_in_bare_table(root: &Item, text: &str) -> Vec<Server> {
-    // A user's config with no servers has other settings at its top, and some may have a command.
+    // `projects` marks a user's config, such as `~/.claude.json`. Its top holds other settings, and
+    // one of them that has a `command` is still no server.
     if root.get("projects").is_some() {
         return Vec::new();
     }

@@ -26,7 +26,9 @@ pub fn find() -> Vec<Found> {
         if !candidate.path.is_file() {
             continue;
         }
-        // Two paths lead to one file through a link, or when the project's folder is the home.
+        // Two paths lead to one file through a link, or when the project's folder is the home. The
+        // file exists, so it rarely has no real path: it was just removed, or the file system
+        // cannot tell. All such files count as one, and only the first is kept.
         let is_new = real_paths.insert(candidate.path.canonicalize().ok());
         if is_new {
             found.push(Found {
@@ -41,13 +43,15 @@ pub fn find() -> Vec<Found> {
 
 /// Reads a config that the user has named. Its path may tell its host and its project.
 pub(super) fn read_named(file: &Path) -> Result<Config> {
-    match identify(&std::path::absolute(file)?) {
+    match as_known_config(&std::path::absolute(file)?) {
         Some(known) => Config::read(file, Some(known.host), known.project),
         None => Config::read(file, None, None),
     }
 }
 
-fn identify(path: &Path) -> Option<Candidate> {
+/// The host and the project of the config at this absolute path. It is either one that a host would
+/// read from here, or one in another project, such as `/work/shop/.cursor/mcp.json`.
+fn as_known_config(path: &Path) -> Option<Candidate> {
     for candidate in Folders::here().candidates() {
         if candidate.path == path {
             return Some(candidate);
@@ -62,6 +66,7 @@ fn in_any_project(host: &'static Host, path: &Path) -> Option<Candidate> {
     if !path.ends_with(from_project) {
         return None;
     }
+    // The project's folder is what is left without that ending.
     let depth = from_project.split('/').count();
     Some(Candidate {
         host,

@@ -39,6 +39,7 @@ pub fn target(config: &Config, server: &Server, given: &[&str]) -> Result<Target
 /// The program of this entry that cannot be found, be it the shim's or the server's.
 pub fn missing_program<'a>(config: &Config, server: &'a Server) -> Option<&'a str> {
     let entry = Entry::new(config, server);
+    // With no shim, these two are the same.
     let first_program = server.words.first()?;
     let own_program = server.own_words().first()?;
     let programs = [first_program.as_str(), own_program.as_str()];
@@ -114,9 +115,11 @@ impl<'a> Entry<'a> {
             return Ok(default);
         };
         let cwd = self.variables.expand(cwd)?;
+        // A relative `cwd` starts at the default folder, and an absolute one replaces it.
         Ok(Some(default.unwrap_or_default().join(cwd)))
     }
 
+    /// Where the host starts a server that has no `cwd`, if that is known.
     fn default_folder(&self) -> Option<PathBuf> {
         if self.project.is_some() {
             return self.project.clone();
@@ -127,6 +130,7 @@ impl<'a> Entry<'a> {
         None
     }
 
+    /// The entry's headers, under either key that hosts use for them, and its token.
     fn headers(&self) -> Result<HeaderMap> {
         let mut headers = HeaderMap::new();
         for key in ["headers", "http_headers"] {
@@ -140,12 +144,14 @@ impl<'a> Entry<'a> {
         Ok(headers)
     }
 
+    /// The value of the variable that the entry names for its token, if that is set here.
     fn bearer_token(&self) -> Option<String> {
         let variable = self.server.setting("bearer_token_env_var")?.text()?;
         env::var(variable).ok()
     }
 
-    /// Whether the host would fail to find `program`. Not if a variable leaves that unknown.
+    /// Whether the host would fail to find `program`. False if its name has a variable with no
+    /// value here, since then nobody can tell.
     fn lacks(&self, program: &str) -> bool {
         let Ok(program) = self.variables.expand(program) else {
             return false;

@@ -58,7 +58,8 @@ impl Server {
         items.map(|item| item.as_word(source).to_owned()).collect()
     }
 
-    /// What stands where the command belongs, whether or not it is one.
+    /// What stands where the command belongs, whether or not it is one. A nested table may call it
+    /// `path`, as in `"command": {"path": "node", "args": []}`.
     fn command_item(&self) -> Option<&Item> {
         self.launch.get("command").or(self.launch.get("path"))
     }
@@ -72,7 +73,7 @@ impl Server {
         Some(item)
     }
 
-    /// The items of `args`. None, if that is missing or is not a list.
+    /// The items of `args`. Empty if that is missing or is not a list.
     pub(super) fn arguments(&self) -> &[Item] {
         let list = self.launch.get("args").and_then(Item::list);
         list.unwrap_or_default()
@@ -120,6 +121,7 @@ impl Server {
     pub(super) fn shim_word_count(&self) -> Option<usize> {
         let dashes = self.words.iter().position(|word| word == "--")?;
         let has_own_command = dashes + 1 < self.words.len();
+        // The shim is written `tapline -- COMMAND`, or `tapline wrap OPTIONS -- COMMAND`.
         let is_shim = match &self.words[..dashes] {
             [] => false,
             [program] => is_tapline(program),

@@ -58,6 +58,7 @@ impl Shim {
     }
 }
 
+/// Adds the flag and its value, unless it is there already as `--flag value` or `--flag=value`.
 fn add_unless_given(arguments: &mut Vec<String>, flag: &str, value: &str) {
     if arguments.iter().any(|argument| argument.starts_with(flag)) {
         return;

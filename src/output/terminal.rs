@@ -84,6 +84,7 @@ fn write_findings(out: &mut impl Write, session: &Session, report: &Report) -> i
             writeln!(out, "{}\n", render_fault(session, report, index))?;
         }
     }
+    // A fault's block ends in a blank line already. A line of information does not.
     if let Some(last) = report.findings.last()
         && report.root(last).severity == Severity::Info
     {
@@ -149,7 +150,8 @@ fn render_fault(session: &Session, report: &Report, index: usize) -> String {
     let group = group.elements(notes(report, index));
     let rendered = Renderer::styled().term_width(RENDER_WIDTH).render(&[group]);
 
-    // The renderer adds a line and a column to the place, and they would be those of the excerpt.
+    // The renderer turns the place into `shop, event 7, server stdout:1:12`. That line and column
+    // are only those within the excerpt, so they are taken off.
     let place_with_column = regex!(r"(?m)(, event \d+[a-z, ]*):1:\d+$");
     place_with_column.replace(&rendered, "$1").into_owned()
 }

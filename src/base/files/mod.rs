@@ -64,12 +64,13 @@ fn write_and_rename(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()
     if existing.as_ref().is_some_and(|found| !found.is_file()) {
         return write(&mut File::options().write(true).open(path)?);
     }
+    // The rename must replace what a link leads to. A file that is new has no real path yet.
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let mut buffered = BufWriter::new(temporary_beside(&target)?);
     write(&mut buffered)?;
     let new = buffered.into_inner().map_err(IntoInnerError::into_error)?;
     if let Some(existing) = existing {
-        // Only root may give a file away.
+        // This may fail, since only root may give a file away. The new file is then ours.
         _ = platform::copy_owner(&existing, new.as_file());
         new.as_file().set_permissions(existing.permissions())?;
     }

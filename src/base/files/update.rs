@@ -22,7 +22,8 @@ const ATTEMPTS: usize = 10;
 /// How long to wait between two tries for the lock.
 const PAUSE: Duration = Duration::from_millis(2);
 
-/// Reads a file, but not while [`update`] is halfway through writing it.
+/// Reads a file, but not while [`update`] is halfway through writing it. If the lock is still held
+/// after `PATIENCE`, the file is read all the same.
 pub fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
     let mut file = File::open(path)?;
     let deadline = Instant::now() + PATIENCE;
@@ -101,6 +102,7 @@ impl Locked {
 
     /// Puts `new` in the file, unless another program has written since it was read.
     fn write(&self, new: &[u8]) -> io::Result<Attempt> {
+        // The slow part comes first, so that little time passes between the check and the swap.
         let replacement = self.prepare_replacement(new)?;
         if !self.is_unchanged()? {
             return Ok(Attempt::Outdated);
@@ -140,10 +142,12 @@ impl Locked {
         let (file, spare): (File, TempPath) = replacement.into_parts();
         // No other Tapline may build on the new file while it can still be taken back.
         platform::lock(&file);
+        // Not every system can swap. A plain rename cannot show what it has replaced.
         if platform::swap(&spare, &self.path).is_err() {
             rename_over(spare, &self.path)?;
             return Ok(Attempt::Written);
         }
+        // Since the swap, `spare` names the file that was at the path.
         if fs::read(&spare).is_ok_and(|displaced| displaced == self.content) {
             return Ok(Attempt::Written);
         }

@@ -73,7 +73,8 @@ pub fn resolve(argument: Option<&Path>) -> Result<PathBuf> {
     if let Some(entry) = find_named(&list(&home)?, &name) {
         return Ok(entry.file.path.clone());
     }
-    // What follows is no capture, but opening it will say what is wrong with it.
+    // A folder, or a file in the store with no usable header, is no capture. It is returned all the
+    // same, since opening it will say what is wrong with it.
     if argument.is_dir() {
         return Ok(argument.to_owned());
     }
@@ -94,7 +95,8 @@ fn newest() -> Result<PathBuf> {
     Ok(entry.file.path)
 }
 
-/// The capture whose file has this name, or else the first of a server that has.
+/// The capture whose file has this name, or else the first whose server has it. In the order of
+/// [`list`], that is the newest.
 fn find_named<'a>(entries: &'a [Entry], name: &str) -> Option<&'a Entry> {
     if let Some(entry) = entries.iter().find(|entry| entry.file.is_called(name)) {
         return Some(entry);

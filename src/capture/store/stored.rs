@@ -138,6 +138,7 @@ fn stated_format(line: &[u8]) -> Option<u64> {
 
 /// Whether a first line is what a recording that went wrong can start with.
 fn looks_recorded(line: &[u8]) -> bool {
+    // The header may be cut anywhere, even before its first byte.
     let starts_like_header = HEADER_START.starts_with(line) || line.starts_with(HEADER_START);
     // A crash can leave zeros in place of what was written last.
     let is_zeros = line.iter().all(|&byte| byte == 0);

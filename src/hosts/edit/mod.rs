@@ -75,7 +75,8 @@ impl<'a> Edit<'a> {
             .collect()
     }
 
-    /// Makes the changes to the file as it is now, and becomes the edit that was made. Returns the
+    /// Makes the changes to the file as it is now. If another program has changed it, `self` is
+    /// redone on the new content, so that [`Self::diff`] shows what was really saved. Returns the
     /// path of the backup under `home`, or `None` if the file needed no change.
     pub fn save(&mut self, home: &Path) -> Result<Option<PathBuf>> {
         let path = self.before.path.clone();

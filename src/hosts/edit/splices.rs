@@ -47,7 +47,8 @@ pub fn to_detach(config: &Config, server: &Server) -> Option<Vec<Splice>> {
     let shim_word_count = server.shim_word_count()?;
     let command = server.command()?;
     let list = server.launch.get("args")?;
-    // Without its program, the shim has one argument fewer than words. The next is the command.
+    // The count includes the shim's program, which is not in `args`. So `leaving` reaches one word
+    // past the `--`, to the server's own command: `["wrap", "--", "node"]`.
     let (leaving, staying) = server.arguments().split_at(shim_word_count);
     let start = leaving.first()?.span.start;
     let own_command = leaving.last()?.span.clone();
@@ -55,12 +56,14 @@ pub fn to_detach(config: &Config, server: &Server) -> Option<Vec<Splice>> {
     let removed = if let Some(next) = staying.first() {
         start..next.span.start
     } else {
+        // The server has no arguments of its own. `args` goes too if `to_attach` added it.
         let rest_of_list = &config.text[own_command.end..list.span.end];
         let key = NewKey::after(config, server, command);
         let was_added_by_attach = rest_of_list == "]" && key.stands_before(list, &config.text);
         if was_added_by_attach {
             key.at..list.span.end
         } else if rest_of_list.starts_with([' ', ',']) {
+            // The space that `prepend_arguments` put in an empty list, or a trailing comma.
             start..own_command.end + 1
         } else {
             start..own_command.end
@@ -145,6 +148,7 @@ impl NewKey {
         Self::on_next_toml_line(source, command)
     }
 
+    /// For a TOML table with a line for each key: the line after that of `command`.
     fn on_next_toml_line(source: &str, command: &Item) -> Self {
         // The indentation, and the start of a dotted key.
         let line_start = source[..command.key_at].rsplit('\n').next().unwrap_or("");

@@ -109,6 +109,8 @@ impl<'a> Line<'a> {
         line
     }
 
+    /// Sets `message` if the bytes are a message in valid JSON, and else `text`. Bytes that are not
+    /// UTF-8 go in `base64` in place of `text`, even if there is a `message` too.
     fn set_payload(&mut self, event: &Event, bytes: Vec<u8>) {
         if event.is_message() {
             let on_one_line = event.text(&bytes).replace(['\r', '\n'], "");

@@ -74,7 +74,8 @@ fn preview_of_text(kind: Kind, start: &[u8], limit: usize) -> String {
 /// The parameters, result or error, without the envelope that the other columns show.
 fn preview_of_message(event: &Event, start: &[u8], limit: usize) -> String {
     let mut message = event.text(start);
-    if event.damage.has(Damage::SPLIT) {
+    let spans_several_lines = event.damage.has(Damage::SPLIT);
+    if spans_several_lines {
         message = message.split_whitespace().collect::<Vec<_>>().join(" ");
     }
     let Some(key) = regex!(r#""(params|result|error)"\s*:\s*"#).find(&message) else {
@@ -83,6 +84,7 @@ fn preview_of_message(event: &Event, start: &[u8], limit: usize) -> String {
     let body = &message[key.end()..];
 
     let is_whole_message = start.len() == event.place.len as usize;
+    // Only a whole message has the end of its envelope to take off.
     if !is_whole_message {
         return text::clip(body, limit);
     }

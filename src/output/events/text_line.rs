@@ -92,6 +92,8 @@ fn final_status(session: &Session, event: &Event) -> Option<Status> {
     status(session, event)
 }
 
+/// Statuses are ordered from best to worst: a pending or cancelled call is doubtful, and a failed
+/// or lost one is bad.
 fn style_of_status(status: Status) -> Style {
     if status == Status::Ok {
         GOOD

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::base::text;
 
-/// The string that stands in a document for its long array. Nothing from the traffic may follow it.
+/// The string that stands in a document for its long array. Its last occurrence is the one that is
+/// replaced, so text from the traffic, which could be the same, may only come before it.
 pub const ARRAY: &str = "…";
 
 /// Writes `document` on one line, with `items` in the place of [`ARRAY`].

@@ -43,7 +43,8 @@ fn lasting_description(finding: &Finding) -> String {
     let Some(frame) = own_frame(&finding.origin) else {
         return without_numbers(&finding.headline);
     };
-    // What a line prints may differ each time, and so may its number.
+    // `--blame` found the line that wrote. What it prints may differ each time, and so may its
+    // number, so its function and its text name the fault.
     let source = frame.source.as_deref().unwrap_or("");
     format!("{} {source}", frame.function)
 }

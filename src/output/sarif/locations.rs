@@ -19,6 +19,9 @@ const NOT_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_');
 
+/// SARIF counts lines from 1. An alert that has no line of its own points here.
+const FIRST_LINE: u32 = 1;
+
 /// Where a finding is, as SARIF's `location` objects.
 pub struct Locations {
     /// Where the alert is shown. It is the same in every run.
@@ -66,7 +69,7 @@ impl<'a> Locator<'a> {
         } else if stable_capture.is_some() {
             in_capture.clone()
         } else {
-            location(&self.server_file(), 1)
+            location(&self.server_file(), FIRST_LINE)
         };
 
         if main != in_capture && !self.is_standard_input() {
@@ -82,7 +85,7 @@ impl<'a> Locator<'a> {
     fn line_in_capture(&self, finding: &Finding) -> u32 {
         match finding.events.first() {
             Some(&event) => self.session.event(event).line,
-            None => 1,
+            None => FIRST_LINE,
         }
     }
 
@@ -98,6 +101,7 @@ impl<'a> Locator<'a> {
             match component {
                 Component::Normal(name) => inside.push(name),
                 Component::CurDir => {}
+                // Such as `..`, which may lead out of the checkout.
                 _ => return None,
             }
         }
@@ -143,7 +147,7 @@ fn location(file: &Path, line: u32) -> Value {
     json!({
         "physicalLocation": {
             "artifactLocation": {"uri": uri(file)},
-            "region": {"startLine": line.max(1)},
+            "region": {"startLine": line.max(FIRST_LINE)},
         },
     })
 }

@@ -57,7 +57,8 @@ pub fn is_locked(file: &File) -> bool {
     }
 }
 
-/// Like [`lock`], but returns false at once if another holds the lock.
+/// Like [`lock`], but returns false at once if another holds the lock. On a file system with no
+/// locks it returns true, so that the caller goes on without one.
 pub fn try_lock(file: &File) -> bool {
     !matches!(file.try_lock(), Err(TryLockError::WouldBlock))
 }

@@ -18,6 +18,7 @@ pub fn take_stdio() -> io::Result<[File; 3]> {
         io::stdout().as_fd().try_clone_to_owned()?,
         io::stderr().as_fd().try_clone_to_owned()?,
     ];
+    // The originals are pointed at /dev/null, or they would keep the pipes open.
     if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
         for descriptor in [libc::STDIN_FILENO, libc::STDOUT_FILENO] {
             // SAFETY: both descriptors are open, and nothing else in the shim uses these two.
@@ -76,8 +77,8 @@ pub fn is_readable_within(file: &File, timeout: Duration) -> bool {
     is_readable
 }
 
-/// Waits until `file` can be read or `alarm` closes. In the second case, returns how many bytes
-/// `file` holds.
+/// Waits until `file` can be read, and returns `None`, or until the other end of `alarm` closes,
+/// and returns how many unread bytes `file` holds then. If both have happened, the alarm counts.
 pub fn wait_unless(file: &File, alarm: &PipeReader) -> Option<usize> {
     let [_, has_alarm_closed] = poll([file.as_raw_fd(), alarm.as_raw_fd()], libc::POLLIN, None);
     if !has_alarm_closed {
@@ -111,7 +112,8 @@ fn poll<const N: usize>(
     }
 }
 
-/// Waits until `file` is ready for `events`, or a signal comes. Returns the events that happened.
+/// Waits until `file` is ready for `events`, and returns those that happened. Unlike [`poll`], it
+/// also returns when a signal comes, so that [`read`] can be stopped.
 pub(super) fn poll_once(file: &File, events: i16, timeout: Option<Duration>) -> i16 {
     let mut watched = libc::pollfd {
         fd: file.as_raw_fd(),

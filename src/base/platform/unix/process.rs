@@ -12,7 +12,8 @@ use crate::base::platform::{Exit, Group, Parent};
 /// The variables that the official SDKs pass on to a server.
 pub const HOST_VARIABLES: &[&str] = &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
 
-/// A command that runs `program`. The system finds it by the command's own `PATH`.
+/// A command that runs `program`. The system finds it by the command's own `PATH`, so only Windows
+/// needs the other arguments.
 pub fn command(
     program: &OsStr,
     _cwd: Option<&Path>,
@@ -32,12 +33,14 @@ pub fn spawn(command: &mut Command, group: Group) -> io::Result<(Child, ChildHan
     let first_mask = FIRST_MASK.get().copied();
     let parent = std::process::id();
     if group == Group::Own {
+        // 0 asks for a new group, with the child's own id.
         command.process_group(0);
     }
     // SAFETY: between fork and exec this makes only async-signal-safe calls.
     unsafe {
         command.pre_exec(move || {
             die_with_parent(parent);
+            // The child must not inherit the signals that `Signals::hold` has blocked.
             if let Some(mask) = &first_mask {
                 libc::sigprocmask(libc::SIG_SETMASK, mask, std::ptr::null_mut());
             }

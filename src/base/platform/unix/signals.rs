@@ -75,7 +75,8 @@ impl Signals {
     pub fn wait_for_stop(&self) -> i32 {
         loop {
             let signal = self.wait().signal;
-            // A blocked signal is delivered even if it is ignored, as `nohup` has this one.
+            // `nohup` has SIGHUP ignored, and then it must not stop us. It still arrives here,
+            // because it is blocked.
             if signal != libc::SIGHUP || !is_ignored(signal) {
                 return signal;
             }
@@ -142,7 +143,8 @@ pub fn interrupt<T>(thread: &JoinHandle<T>) {
 /// alone.
 pub unsafe fn exit_and_go_on(exit: Exit) {
     // SAFETY: the caller vouches for the other threads.
-    if unsafe { libc::fork() } > 0 {
+    let has_made_copy = unsafe { libc::fork() } > 0;
+    if has_made_copy {
         exit_as(exit);
     }
     change_mask(libc::SIG_UNBLOCK, &RELAYED);

@@ -35,6 +35,7 @@ impl GroupWitness {
         unsafe {
             command.pre_exec(|| {
                 forbid_core_dump();
+                // Each of them must end `cat`, even if this process ignores or blocks it.
                 for signal in RELAYED {
                     libc::signal(signal, libc::SIG_DFL);
                 }
@@ -48,7 +49,8 @@ impl GroupWitness {
         }
     }
 
-    /// Whether the group got the signal that this process has just received.
+    /// Whether the group got the signal that this process has just received. A witness that has
+    /// ended is replaced, ready for the next signal.
     pub fn saw(&mut self, signal: i32) -> bool {
         let Some(cat) = &mut self.cat else {
             return false;
@@ -61,10 +63,11 @@ impl GroupWitness {
         ended_by == Some(signal)
     }
 
-    /// Replaces a witness that was ended alone, so that a later signal is not taken for that one.
-    /// To be called now and then.
+    /// Replaces a witness that a signal ended without reaching this process, as `kill` with its id
+    /// would. Otherwise our next signal would be taken for one to the group. To be called now and
+    /// then.
     pub fn forget_unclaimed_signal(&mut self) {
-        let Some(Ok(Some(_))) = self.cat.as_mut().map(Child::try_wait) else {
+        let Some(Ok(Some(_exit_status))) = self.cat.as_mut().map(Child::try_wait) else {
             return;
         };
         if self.ended.get_or_insert_with(Instant::now).elapsed() > CLAIM_WITHIN {

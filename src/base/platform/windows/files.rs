@@ -49,7 +49,8 @@ fn far_byte() -> OVERLAPPED {
     place
 }
 
-/// Locks that byte in the way that `flags` say, and returns whether it could.
+/// Locks the [`far_byte`] in the way that `flags` say, and returns whether it could. The call's `0,
+/// 1, 0` are a reserved word, and the low and high halves of the length.
 fn lock_with(file: &File, flags: u32) -> bool {
     // SAFETY: the handle is open and synchronous, so the call is over before the structure is
     // dropped.
@@ -83,9 +84,11 @@ pub fn try_lock(file: &File) -> bool {
 
 /// Keeps [`lock`] waiting until `file` is closed. Returns false if another holds the lock.
 pub fn try_lock_shared(file: &File) -> bool {
+    // A lock with no flag is a shared one.
     try_lock_with(file, 0)
 }
 
+/// False only if another holds the lock. After any other failure, the caller goes on without one.
 fn try_lock_with(file: &File, flags: u32) -> bool {
     lock_with(file, flags | LOCKFILE_FAIL_IMMEDIATELY) || !was_held_by_another()
 }

@@ -21,6 +21,7 @@ pub fn take_stdio() -> io::Result<[File; 3]> {
         (STD_INPUT_HANDLE, io::stdin().as_raw_handle()),
         (STD_OUTPUT_HANDLE, io::stdout().as_raw_handle()),
     ] {
+        // The originals are closed, or they would keep the pipes open. Stderr must stay usable.
         if handle != io::stderr().as_raw_handle() {
             // SAFETY: the handle is unset before it is closed, so nothing finds it again and no
             // child inherits it.

@@ -94,6 +94,7 @@ impl ChildHandle {
 
     /// Ends the child and its children at once.
     pub fn kill(self) {
+        // What a Unix shell reports for a process that was terminated.
         let status = (SIGNALLED_STATUS + TERMINATE) as u32;
         // SAFETY: the handle is never closed.
         unsafe { TerminateJobObject(self.0 as _, status) };

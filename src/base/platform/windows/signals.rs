@@ -32,7 +32,7 @@ impl Signals {
     pub fn hold() -> Self {
         let (sender, receiver) = channel();
         INTERRUPTS.get_or_init(|| sender);
-        // SAFETY: the handler is a plain function.
+        // SAFETY: the handler is a plain function. The 1 adds it, where 0 would remove it.
         unsafe { SetConsoleCtrlHandler(Some(on_interrupt), 1) };
         Self(receiver)
     }

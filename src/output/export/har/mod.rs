@@ -56,6 +56,7 @@ impl<'a> Archive<'a> {
     fn new(loaded: &'a Loaded) -> Result<Self> {
         let mut messages = loaded.messages();
         let heads = messages.heads();
+        // A capture with no HTTP exchange is spared another reading.
         let bodies = if heads.is_empty() {
             Bodies::none(&loaded.source)
         } else {
@@ -111,7 +112,8 @@ impl<'a> Archive<'a> {
         self.heads.get(&self.session.request(id).conn).cloned()
     }
 
-    /// In microseconds, until the reply or the moment that the call was given up.
+    /// In microseconds, until the reply or the moment that the call was given up. It is 0 for a
+    /// call that is still open.
     fn duration(&self, id: CallId) -> u64 {
         if let Some(latency) = self.session.latency(id) {
             latency
@@ -182,6 +184,7 @@ fn reason_phrase(status: u16) -> &'static str {
     status.canonical_reason().unwrap_or("")
 }
 
+/// For a call that had no HTTP request of its own: one on stdio, or one of the server's.
 fn made_up_request(url: &str, message: &str) -> Value {
     let head = RequestHead {
         method: "POST".to_owned(),
@@ -190,6 +193,7 @@ fn made_up_request(url: &str, message: &str) -> Value {
     objects::request(&head, url, message)
 }
 
+/// The call's status as an HTTP one. A pending, cancelled or lost call shows as unanswered.
 fn made_up_response(status: Status, reply: Option<String>) -> Value {
     let code = match status {
         Status::Ok => StatusCode::OK.as_u16(),

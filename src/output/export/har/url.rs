@@ -55,6 +55,7 @@ fn join(origin: &str, path: &str) -> String {
 /// An address that names a call which was no HTTP request, such as
 /// `http://stdio.invalid/shop/tools/call/search`.
 pub fn made_up(session: &Session, call: CallId) -> String {
+    // Over HTTP, such a call came inside the stream of a response.
     let host = if session.header.is_http() {
         "stream.invalid"
     } else {

@@ -30,6 +30,7 @@ impl Attributes {
         let mut attributes = Self::default();
         attributes.add("mcp.method.name", session.method(call));
         if let Some(id) = session.id(session.request(call)) {
+            // The id is JSON text, so one that is a string has quotes.
             attributes.add("jsonrpc.request.id", id.trim_matches('"'));
         }
         if let Some(revision) = session.call(call).revision {

@@ -55,6 +55,7 @@ impl Failure {
             let code = envelope.error_code();
             let message = error.text_at("message");
             return Some(Self {
+                // `_OTHER` is OpenTelemetry's word for an error of no known type.
                 kind: code.map_or("_OTHER".to_owned(), |code| code.to_string()),
                 code,
                 message: message.map(|message| text::clip(&*message, MESSAGE_WIDTH)),

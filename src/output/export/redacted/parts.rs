@@ -1,4 +1,6 @@
-//! Goes through a capture's file without skipping any of it, as a plain reader would.
+//! Goes through all of a capture's file. [`Reader`] skips the lines that it cannot read, and this
+//! yields them too: they may give away secrets that also stand elsewhere, and the copy has to be
+//! damaged where the original is.
 
 use std::ops::Range;
 
@@ -30,7 +32,8 @@ pub struct RecordLine<'a> {
 }
 
 impl RecordLine<'_> {
-    /// All the fields of the line, with those that this Tapline does not know.
+    /// All the fields of the line, even those that this Tapline does not know. `None` if
+    /// `serde_json` rejects the line.
     pub fn fields(&self) -> Option<Map<String, Value>> {
         serde_json::from_str(&String::from_utf8_lossy(self.line)).ok()
     }
@@ -47,6 +50,7 @@ pub fn for_each(
     while let Some((located, line)) = reader.next_with_line()?
         && located.offset < end
     {
+        // A gap before the record is what the reader has skipped.
         if visited_to < located.offset {
             visit(Part::Unreadable(visited_to..located.offset))?;
         }

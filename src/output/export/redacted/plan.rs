@@ -83,6 +83,7 @@ struct Patches {
 }
 
 impl Patches {
+    /// Notes each byte that masking changed in the stream's next lines.
     fn add(&mut self, lines: &Lines) {
         let pairs = lines.original.iter().zip(&lines.masked);
         for (index, (original, masked)) in pairs.enumerate() {
@@ -94,6 +95,7 @@ impl Patches {
         self.compared += lines.original.len() as u64;
     }
 
+    /// The stream's next bytes with their changes, which are then used up.
     fn apply(&mut self, bytes: &[u8]) -> Vec<u8> {
         let start = self.applied;
         let end = start + bytes.len() as u64;
@@ -124,8 +126,10 @@ impl Planner<'_> {
         match event {
             Observation::Write { written, .. } => self.plan.waiting.add(record.offset, written),
             Observation::Close | Observation::HttpFailure(_) => self.end_stream(stream),
+            // Compressed bytes cannot be searched, and a tick holds only a time.
             Observation::Encoded { .. } | Observation::Tick { .. } => {}
             _ => {
+                // The writer masks this event. Its secrets are learned now, for the streams.
                 let mut fields = record.fields().unwrap_or_default();
                 self.learn(|redactor| redactor.mask_record(&mut fields));
             }
@@ -135,6 +139,7 @@ impl Planner<'_> {
     fn read_data(&mut self, stream: StreamKey, bytes: &[u8]) {
         let unmasked = self.streams.entry(stream).or_default();
         let is_batch_full = unmasked.push(bytes) >= BATCH;
+        // Only so many `write` records can wait for their text, so they get it without delay.
         if is_batch_full || !self.plan.waiting.is_empty() {
             self.plan.add(stream, &unmasked.take_lines(self.redactor));
         }

@@ -43,8 +43,8 @@ impl<'a, W: Write> Writer<'a, W> {
         }
     }
 
-    /// Writes a line as damaged, or as cut, for each in `span` that is. Nothing that such a line
-    /// holds is kept.
+    /// Writes a stand-in for each line in `span`: a blank line for a blank one, [`CUT_LINE`] for a
+    /// last one with no newline, and else [`DAMAGED_LINE`]. Nothing that the lines hold is kept.
     pub fn write_damage(&mut self, source: &Source, span: Range<u64>) -> Result<()> {
         let mut buffer = vec![0; CHUNK];
         let mut offset = span.start;
@@ -74,6 +74,7 @@ impl<'a, W: Write> Writer<'a, W> {
     fn write_data(&mut self, record: &RecordLine, bytes: &[u8]) -> Result<()> {
         let masked = self.plan.patched(record.channel, bytes);
         let mut encoded = Vec::new();
+        // A line that differs from our own encoding of it may have another program's fields.
         encode_data(&mut encoded, record.t, record.channel, bytes);
         let is_as_we_write = encoded.trim_ascii_end() == record.line.trim_ascii_end();
         if !is_as_we_write && let Some(fields) = record.fields() {

@@ -128,6 +128,7 @@ fn keep_empty(reader: &File, waiting: &Weak<Mutex<Vec<u8>>>) {
         let Some(waiting) = waiting.upgrade() else {
             return;
         };
+        // The bytes stay in `waiting`. Only the lock is dropped.
         drop(collect(reader, &waiting));
     }
 }
