@@ -91,14 +91,16 @@ impl Connection {
         self.requests.close(ticket);
     }
 
-    /// Notes in the capture that the open requests have been waited for long enough.
-    pub fn give_up(&self) {
+    /// Records in the capture that Tapline has stopped waiting, so that the rules take the open
+    /// requests for timed out. It closes none of them: [`Self::forget`] does that.
+    pub fn record_timeout(&self) {
         self.transport
             .recorder()
             .event(Channel::PROCESS, &Observation::GaveUp);
     }
 
-    /// The next thing that comes, up to the deadline.
+    /// The next thing that comes, up to the deadline. What has already come is returned even after
+    /// it, so a caller that loops also needs [`is_long_past`].
     pub fn receive(&mut self, deadline: Instant) -> Incoming {
         loop {
             let incoming = match self.transport.receive(deadline) {
@@ -141,6 +143,7 @@ impl Connection {
         Some(Incoming::Question(message, session))
     }
 
+    /// Closes the request whose HTTP exchange brought no answer. `None` if it is closed already.
     fn end_exchange(&mut self, id: &RequestId) -> Option<Incoming> {
         let ticket = self.requests.newest_with(id)?;
         self.requests.close(ticket);
@@ -148,8 +151,8 @@ impl Connection {
     }
 }
 
-/// What has already come is still taken after a deadline, but a server that never stops sending is
-/// not waited out.
+/// Whether to stop taking messages that are already waiting. Those are still taken for a moment
+/// after a deadline, but a server that never stops sending must not keep the wait going.
 pub fn is_long_past(deadline: Instant) -> bool {
     Instant::now() > deadline + std::time::Duration::from_millis(100)
 }
@@ -159,7 +162,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::live::transport::scripted;
+    use crate::live::transport::{ONLY_SESSION, scripted};
 
     fn request(id: u32) -> Json {
         let params = json!({"_meta": {"progressToken": format!("p{id}")}});
@@ -186,7 +189,7 @@ mod tests {
                 json!({"id": 1, "result": {}}),
             ]
         }));
-        let first = connection.request(&request(1), 0);
+        let first = connection.request(&request(1), ONLY_SESSION);
         let second = connection.request(&request(2), 7);
         let Incoming::Notification(_, about) = next(&mut connection) else {
             panic!("no notification")
@@ -213,8 +216,8 @@ mod tests {
                 Vec::new()
             }
         }));
-        let ticket = connection.request(&request(4), 0);
-        connection.cancel(ticket, "enough", 0);
+        let ticket = connection.request(&request(4), ONLY_SESSION);
+        connection.cancel(ticket, "enough", ONLY_SESSION);
         assert_eq!(
             sent.try_iter().last().unwrap()["params"],
             json!({"requestId": 4, "reason": "enough"})

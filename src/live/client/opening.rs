@@ -45,6 +45,7 @@ pub fn open(client: &mut Client) -> Result<Opened, NotOpened> {
     let is_beyond_us =
         newest_listed.is_none() && listed.iter().any(|version| mcp::is_modern(version));
     match reply {
+        // Over HTTP, only the probe's exchange may have ended, and the handshake can still work.
         Reply::Gone if client.connection.transport.is_closed() => return Err(NotOpened::Gone),
         Reply::Result(answer) | Reply::Error(answer) if is_beyond_us => {
             return Err(NotOpened::Refused(answer));
@@ -94,6 +95,8 @@ pub fn initialize(client: &mut Client, revision: Revision) -> Result<Opened, Not
     }
 }
 
+/// The modern session, if the probe's result lists our newest revision. That also sets the client's
+/// era.
 fn opened_by_probe(client: &mut Client, reply: Reply) -> Option<Opened> {
     let Reply::Result(result) = reply else {
         return None;
@@ -128,7 +131,8 @@ fn listed_versions(reply: &Reply) -> Vec<String> {
     }
 }
 
-/// Older servers name their versions anywhere in the error.
+/// The newest revision that a refusal mentions, of those before the newest with a handshake. Older
+/// servers name their versions anywhere in the error, so all its text is searched.
 fn older_revision_named_in(refusal: &Json) -> Option<Revision> {
     let mut older = Revision::ALL
         .into_iter()

@@ -1,4 +1,5 @@
-//! Speaks MCP in Tapline's own name, in whichever era the server has.
+//! [`Client`], the speaker: it writes MCP requests in Tapline's own name, in whichever era the
+//! server has. The [`Connection`] under it only carries and pairs them.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -7,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::connection::{Connection, Incoming, is_long_past};
 use crate::live::requests::{About, Ticket};
+use crate::live::transport::ONLY_SESSION;
 use crate::protocol::json::{Json, Node};
 use crate::protocol::jsonrpc::{self, Envelope};
 use crate::protocol::mcp::{self, Revision};
@@ -17,7 +19,8 @@ pub enum Reply {
     Result(Json),
     /// The response's `error`.
     Error(Json),
-    /// The server or the HTTP exchange ended first.
+    /// No outcome will come: the server or the HTTP exchange ended first, or the response held
+    /// neither a result nor an error.
     Gone,
     /// It is still open.
     TimedOut,
@@ -84,12 +87,12 @@ impl Client {
         }
     }
 
-    /// Sends a request and waits for it. One that times out is given up in the capture.
+    /// Sends a request and waits for it. A timeout is recorded, and a later answer is dropped.
     pub fn call(&mut self, method: &str, params: Value) -> Reply {
         let ticket = self.ask(method, params);
         let reply = self.wait(ticket, self.timeout);
         if matches!(reply, Reply::TimedOut) {
-            self.connection.give_up();
+            self.connection.record_timeout();
             self.connection.forget(ticket);
         }
         reply
@@ -106,7 +109,7 @@ impl Client {
         let message =
             json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
         let message = Json::parse(message.to_string()).expect("serde_json writes JSON");
-        self.connection.request(&message, 0)
+        self.connection.request(&message, ONLY_SESSION)
     }
 
     /// Begins the handshake, and does not wait.
@@ -122,7 +125,8 @@ impl Client {
     /// Sends a notification that has no params.
     pub fn notify(&mut self, method: &str) {
         let message = json!({"jsonrpc": "2.0", "method": method});
-        self.connection.send(message.to_string().into_bytes(), 0);
+        self.connection
+            .send(message.to_string().into_bytes(), ONLY_SESSION);
     }
 
     /// Waits for one request's reply. Meanwhile the listener gets all else, and other replies are
@@ -133,6 +137,8 @@ impl Client {
             if let Some(reply) = self.arrived.remove(&ticket) {
                 return reply;
             }
+            // `receive` times out only when nothing is waiting, which a server that never stops
+            // sending would prevent.
             if is_long_past(deadline) {
                 return Reply::TimedOut;
             }
@@ -161,6 +167,7 @@ fn identity() -> Value {
     json!({"name": "tapline", "version": env!("CARGO_PKG_VERSION")})
 }
 
+/// A response with both an error and a result counts as an error, and one with neither as `Gone`.
 fn reply_in(response: Node) -> Reply {
     let envelope = Envelope::of(response);
     let copy = |node: Option<Node>| Json::parse(node?.raw());

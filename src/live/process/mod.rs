@@ -52,6 +52,7 @@ impl Process {
         on_exit: impl FnOnce(Exit) + Send + 'static,
     ) -> io::Result<(Self, Pipes)> {
         let (command, notes) = launch.prepare();
+        // Nothing is written to this pipe. Its closing tells the pumps that the server has exited.
         let (exit_alarm, ring_alarm) = io::pipe()?;
         let (tell_started, started) = mpsc::channel();
         let (tell_exited, exited) = mpsc::channel();
@@ -132,7 +133,8 @@ impl Process {
     /// Kills all that is left of a server that has a group of its own, and returns how the server
     /// ended.
     pub fn kill_group(&mut self) -> Exit {
-        // Once only: the group's number may be another's later.
+        // It is taken off the list, so that it is killed only once: the group's number may be
+        // another's later.
         own_groups()
             .extract_if(.., |handle| *handle == self.handle)
             .for_each(ChildHandle::kill);

@@ -21,6 +21,9 @@ const WITH_VALUE: &str = "\
 /// Launchers' options whose value is the server's project or package.
 const WITH_PROJECT: &str = "--directory --project --from --package --prefix";
 
+/// What a name is clipped to.
+const LONGEST_NAME: usize = 60;
+
 /// The name for a server that runs `command` in the folder `cwd`.
 pub fn name_of(command: &[String], cwd: Option<&str>) -> String {
     let mut operands = Vec::new();
@@ -46,15 +49,15 @@ pub fn name_of(command: &[String], cwd: Option<&str>) -> String {
             command
                 .first()
                 .map_or(String::new(), |program| file_name(program)),
-            60,
+            LONGEST_NAME,
         );
     };
     let mut telling = [server].into_iter().chain(projects).find_map(telling_part);
-    // Every server here is an MCP server, so even its folder says more.
+    // A name such as `mcp-server` fits every server, so even the working folder says more.
     if telling.is_none() && file_name(server).contains("mcp") {
         telling = cwd.and_then(telling_part);
     }
-    text::clip(telling.unwrap_or_else(|| file_name(server)), 60)
+    text::clip(telling.unwrap_or_else(|| file_name(server)), LONGEST_NAME)
 }
 
 fn is_in(list: &str, word: &str) -> bool {
@@ -62,6 +65,7 @@ fn is_in(list: &str, word: &str) -> bool {
         .any(|known| known.eq_ignore_ascii_case(word))
 }
 
+/// A version at the end, as in `python3`, is ignored.
 fn is_launcher(word: &str) -> bool {
     is_in(
         LAUNCHERS,
@@ -89,6 +93,7 @@ fn file_name(word: &str) -> String {
     parts(word).next().unwrap_or_default()
 }
 
+/// The last part that is not generic: `weather` in `weather/dist/index.js`.
 fn telling_part(word: &str) -> Option<String> {
     parts(word).find(|part| !is_in(GENERIC, part))
 }

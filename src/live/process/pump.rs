@@ -82,7 +82,7 @@ impl Pump {
         self.is_stopped.store(false, Relaxed);
     }
 
-    /// Records this if any more bytes come.
+    /// Records this just before the next bytes, if any more come.
     pub fn announce_with(&mut self, observation: Observation) {
         self.announcement = Some(observation);
     }
@@ -134,6 +134,7 @@ impl Pump {
                 deadline: Instant::now() + GRACE,
             });
         }
+        // Only once all that the server left has been read does the deadline count.
         let Some(Leftover { bytes: 0, deadline }) = self.leftover else {
             return false;
         };

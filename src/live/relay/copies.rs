@@ -34,7 +34,7 @@ enum Identity {
 
 impl Copies {
     /// Whether this message of the server's has been delivered already. If not, it now counts as
-    /// delivered.
+    /// delivered. `is_clean` says that the client could have read it with no repair.
     pub fn is_copy(&mut self, message: Node, is_clean: bool) -> bool {
         let identity = identity_of(message);
         let is_notification = matches!(identity, Identity::Notification(_));
@@ -49,6 +49,8 @@ impl Copies {
             may_be_copy && earlier.identity == identity
         };
         if let Some(index) = self.delivered.iter().rposition(is_original) {
+            // A notification has one copy at most, so the next equal one is new. Anything else may
+            // be copied again, but a second clean one is not a copy.
             if is_notification {
                 self.delivered.remove(index);
             } else {
@@ -66,7 +68,8 @@ impl Copies {
         false
     }
 
-    /// A message of the client's frees its id for a new message of the server's.
+    /// A message of the client's frees its id for a new message of the server's: after a request
+    /// with id 7, another reply to 7 is no copy. Likewise for a question, after its answer.
     pub fn hear_client(&mut self, message: Node) {
         let freed = match identity_of(message) {
             Identity::Question(id) => Identity::Reply(id),

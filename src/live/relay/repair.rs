@@ -31,6 +31,7 @@ impl Repair {
         }
     }
 
+    /// The client's messages are read only to learn which ids may be used again.
     fn take_from_client(&mut self, bytes: &[u8]) {
         self.client.push(bytes, &mut |frame: Frame| {
             if let Frame::Message(framed) = frame {
@@ -48,6 +49,7 @@ impl Repair {
         }
     }
 
+    /// Moves what has been sorted into `actions`, and drops the deadline if nothing is waited for.
     fn hand_out(&mut self, actions: &mut Actions) {
         if !self.sorted.owes_newline && self.sorted.held.is_none() {
             self.waiting_since = None;
@@ -117,7 +119,7 @@ struct HeldReply {
 }
 
 impl Sorted {
-    /// Adds the next frame to one of the two.
+    /// Adds the next frame to `messages` or to `rest`.
     pub fn take(&mut self, frame: Frame) {
         match frame {
             // The bytes of anything past the size limit have already come as overflow.
@@ -135,6 +137,7 @@ impl Sorted {
             }
             Frame::Message(framed) => self.take_message(&framed),
             Frame::Stray(piece, _) => self.take_stray(piece),
+            // A message keeps its own line ending, so that healthy output passes unchanged.
             Frame::LineEnd(Ending::Lf | Ending::CrLf, space)
                 if self.owes_newline && space.ends_with(b"\n") =>
             {
@@ -150,6 +153,8 @@ impl Sorted {
         let reply_id = reply_id(framed);
         let is_copy = self.copies.is_copy(framed.json, is_clean);
         let is_original = |held: &mut HeldReply| is_clean && reply_id.as_ref() == Some(&held.id);
+        // If this is the clean original of the held reply, that one was a log's copy and goes to
+        // stderr. This one is then delivered, though `is_copy` takes it for the second.
         if let Some(logged) = self.held.take_if(is_original) {
             self.rest.extend(logged.line);
         } else if is_copy {
@@ -185,6 +190,7 @@ impl Sorted {
         }
     }
 
+    /// Gives the last message its newline, if it is still owed.
     fn end_line(&mut self) {
         if self.owes_newline {
             self.messages.push(b'\n');

@@ -16,6 +16,7 @@ use crate::protocol::mcp::{self, Revision};
 /// Serves until the input ends.
 pub fn serve() -> io::Result<()> {
     let mut endpoint = Endpoint::open(&Arc::new(Recorder::off()))?;
+    // The first bug: a greeting on stdout.
     endpoint.write(b"Order desk 1.4.0 is ready\n")?;
     loop {
         match endpoint.receive(Duration::MAX) {
@@ -98,6 +99,7 @@ fn export_orders(progress_token: &Value, endpoint: &Endpoint) -> io::Result<Valu
 }
 
 fn refund_order(order: &str, endpoint: &Endpoint) -> io::Result<Value> {
+    // The second bug: with no newline, this is glued to the reply.
     endpoint.write(b"refunding...")?;
     sleep(Duration::from_millis(120));
     Ok(text_result(format!("Refunded {order}.")))

@@ -25,6 +25,9 @@ use crate::protocol::jsonrpc::RequestId;
 /// difference.
 pub type SessionNumber = u32;
 
+/// The number to use where there are no sessions to tell apart.
+pub const ONLY_SESSION: SessionNumber = 0;
+
 /// How a server is to be started and recorded.
 #[derive(Clone, Default)]
 pub struct Setup {
@@ -170,6 +173,8 @@ impl Transport {
             .recv_timeout(deadline.saturating_duration_since(now))
         {
             Err(RecvTimeoutError::Timeout) if !self.is_closed => Received::TimedOut,
+            // An error here means that every sender is gone, or that all has been taken since the
+            // close.
             Ok(Received::Closed) | Err(_) => {
                 self.is_closed = true;
                 Received::Closed

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Framing, Outbox, Received, SessionNumber};
+use super::{Framing, ONLY_SESSION, Outbox, Received, SessionNumber};
 use crate::base::platform::{self, Exit, Group};
 use crate::capture::{Channel, Observation, Recorder, Stream};
 use crate::live::process::{Launch, Pipes, Process, Pump};
@@ -67,6 +67,8 @@ impl Server {
         let is_reading_stderr = is_reading.clone();
         thread::spawn(move || {
             while stderr.read().is_some() {}
+            // The pump stops soon after the command exits. If stdout's thread then finds a
+            // survivor, stderr is read on too.
             if survivor.recv().is_ok() {
                 stderr.resume();
                 while stderr.read().is_some() {}
@@ -89,10 +91,11 @@ impl Server {
         })
     }
 
+    /// How long the server gets to exit once its input is closed.
     fn patience_after_close(&self) -> Duration {
         match self.reading.start_up.get() {
             Some(&start_up) => AFTER_CLOSE + MOST_ALLOWANCE.min(start_up * 2),
-            // Its silence is the fault, however it ends.
+            // It has written nothing. That is the fault however it ends, so it gets less time.
             None => AFTER_CLOSE / 2,
         }
     }
@@ -175,8 +178,8 @@ struct Reading {
 }
 
 impl Reading {
-    /// Delivers messages until the server is gone. `tell_survivor` hears if that is later than the
-    /// command's exit.
+    /// Delivers messages until the server is gone. `tell_survivor` hears if the command has exited
+    /// and left the server running.
     fn read_messages(
         &self,
         mut stdout: Pump,
@@ -188,7 +191,7 @@ impl Reading {
         let mut framer = Framer::new(Side::Server);
         let mut sink = |frame: Frame| {
             for message in frame.messages() {
-                _ = deliver.send(Received::Message(message, 0));
+                _ = deliver.send(Received::Message(message, ONLY_SESSION));
             }
         };
         loop {

@@ -48,8 +48,8 @@ fn list_all_pages(client: &mut Client, method: &str, items: &str) -> bool {
             break;
         };
         params = json!({"cursor": cursor});
-        // A cursor may be a handle that stays the same, so only items that come again with it show
-        // a loop.
+        // A cursor may be a handle that stays the same from page to page. So only a whole page that
+        // comes again, with items in it, shows a loop.
         if has_any(page.get(items)) && !seen.insert(page.raw().to_owned()) {
             break;
         }
@@ -57,7 +57,9 @@ fn list_all_pages(client: &mut Client, method: &str, items: &str) -> bool {
     true
 }
 
-/// The tool's last result or error. The doctor declares no capabilities, so it can give no input.
+/// The tool's last result or error, or `None` if no answer came. A server that asks only to get its
+/// `requestState` back is called again. One that asks for input is not: the doctor declares no
+/// capabilities, so it can give none.
 pub fn call_tool(client: &mut Client, name: &str, arguments: &Value) -> Option<Json> {
     let mut params = json!({"name": name, "arguments": arguments});
     let mut round = 1;

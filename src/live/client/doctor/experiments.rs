@@ -50,7 +50,8 @@ struct Trial {
 }
 
 impl Lab<'_> {
-    /// What was tried, up to the first change that made the server answer.
+    /// What was tried, up to the first change that made the server answer. Empty if it turns out to
+    /// answer with no change too.
     pub fn why_it_does_not_open(&self, failure: Failure) -> Vec<Experiment> {
         (self.progress)(
             "trying fresh starts: with no probe, with length headers, with your full environment",
@@ -61,6 +62,7 @@ impl Lab<'_> {
             Change::FullEnvironment,
         ];
         if failure == Failure::Silent {
+            // A server that buffers its output may write it only once its input ends.
             changes.push(Change::ClosedInput);
         }
         let mut experiments = Vec::new();
@@ -74,6 +76,7 @@ impl Lab<'_> {
                 continue;
             }
             // A start may work only because it is not the first, as when that one filled a cache.
+            // So a control start, with nothing changed, has to fail.
             let needs_control =
                 matches!(experiment.change, Change::NoProbe | Change::FullEnvironment);
             if needs_control && self.hurried(took, CONTROL_MARGIN).opens_with(&[]) {
@@ -102,15 +105,17 @@ impl Lab<'_> {
             });
         }
         let mut answers: Vec<_> = Revision::ALL.into_iter().zip(together).collect();
-        // A server that takes a lock or a port runs only alone, and several starts at once can be
-        // slow.
+        // Those with no answer yet are asked one at a time: a server that takes a lock or a port
+        // runs only alone, and several starts at once can be slow. A timeout leaves the rest
+        // undecided, and a server that goes away counts as refusing.
         for (revision, answer) in answers.iter_mut().filter(|(_, answer)| answer.is_none()) {
             match self.agrees_to(*revision, spoken) {
                 Err(NotOpened::TimedOut(_)) => break,
                 alone => *answer = Some(alone.unwrap_or(false)),
             }
         }
-        // A server that takes only one session, or limits their rate, refuses every revision.
+        // A server that takes only one session, or limits their rate, refuses every revision. So
+        // refusals count only if an ordinary opening still works.
         let is_refused = |(revision, answer): &(Revision, Option<bool>)| {
             *answer == Some(false) && *revision <= Revision::NEWEST_WITH_HANDSHAKE
         };
@@ -152,6 +157,7 @@ impl Lab<'_> {
         }
     }
 
+    /// Starts with `initialize` and no probe, which is all that [`Change::NoProbe`] asks for.
     fn answers_initialize(&self, change: Change) -> bool {
         let framing = if change == Change::LengthPrefix {
             Framing::LengthPrefix
@@ -173,7 +179,8 @@ impl Lab<'_> {
         }
     }
 
-    /// Leaves out ever smaller parts of the user's variables for as long as the server still opens.
+    /// The names of the user's variables that the server needs, or none if more than a few remain.
+    /// Leaves out ever smaller parts of them for as long as the server still opens.
     fn needed_variables(&self) -> Vec<String> {
         let mut variables = withheld_variables();
         let mut part = variables.len();
@@ -209,6 +216,8 @@ impl Lab<'_> {
         }
     }
 
+    /// Whether a fresh start opens a session, with `extra` added to the variables that hosts pass
+    /// on.
     fn opens_with(&self, extra: &[Variable]) -> bool {
         let client = self.start(extra, Framing::Lines);
         client.is_some_and(|mut client| opening::open(&mut client).is_ok())

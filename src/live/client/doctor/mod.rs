@@ -115,7 +115,7 @@ impl Visit {
         let can_restart = matches!(self.target, Target::Command { .. })
             && client.connection.transport.has_started();
         if let NotOpened::TimedOut(initialize) = *why {
-            client.connection.give_up();
+            client.connection.record_timeout();
             if can_restart {
                 // The server stays up meanwhile: if it was only slow, it answers, and the
                 // experiments prove nothing.
@@ -130,6 +130,7 @@ impl Visit {
             }
         }
         leave(client, lab.progress);
+        // A refusal needs no experiments, since the server's answer is in the capture.
         if can_restart && matches!(why, NotOpened::Gone) {
             record(client, lab.why_it_does_not_open(Failure::Exited));
         }

@@ -19,6 +19,7 @@ impl Ids {
     ///
     /// That happens when sessions that were apart over HTTP meet here, and when a poll is repeated.
     /// An id that the client itself used twice in one session is its own fault, and is kept.
+    /// `None` keeps the recorded id. `scope` is the call's HTTP session.
     pub fn replacement(
         &mut self,
         recorded: RequestId,

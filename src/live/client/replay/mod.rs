@@ -87,6 +87,7 @@ impl Replay {
     }
 }
 
+/// Whether the recording has no finding of this rule that is at least as grave.
 fn is_new(finding: &Finding, recorded: &Loaded) -> bool {
     // A recording that was cut short says nothing of how the server used to shut down.
     let process = &recorded.session.process;

@@ -64,6 +64,7 @@ pub fn why_not_compared(session: &Session, id: CallId) -> Option<&'static str> {
     if session.status(id) == Status::Cancelled {
         return Some("it was cancelled");
     }
+    // A subscription that is accepted stays open, so it has no answer to compare.
     if method == mcp::LISTEN && !call.is_refused {
         return Some("a subscription");
     }
@@ -74,14 +75,19 @@ pub fn why_not_compared(session: &Session, id: CallId) -> Option<&'static str> {
     if !has_hung(session, id) && !session.process.server_left_first() {
         return Some("the recording has no answer");
     }
-    if method == mcp::DISCOVER && session.opening.last_served.is_some() {
+    // Some request other than a probe got a result, so the client fell back from its probe.
+    let has_fallen_back = session.opening.last_served.is_some();
+    if method == mcp::DISCOVER && has_fallen_back {
         return Some("the client did not wait for it");
     }
     None
 }
 
+/// Whether the client waited long enough to call it a hang. Hosts allow a server's start less time
+/// than a call, so a shorter wait counts if the server never replied to anything.
 fn has_hung(session: &Session, call: CallId) -> bool {
-    if session.process.last_reply.is_some() {
+    let has_ever_replied = session.process.last_reply.is_some();
+    if has_ever_replied {
         session.is_overdue(call)
     } else {
         session.is_overdue_at_start(call)

@@ -20,7 +20,7 @@ use crate::base::text;
 use crate::live::client::connection::is_long_past;
 use crate::live::client::{Connection, Incoming};
 use crate::live::requests::{About, Ticket};
-use crate::live::transport::SessionNumber;
+use crate::live::transport::{ONLY_SESSION, SessionNumber};
 use crate::protocol::json::{Json, Node, splice};
 use crate::protocol::jsonrpc::{self, Envelope, RequestId};
 use crate::protocol::{Side, mcp};
@@ -42,7 +42,7 @@ struct Open {
     active: Instant,
     /// How many notifications it has had.
     heard: usize,
-    /// How many the recording has by now.
+    /// How many notifications it should have had, by this point in the recording.
     due: usize,
 }
 
@@ -99,6 +99,7 @@ impl<'a> Player<'a> {
             self.cancel_open_calls();
         }
         self.connection.transport.leave();
+        // Take what the server sent as it left, and wait for nothing more.
         self.listen_until(|_| Some(Instant::now()));
         for call in self.open_calls() {
             self.decide_unanswered(call, "the server ended the session first");
@@ -150,7 +151,8 @@ impl<'a> Player<'a> {
         self.open.keys().copied().collect()
     }
 
-    /// A server should not go on with work that the user has stopped.
+    /// A server should not go on with work that the user has stopped. MCP forbids cancelling
+    /// `initialize`.
     fn cancel_open_calls(&mut self) {
         for (&call, open) in &self.open {
             if let Some(ticket) = open.ticket
@@ -178,6 +180,7 @@ impl<'a> Player<'a> {
         };
 
         let now = Instant::now();
+        // A poll that is sent again is open already, and keeps the time of its first sending.
         let open = self.open.entry(call).or_insert(Open {
             ticket: None,
             sent: now,
@@ -231,20 +234,20 @@ impl<'a> Player<'a> {
             Some((open.active + timeout).min(open.sent + timeout * MOST_TIMEOUTS))
         });
         if self.open.contains_key(&call) && self.can_listen() {
-            self.connection.give_up();
+            self.connection.record_timeout();
             let waited = text::duration(timeout.as_micros() as u64);
             self.decide_unanswered(call, &format!("no answer within {waited}"));
         }
     }
 
-    /// A cancel, or a call that a subscription should notice, must not overtake what came before
-    /// it.
+    /// Waits for one more notification of this call, where the recording has one. Otherwise a
+    /// cancel, or a call that a subscription should notice, could be sent too early.
     fn await_notification(&mut self, call: CallId, recorded_wait: Duration) {
         let Some(open) = self.open.get_mut(&call) else {
             return;
         };
-        // The answer of any other call is waited for, and a server that has missed one is not
-        // waited for again.
+        // A call that is compared needs no such wait, since its answer is waited for. And a server
+        // that has missed one notification is not waited for again.
         if why_not_compared(self.session, call).is_none() || open.heard < open.due {
             return;
         }
@@ -270,6 +273,7 @@ impl<'a> Player<'a> {
                 Incoming::TimedOut if Instant::now() >= until => return,
                 incoming => self.take(incoming),
             }
+            // `receive` never times out on a server that never stops sending.
             if deadline(self).is_some_and(is_long_past) {
                 return;
             }
@@ -294,7 +298,8 @@ impl<'a> Player<'a> {
         }
     }
 
-    /// One that names no request, such as a log message, is counted for the newest.
+    /// Counts a notification for its call. One that names no request, such as a log message, is
+    /// counted for the newest open call.
     fn count_notification(&mut self, about: Option<About>) {
         let open = match about {
             Some(About::Progress(ticket) | About::Subscription(ticket)) => self
@@ -324,6 +329,7 @@ impl<'a> Player<'a> {
         let text = recorded
             .response
             .and_then(|response| self.messages.text(response).ok());
+        // A question that the recorded client left unanswered stays so.
         let Some(answer) = text.as_deref().and_then(as_one_line) else {
             return;
         };
@@ -347,11 +353,13 @@ impl<'a> Player<'a> {
         self.tell(call, outcome, latency, Some(live));
     }
 
-    /// `None` if it is too early to say.
+    /// `None` if it is too early to say, because the live task is still at work. Also learns the
+    /// live tokens from an answer that is compared.
     fn judge(&mut self, call: CallId, live: Node) -> Option<Outcome> {
         let method = self.session.method(call);
         let open = &self.open[&call];
         if let Some(reason) = why_not_compared(self.session, call) {
+            // An error before any notification is a refusal, and no subscription's end.
             if method == mcp::LISTEN && live.get("error").is_some() && open.heard == 0 {
                 return Some(Outcome::Unlike(
                     "the subscription is now refused".to_owned(),
@@ -385,6 +393,8 @@ impl<'a> Player<'a> {
         }
     }
 
+    /// Reports a call that got no answer. That is a difference, for the reason `why`, only if the
+    /// recording has one.
     fn decide_unanswered(&mut self, call: CallId, why: &str) {
         if let Some(ticket) = self.open.remove(&call).and_then(|open| open.ticket) {
             self.connection.forget(ticket);
@@ -419,7 +429,7 @@ impl<'a> Player<'a> {
     }
 }
 
-/// The client's own framing faults are not replayed.
+/// A recorded message with no line breaks, since the client's own framing faults are not replayed.
 fn as_one_line(message: &str) -> Option<Json> {
     Json::parse(message.trim().replace(['\r', '\n'], ""))
 }
@@ -444,5 +454,5 @@ fn scope_of(session: &Session, number: EventId) -> SessionNumber {
         .map(|attempt| session.call(attempt.call));
     openings
         .rfind(|opening| opening.request <= number)
-        .map_or(0, |opening| opening.scope)
+        .map_or(ONLY_SESSION, |opening| opening.scope)
 }

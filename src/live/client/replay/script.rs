@@ -53,6 +53,7 @@ impl Script {
             bail!("the capture holds no request to replay");
         }
         for (call, is_played) in (0..).zip(&mut is_played) {
+            // HTTP turned it away and the client sent it again. Only the later one is played.
             if session.was_resent(call) {
                 *is_played = false;
             }
@@ -93,6 +94,7 @@ impl Script {
         }
         match event.call {
             Some(call) => self.plays(call),
+            // Even a part of a recording needs the notification that ends the handshake.
             None => self.is_whole || &session.names[event.method] == mcp::INITIALIZED,
         }
     }
@@ -103,6 +105,7 @@ fn chosen_operations(recorded: &Loaded, selection: &Selection) -> Result<BTreeSe
     let session = &recorded.session;
     let mut operations = BTreeSet::new();
     for &number in &selection.numbers {
+        // People count from 1. A 0 wraps to an index that no event has.
         let event = session.events.get((number as usize).wrapping_sub(1));
         let call = event.and_then(|event| event.call).with_context(|| {
             format!("event {number} is no call: `tapline show` gives the numbers")
@@ -139,6 +142,7 @@ fn add_needed_calls(recorded: &Loaded, is_played: &mut [bool]) {
     let session = &recorded.session;
     let mut messages = recorded.messages();
     let mut sessions_in_use = BTreeSet::new();
+    // The methods whose last seen call had a cursor, which came from the call before it.
     let mut wants_earlier_page = BTreeSet::new();
     // Backwards, so that each call is seen before the ones that it needs.
     for id in (0..session.calls.len() as CallId).rev() {

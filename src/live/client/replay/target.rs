@@ -54,6 +54,7 @@ pub fn recorded_target(header: &Header) -> Result<Target, NoTarget> {
         return Target::url(url).map_err(NoTarget::BadUrl);
     }
     let cwd = header.cwd.as_ref().map(PathBuf::from);
+    // `is_local` comes first: merely to look at a network path would reach another machine.
     if let Some(cwd) = &cwd
         && !(files::is_local(cwd) && cwd.is_dir())
     {

@@ -83,6 +83,7 @@ impl Tokens {
     pub fn as_recorded(&self, live: &str) -> String {
         let mut text = live.to_owned();
         for ((kind, old), new) in &self.0 {
+            // The id goes into JSON text as it is, where a quote or a backslash would break it.
             let needs_escapes = old.contains(['"', '\\']);
             if *kind == Kind::TaskId && new.len() >= SHORTEST_IN_TEXT && !needs_escapes {
                 text = text.replace(new, old);

@@ -30,6 +30,7 @@ struct Shared {
     socket: TcpStream,
     /// A request has come, and its response has not begun.
     owes_response: AtomicBool,
+    /// The response's first byte went out early, so the next write has to skip it.
     has_sent_first_byte: AtomicBool,
     /// The client had finished sending when the response began, so that response shows whether it
     /// is still there.
@@ -71,20 +72,23 @@ impl Downstream {
             is_backed_up,
         } = &*self.0;
         loop {
+            // Wait for the end of the client's stream. Bytes are left for hyper to read.
             match socket.peek(&mut [0]).await {
                 Ok(0) => break,
                 Ok(_) => tokio::time::sleep(POLL).await,
                 Err(_) => return,
             }
         }
+        // In either of these cases a response is on its way, and serves as the write that tells.
         if !is_backed_up.load(Relaxed) && !had_finished.load(Relaxed) {
-            // In the middle of a response there is no byte to send early, and the likelier reading
-            // holds.
+            // With no response owed, as in the middle of one, there is no byte to send early. The
+            // client is then taken to have hung up, which is likelier.
             if !owes_response.load(Relaxed) || socket.try_write(FIRST_BYTE).is_err() {
                 return;
             }
             has_sent_first_byte.store(true, Relaxed);
         }
+        // A closed socket answers a write with a reset, which shows here as an error.
         while matches!(socket.take_error(), Ok(None)) {
             tokio::time::sleep(POLL).await;
         }
@@ -113,6 +117,7 @@ impl AsyncWrite for Downstream {
         context: &mut Context,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
+        // `hung_up` has sent this byte already.
         if bytes.starts_with(FIRST_BYTE) && self.0.has_sent_first_byte.swap(false, Relaxed) {
             return Poll::Ready(Ok(FIRST_BYTE.len()));
         }

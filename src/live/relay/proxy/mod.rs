@@ -89,6 +89,7 @@ async fn answer_requests(
             })
         })
     });
+    // Headers pass as they came. A client that has only finished sending still gets its response.
     let mut builder = http1::Builder::new();
     builder
         .preserve_header_case(true)
@@ -101,12 +102,15 @@ async fn answer_requests(
 
 async fn record_silence(upstream: Arc<Upstream>) {
     let mut ticker = Ticker::new();
+    // Over HTTP, another request can always come.
+    let has_client_closed = false;
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;
-        // Before the first request, no silence is anyone's fault.
+        // Before the first request, no silence is anyone's fault. So no tick is written, and all
+        // that is checked is whether the capture has been deleted.
         match upstream.exchanges() {
             0 => upstream.recorder.notice_deletion(),
-            exchanges => ticker.look(&upstream.recorder, exchanges.into(), false),
+            exchanges => ticker.look(&upstream.recorder, exchanges.into(), has_client_closed),
         }
     }
 }

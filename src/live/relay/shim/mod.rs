@@ -159,6 +159,7 @@ fn relay_signals(
             recorder.event(Channel::PROCESS, &Observation::Signal { signal });
             _ = tell.send(News::Signal(signal));
             let came_through_group = lock(&witness).saw(signal) && server.shares_our_group();
+            // The terminal gives a typed signal, such as Ctrl+C, to the server too.
             if !came_through_group && !received.is_typed {
                 server.signal(signal);
             }
@@ -183,6 +184,7 @@ struct Shim<'a> {
 }
 
 impl Shim<'_> {
+    /// Meanwhile notes signals and stopped streams, and records ticks and stalls.
     fn wait_for_exit(&mut self) -> Exit {
         loop {
             if let Some(exit) = self.listen(watch::PERIOD) {
@@ -199,13 +201,16 @@ impl Shim<'_> {
         let signals_before = self.signals.len();
         let mut last_owing = exited;
         loop {
+            // A signal to the whole group may end the server before it reaches the shim. It gets a
+            // moment to arrive, so that the capture shows it.
             let may_be_signalled = exit.signal.is_some() && self.signals.is_empty();
             let awaits_signal = may_be_signalled && exited.elapsed() < GROUP_SIGNAL_DELAY;
             if !awaits_signal && OUTPUTS.iter().all(|output| self.stopped.contains(output)) {
                 return true;
             }
             self.listen(GROUP_SIGNAL_DELAY);
-            // In either case a bare server would be gone by now, with the same bytes unwritten.
+            // If the shim's signal killed the server, or one has come since the exit, a server with
+            // no shim would be gone by now, with the same bytes unwritten.
             let died_of_signal = exit
                 .signal
                 .is_some_and(|signal| self.signals.contains(&signal));
@@ -213,6 +218,8 @@ impl Shim<'_> {
             let is_owing = OUTPUTS
                 .iter()
                 .any(|&output| self.outlets.of(output).is_writing());
+            // Where reads cannot be interrupted, a survivor keeps the output threads from ever
+            // stopping. So there a quiet spell ends the wait as well.
             if is_owing && !is_told_to_end {
                 last_owing = Instant::now();
             } else if last_owing.elapsed() > LAST_CHANCE

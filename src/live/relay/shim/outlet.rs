@@ -94,6 +94,7 @@ impl Outlets {
     /// reader is gone.
     pub fn perform(&self, actions: &Actions, stream: Stream) -> bool {
         self.of(Stream::Stderr).write(&actions.to_stderr);
+        // Outlets are named by who wrote the stream, so the client's leads to the server.
         let has_server = self.of(Stream::Client).write(&actions.to_server);
         let has_client = self.of(Stream::Server).write(&actions.to_client);
         if stream == Stream::Client {

@@ -53,7 +53,8 @@ pub fn serve_if_any(
         thread::spawn(|| resume(input.join().ok().flatten()));
     }
 
-    // After any other exit, that status is what the user needs to see.
+    // Only a command that exited with 0 counts as a launcher. After any other exit, that status is
+    // what the user needs to see.
     let was_launcher = is_server && exit.code == Some(0);
     if was_launcher {
         output.pump.announce_with(Observation::Outlived);
@@ -76,7 +77,8 @@ pub fn serve_if_any(
     }
 }
 
-/// A server reads its input, or owes an answer to it. A command that failed has left none behind.
+/// Whether the survivor may be the server: it holds the input open or, if that has ended, was sent
+/// something and has not answered yet. A command that failed has left no server behind.
 fn may_be_server(outlets: &Outlets, exit: Exit) -> bool {
     if exit.code.is_some_and(|code| code != 0) {
         return false;
@@ -88,6 +90,7 @@ fn may_be_server(outlets: &Outlets, exit: Exit) -> bool {
     to_server.steps() > 0 && outlets.of(Stream::Server).steps() == 0
 }
 
+/// Returns when stdout is closed or has been silent for too long, or when a signal comes.
 fn wait_for_end(
     outlets: &Outlets,
     recorder: &Recorder,
@@ -108,6 +111,7 @@ fn wait_for_end(
     }
 }
 
+/// Forwards a stream to its end. `None` is one that has ended already.
 fn resume(forwarder: Option<Forwarder>) {
     if let Some(mut forwarder) = forwarder {
         forwarder.pump.resume();

@@ -57,6 +57,7 @@ impl<'a> Watch<'a> {
 }
 
 impl Watched<'_> {
+    /// `Stall` once when a write has been blocked for long, and `Resumed` when it moves again.
     fn look(&mut self) -> Option<Observation> {
         let steps = self.outlet.steps();
         if steps != self.steps {

@@ -13,7 +13,7 @@ use crate::protocol::mcp::{self, Revision};
 
 /// How much of a request is looked at to find the nearest.
 const COMPARED_BYTES: usize = 300;
-/// How many recorded ones are.
+/// How many recorded requests are looked at for that.
 const COMPARED_REQUESTS: usize = 2000;
 
 /// The client's recorded requests and notifications.

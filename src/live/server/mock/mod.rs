@@ -46,8 +46,10 @@ pub fn serve(recorded: &Loaded, fidelity: Fidelity, recorder: &Arc<Recorder>) ->
         plays: Vec::new(),
         exit: None,
     };
+    // What the server did before any cue answers no call, and is timed from the recording's start.
+    let (cue, call, cue_time) = (None, None, 0);
     mock.plays
-        .push(Play::new(mock.recording.steps(None), None, 0));
+        .push(Play::new(mock.recording.steps(cue), call, cue_time));
     loop {
         mock.advance()?;
         if let Some(exit) = mock.exit {
@@ -92,6 +94,7 @@ struct Mock<'a> {
 }
 
 impl Mock<'_> {
+    /// Begins the play of the request's cue. A request with no cue is answered at once.
     fn take_request(&mut self, request: &Envelope) -> Result<()> {
         let id = request.id.map_or("null", Node::raw);
         if let Some(cue) = self.recording.cues.next_for(request) {
@@ -154,6 +157,8 @@ impl Mock<'_> {
         Ok(())
     }
 
+    /// Performs a play's steps until it has to wait. `earlier_pause` is when an older play goes on,
+    /// which this one's answer must not overtake.
     fn advance_one(&mut self, play: &mut Play, earlier_pause: Option<Instant>) -> Result<()> {
         while self.exit.is_none()
             && let Some(step) = play.next_step()
@@ -179,6 +184,7 @@ impl Mock<'_> {
                 self.endpoint
                     .send(jsonrpc::error_response(id, jsonrpc::INTERNAL_ERROR, reason))?;
             }
+            // The only process event among the steps is the recorded crash.
             Step::Send(event) if self.session.event(event).kind == Kind::Process => {
                 self.exit = self.session.process.exit.map(|(_, exit)| exit);
             }

@@ -80,7 +80,8 @@ impl<'a> Ownership<'a> {
         self.last_request.filter(|&call| is_open(call))
     }
 
-    /// A question of the server's names the operation that it is part of.
+    /// The call that an event belongs to. For a question of the server's, that is the operation
+    /// that it is part of.
     fn call_named_by(&self, event: &Event) -> Option<CallId> {
         let id = event.call?;
         let call = self.session.call(id);
@@ -98,9 +99,9 @@ impl<'a> Ownership<'a> {
             && !self.session.names[event.method].ends_with("/acknowledged")
     }
 
-    /// Which of several open calls a question for a person was asked for, where the recording does
-    /// not say: the first to be answered after the question was, unless that one was still waiting
-    /// on another question.
+    /// Guesses which open call led to a question for a person, where the recording does not say. It
+    /// is the first call to get its response after the question got its answer. Calls that began
+    /// after the question, or were then waiting on another question, are passed over.
     fn guess_asker(&mut self, event: &Event) -> Option<CallId> {
         let session = self.session;
         let id = session.own_call(event)?;

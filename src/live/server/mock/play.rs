@@ -83,8 +83,9 @@ impl Play {
         }
     }
 
-    /// Whether the next step's event may be written now. If not, the play pauses.
-    /// An answer also waits for `earlier_pause`, which is that of an older play.
+    /// Whether the next step's event may be written now. If so, it counts as played, and the next
+    /// gap is measured from it. If not, the play pauses. An answer also waits for `earlier_pause`,
+    /// which is that of an older play.
     pub fn is_due(
         &mut self,
         event: &Event,

@@ -39,6 +39,7 @@ impl Recording {
         let mut ownership = Ownership::new(session);
         let mut recording = Self::default();
         for (number, event) in (0..).zip(&session.events) {
+            // HTTP turned it away and the client sent it again. Only the later one is a cue.
             if event.call.is_some_and(|call| session.was_resent(call)) {
                 continue;
             }
@@ -86,6 +87,7 @@ impl Recording {
     /// Without its faults, the mock leaves no request hanging.
     fn answer_the_unanswered(&mut self, session: &Session) {
         for (id, call) in (0..).zip(&session.calls) {
+            // A client that gave up on an overdue call met a hang, and that call gets an answer.
             let was_cancelled = call.abandoned.is_some() && !session.is_overdue(id);
             let stays_open = was_cancelled || mcp::is_long_lived(session.method(id));
             if call.side == Side::Client && call.response.is_none() && !stays_open {

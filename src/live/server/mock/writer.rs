@@ -90,6 +90,7 @@ impl<'a> Writer<'a> {
         }
         let plays_damage =
             self.fidelity == Fidelity::WithFaults && event.damage != Damage::NONE && !event.is_sse;
+        // UTF-16 is edited as text, and `with_damage` encodes it again.
         let recorded = if plays_damage && !event.damage.has(Damage::UTF16) {
             self.messages.bytes(number)?
         } else {
@@ -110,6 +111,7 @@ impl<'a> Writer<'a> {
         } else {
             endpoint.send(message)?;
         }
+        // A question that the recorded client never answered is not waited for.
         if is_question && self.session.pair(event).is_some() {
             return Ok(Wait::Answer(
                 endpoint.expect_answer(self.last_question.into()),
@@ -118,8 +120,9 @@ impl<'a> Writer<'a> {
         Ok(Wait::Nothing)
     }
 
-    /// The edits that address a recorded message to the live client, or `None` if it has no use for
-    /// it.
+    /// The edits that address a recorded message to the live client. `None`, from any `?` here,
+    /// drops the message: it is about a call that the live client has not made or has cancelled, or
+    /// is progress that it did not ask for.
     fn edits(
         &self,
         event: &Event,
@@ -184,6 +187,7 @@ impl<'a> Writer<'a> {
             let header = format!("Content-Length: {}\r\n\r\n", message.len());
             return [header.into_bytes(), message].concat();
         }
+        // It gets a newline only if the recorded one had a line ending after it.
         let with_next_byte = self.messages.at(Place {
             len: event.place.len.saturating_add(1),
             ..event.place
@@ -208,6 +212,7 @@ fn parse_in_place(bytes: &[u8]) -> Option<Json> {
     Json::parse(bytes.iter().map(to_ascii).collect::<String>())
 }
 
+/// Whether stray text is a header block, such as `Content-Length: 42\r\n\r\n`.
 fn is_length_header(stray: &[u8]) -> bool {
     let ends_with_blank_line = stray.trim_ascii_end().len() + 1 < stray.len();
     stray.len() < LONGEST_HEADER

@@ -20,7 +20,8 @@ enum SessionName {
     Endpoint(String),
 }
 
-/// A session has the number of its first exchange.
+/// Numbers the exchanges and sessions, and masks their heads. A session has the number of its first
+/// exchange.
 #[derive(Default)]
 pub struct Heads {
     exchanges: u32,
@@ -58,7 +59,7 @@ impl Heads {
         (channel, head)
     }
 
-    /// Takes note of the session id that a response gives.
+    /// The head to record. Also takes note of the session id that the response gives.
     pub fn response(&mut self, response: &response::Parts, channel: Channel) -> ResponseHead {
         if let Some(id) = response.headers.get(SESSION_HEADER) {
             let name = SessionName::Id(id.as_bytes().to_vec());
@@ -78,6 +79,7 @@ impl Heads {
         );
     }
 
+    /// The session that a request names. An id that has not been seen begins a new one.
     fn session_of(&mut self, request: &request::Parts) -> Option<u32> {
         if let Some(id) = request.headers.get(SESSION_HEADER) {
             let name = SessionName::Id(id.as_bytes().to_vec());
@@ -105,6 +107,7 @@ impl Heads {
     }
 }
 
+/// The exchange's session or, if it has none yet, the one that it begins.
 fn session_number(channel: Channel) -> u32 {
     channel.session.or(channel.conn).unwrap_or(0)
 }

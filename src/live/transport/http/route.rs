@@ -63,6 +63,7 @@ impl Service<Uri> for Route {
     }
 }
 
+/// Plain http is handed to the proxy itself. For https, the proxy opens a tunnel to the target.
 async fn through(proxy: &Intercept, url: Uri) -> Result<Routed, AnyError> {
     if proxy.uri().scheme_str() != Some("http") {
         return Err("only a proxy with an http:// address is supported".into());
@@ -86,6 +87,7 @@ async fn through(proxy: &Intercept, url: Uri) -> Result<Routed, AnyError> {
 
 fn tcp() -> HttpConnector {
     let mut tcp = HttpConnector::new();
+    // An https URL is let through, since TLS is added on top of this connection.
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(CONNECT_PATIENCE));

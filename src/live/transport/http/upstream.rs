@@ -126,6 +126,7 @@ impl Upstream {
         ending
     }
 
+    /// The client for this URL's scheme. If a second one cannot be made, the first is tried.
     fn client(&self, url: &Uri) -> &Client<Connector, Tap> {
         if url.scheme() == self.url.scheme() {
             return &self.client;
@@ -160,7 +161,8 @@ impl Upstream {
     /// An HTTP+SSE server names its session by the address that its first event announces.
     fn watch_for_endpoint(&self, body: AnyBody, url: Uri, channel: Channel) -> AnyBody {
         let heads = self.heads.clone();
-        let mut framer = BodyFramer::new(true);
+        let is_event_stream = true;
+        let mut framer = BodyFramer::new(is_event_stream);
         let watch = move |frame: &hyper::body::Frame<Bytes>| {
             if framer.endpoint.is_some() || framer.position() > ENDPOINT_WITHIN {
                 return;
@@ -205,6 +207,7 @@ fn phase_of(error: &legacy::Error) -> Phase {
 /// Makes the few changes to a request that docs/http.md lists.
 fn prepare_for_next_hop(request: &mut Parts) {
     request.version = Version::HTTP_11;
+    // hyper then writes the host of the request's URL.
     request.headers.remove(HOST);
     remove_hop_by_hop(&mut request.headers);
     decode::accept_only_readable(&mut request.headers);

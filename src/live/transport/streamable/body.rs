@@ -68,6 +68,8 @@ impl Body {
                     .write_all(frame.data_ref().map_or(&[], |data| data))
                     .and_then(|()| decoder.flush());
             }
+            // The body has ended or broken off. Dropping the decoder makes it write what it has
+            // left.
             _ => {
                 self.wire = None;
                 self.decoder = None;

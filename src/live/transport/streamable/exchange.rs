@@ -59,7 +59,7 @@ impl Post {
     }
 }
 
-/// How a response's body ended.
+/// How a response's body ended, and what is needed to resume it.
 #[derive(Default)]
 pub struct Ended {
     has_answer: bool,
@@ -76,9 +76,11 @@ impl Server {
             .send(&post, endpoint.unwrap_or_else(|| self.upstream.url.clone()))
             .await;
         _ = accepted.send(());
+        // Settled means that the answer has been delivered, or is due on another stream.
         let is_settled = if !response.status().is_success() {
             self.take_refusal(&post, response, is_legacy).await
         } else if is_legacy {
+            // The old transport only accepts a POST here, and answers on its GET stream.
             self.deliver_all(response, post.session, None).await;
             true
         } else {
@@ -167,6 +169,7 @@ impl Server {
             ended = self
                 .deliver_all(response, post.session, post.id.as_ref())
                 .await;
+            // A resumed stream that ends with nothing new is resumed again from the same place.
             if is_resumed {
                 ended.last_event_id.get_or_insert(last_event_id);
                 ended.retry = ended.retry.or(earlier_retry);

@@ -26,6 +26,8 @@ pub struct Learned {
     pub endpoints: HashMap<SessionNumber, Uri>,
 }
 
+/// A tool's argument that is repeated in a header: the keys that lead to it, and the header's name
+/// after `mcp-param-`.
 struct Mirrored {
     path: Vec<String>,
     header: String,
@@ -45,12 +47,14 @@ impl Learned {
     /// The headers for a POST of this message.
     pub fn headers_for(&self, envelope: &Envelope, session: SessionNumber) -> HeaderMap {
         let method = envelope.method_name().unwrap_or_default();
+        // `initialize` begins a session, so it must not carry the id of an earlier one.
         let mut headers = if method == mcp::INITIALIZE {
             HeaderMap::new()
         } else {
             self.session_headers(session)
         };
         _ = add_header(&mut headers, "content-type", "application/json");
+        // Only the era with no handshake has its version in the message.
         if let Some(version) = envelope.meta(mcp::META_VERSION).and_then(Node::as_str) {
             headers.remove(VERSION_HEADER);
             _ = add_header(&mut headers, VERSION_HEADER, &header_text(&version));
@@ -94,6 +98,7 @@ impl Learned {
         let Some(result) = message.get("result") else {
             return;
         };
+        // The answer to `initialize`. Over a resumed stream, the session's id came earlier.
         if let Some(version) = result.text_at("protocolVersion") {
             let mut headers = HeaderMap::new();
             _ = add_header(&mut headers, VERSION_HEADER, &version);
@@ -157,6 +162,7 @@ fn header_text(value: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::live::transport::ONLY_SESSION;
     use crate::protocol::json::Json;
 
     #[test]
@@ -168,8 +174,15 @@ mod tests {
             "arguments":{"region":"Zürich","plain":1,"nested":{"count":7}},
             "_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}}"#;
         let mut learned = Learned::default();
-        learned.note(Json::parse(listing).unwrap().root(), 0, &HeaderMap::new());
-        let headers = learned.headers_for(&Envelope::of(Json::parse(call).unwrap().root()), 0);
+        learned.note(
+            Json::parse(listing).unwrap().root(),
+            ONLY_SESSION,
+            &HeaderMap::new(),
+        );
+        let headers = learned.headers_for(
+            &Envelope::of(Json::parse(call).unwrap().root()),
+            ONLY_SESSION,
+        );
         assert_eq!(headers["mcp-name"], "t");
         assert_eq!(headers["mcp-param-region"], "=?base64?WsO8cmljaA==?=");
         assert_eq!(headers["mcp-param-count"], "7");

@@ -16,7 +16,7 @@ use crate::protocol::url::{is_same_origin, resolve};
 const ENDPOINT_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Whether an `initialize` that was turned away like this may have met a server of the old
-/// transport.
+/// transport. `speaks_json_rpc` says that the refusal's body held a message.
 pub fn may_be_legacy(status: StatusCode, speaks_json_rpc: bool) -> bool {
     match status {
         StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => true,
@@ -53,6 +53,7 @@ impl Server {
                     server.deliver(message, session, &HeaderMap::new());
                 }
             }
+            // A session ends with its stream, and the transport closes with its last session.
             server.learned().endpoints.remove(&session);
             if server.learned().endpoints.is_empty() {
                 _ = server.deliver.send(Received::Closed);

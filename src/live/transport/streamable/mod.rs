@@ -95,7 +95,8 @@ impl Outbox for Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.leave(false);
+        let has_closed = false;
+        self.leave(has_closed);
     }
 }
 
@@ -104,6 +105,7 @@ impl Server {
         self.learned.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Posts each message in turn until the [`Worker`] leaves, and then ends the sessions.
     async fn send_all(
         self: Arc<Self>,
         mut messages: mpsc::UnboundedReceiver<(Vec<u8>, SessionNumber)>,
@@ -136,12 +138,15 @@ impl Server {
             } else {
                 ACCEPTANCE
             };
+            // A request never holds up the next message. Any other is waited for until the server
+            // has accepted it, so that it is not overtaken.
             match id {
                 Some(id) if is_modern => _ = cancellable.insert(id, call.abort_handle()),
                 Some(_) => {}
                 None => _ = tokio::time::timeout(patience, accepted).await,
             }
             if ends_opening {
+                // Open the stream for what the server sends unasked, and wait only briefly.
                 self.ask_of_session(Method::GET, session, ACCEPTANCE / 10)
                     .await;
             }
@@ -153,7 +158,8 @@ impl Server {
         }
     }
 
-    /// Opens the stream of a session that has an id, or ends it.
+    /// With GET, opens a session's own stream, and with DELETE ends the session. Waits up to
+    /// `patience` for the response to begin. Does nothing for a session that has no id.
     async fn ask_of_session(
         self: &Arc<Self>,
         method: Method,

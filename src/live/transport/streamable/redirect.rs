@@ -15,7 +15,7 @@ pub fn next_hop(
     status: StatusCode,
     headers: &HeaderMap,
 ) -> Option<Uri> {
-    // After the others a client turns a POST into a GET, which loses the message.
+    // Only 307 and 308 keep a POST. After 301 to 303 a client sends a GET, which loses the message.
     let keeps_request = matches!(status.as_u16(), 307 | 308);
     let keeps_get = method == Method::GET && matches!(status.as_u16(), 301..=303);
     if !keeps_request && !keeps_get {

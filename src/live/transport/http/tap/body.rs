@@ -43,6 +43,7 @@ struct Held {
 impl BodyRecord {
     /// For the body that follows these headers.
     pub fn new(recorder: Arc<Recorder>, channel: Channel, headers: &HeaderMap) -> Self {
+        // With `--redact`, a secret in a header is then masked in bodies too.
         for (name, value) in headers {
             recorder.learn_header(name.as_str(), value.as_bytes());
         }
@@ -69,6 +70,7 @@ impl BodyRecord {
             .and_then(|()| decoder.flush())
             .is_err()
         {
+            // It is corrupt or too large. Of the rest, only the compressed bytes are recorded.
             *decoder = Box::new(std::io::sink());
         }
     }
@@ -127,7 +129,8 @@ impl Drop for Gate {
     }
 }
 
-/// Whether a body that starts like this can be a form or a JSON object, and no message.
+/// Whether a body that starts like this may still prove to be OAuth's: it is a form, such as
+/// `grant_type=…`, or a JSON object that shows no sign of being JSON-RPC.
 fn may_be_oauth(start: &[u8]) -> bool {
     if start.len() > LARGEST_OAUTH_BODY {
         return false;
@@ -149,7 +152,8 @@ fn may_be_oauth(start: &[u8]) -> bool {
     after_name.is_none_or(|byte| *byte == b'=')
 }
 
-/// Judges a body that may be OAuth's, and that may have been cut short.
+/// Whether a body that [`may_be_oauth`] has one of OAuth's fields. It is searched and not parsed,
+/// since it may have been cut short.
 fn is_oauth(body: &[u8]) -> bool {
     let is_json = body.contains(&b'"');
     let has_field = |field: &str| {

@@ -29,13 +29,15 @@ const READ_AHEAD: usize = 1 << 20;
 /// How long each piece of that is waited for.
 const READ_AHEAD_PAUSE: Duration = Duration::from_millis(200);
 
-/// Records how an exchange ended. To drop it unended is what a client's disconnect does.
+/// Records how an exchange ended. If it is dropped before the end, it records that the client
+/// disconnected.
 pub struct Ending {
     /// The exchange and its session.
     pub channel: Channel,
     recorder: Arc<Recorder>,
-    /// Its end has yet to be recorded.
-    is_open: bool,
+    /// Whether a failure or a drop is still to be recorded as the exchange's end. False once it has
+    /// ended, and always for an upload, since the end is the response's to record.
+    owes_end: bool,
 }
 
 impl Ending {
@@ -44,7 +46,7 @@ impl Ending {
         Self {
             channel,
             recorder,
-            is_open: true,
+            owes_end: true,
         }
     }
 
@@ -53,7 +55,7 @@ impl Ending {
         Self {
             channel: self.channel,
             recorder: self.recorder.clone(),
-            is_open: false,
+            owes_end: false,
         }
     }
 
@@ -68,9 +70,9 @@ impl Ending {
         );
     }
 
-    /// Records that the exchange broke off, unless it has ended already.
+    /// Records that the exchange broke off, unless it has ended already or this is an upload's.
     pub fn fail(&mut self, from: Stream, during: Phase, error: String) {
-        if std::mem::take(&mut self.is_open) {
+        if std::mem::take(&mut self.owes_end) {
             self.record(from, &Observation::HttpFailure(Failure { during, error }));
         }
     }
@@ -90,8 +92,9 @@ impl Drop for Ending {
 pub struct Tap {
     inner: AnyBody,
     from: Stream,
-    /// Stands before `ending`, so that what it holds is recorded before a disconnect is.
-    body: Option<BodyRecord>,
+    /// `None` once the body has ended. Fields are dropped in order, and this stands before `ending`
+    /// so that the bytes that it holds back are recorded before a disconnect is.
+    recording: Option<BodyRecord>,
     ending: Ending,
     /// Frames that are recorded and not yet passed on.
     ahead: VecDeque<Result<Frame<Bytes>, AnyError>>,
@@ -105,15 +108,16 @@ impl Tap {
             from: Some(from),
             ..ending.channel
         };
-        let body = Some(BodyRecord::new(ending.recorder.clone(), channel, headers));
+        let recording = Some(BodyRecord::new(ending.recorder.clone(), channel, headers));
         let mut tap = Self {
             inner,
             from,
-            body,
+            recording,
             ending,
             ahead: VecDeque::new(),
             has_ended: false,
         };
+        // An empty body may never be polled.
         if tap.inner.is_end_stream() {
             tap.end();
         }
@@ -141,15 +145,16 @@ impl Tap {
             .sum()
     }
 
+    /// Records what one poll of the body gave. `None` is its end.
     fn record(&mut self, frame: &Option<Result<Frame<Bytes>, AnyError>>) {
         match frame {
             Some(Ok(frame)) => {
-                if let (Some(body), Some(data)) = (&mut self.body, frame.data_ref()) {
-                    body.push(data);
+                if let (Some(recording), Some(data)) = (&mut self.recording, frame.data_ref()) {
+                    recording.push(data);
                 }
             }
             Some(Err(error)) => {
-                self.body = None;
+                self.finish_recording();
                 self.has_ended = true;
                 self.ending
                     .fail(self.from, Phase::Transfer, connector::root_cause(&**error));
@@ -162,11 +167,17 @@ impl Tap {
         }
     }
 
+    /// Dropping a [`BodyRecord`] records the bytes that it still holds back.
+    fn finish_recording(&mut self) {
+        self.recording = None;
+    }
+
+    /// Records that the body is whole, unless it has ended already.
     fn end(&mut self) {
         if !self.has_ended {
             self.has_ended = true;
-            self.body = None;
-            self.ending.is_open = false;
+            self.finish_recording();
+            self.ending.owes_end = false;
             self.ending.record(self.from, &Observation::Close);
         }
     }
