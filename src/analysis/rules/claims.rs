@@ -61,6 +61,7 @@ impl Claims {
     }
 
     /// Whether a rule of an earlier round has claimed the exchange that began with this event.
+    /// Only the last claim is kept, since an exchange goes through every round before the next.
     pub fn has_exchange(&self, first_event: EventId) -> bool {
         self.settled_exchange == Some(first_event)
     }
@@ -72,6 +73,7 @@ impl Claims {
 
     /// Decides among the claims of the round that is ending, and shows them to every rule.
     pub fn settle(&mut self, findings: &mut [Finding]) {
+        // `claim` lets in nothing that was settled before, so the rivals are all of this round.
         for ((_, failure), finding) in self.pending.drain() {
             let best = self.settled.entry(failure).or_insert(finding);
             if rank(findings, finding) < rank(findings, *best) {
@@ -81,7 +83,7 @@ impl Claims {
         if let Some(exchange) = self.pending_exchange.take() {
             self.settled_exchange = Some(exchange);
         }
-        // The best cause is applied last, so that it stands.
+        // Sorted best first and taken from the end, so that the best cause overwrites the others.
         self.pending_demotions
             .sort_by_key(|demotion| rank(findings, demotion.cause));
         while let Some(Demotion { symptom, cause }) = self.pending_demotions.pop() {

@@ -99,11 +99,11 @@ pub struct Finding {
     pub is_data_loss: bool,
     /// Where in the session it struck. If the rule does not say, its evidence does.
     pub(in crate::analysis) stage: Option<Stage>,
-    /// It lost a message or ended the session, and so comes before mere noise.
+    /// It lost a message or ended the session, and so ranks before others of its severity.
     pub(in crate::analysis) is_costly: bool,
-    /// The first message that it spoiled.
+    /// The first message that it spoiled. The verdict adds a note on what came of that message.
     pub(in crate::analysis) spoiled: Option<EventId>,
-    /// Whatever error covers this event explains it.
+    /// The verdict sets `caused_by` to the error, if any, that has this event as evidence.
     pub(in crate::analysis) follows_event: Option<EventId>,
     /// When it was found: a count that rises from round to round, and from input to input.
     pub(in crate::analysis) found_at: u64,

@@ -1,4 +1,37 @@
 //! What the rules have found so far: where a rule adds a finding, and asks what others explain.
+//!
+//! # The key of `add`
+//!
+//! In `out.add(&RULE, key, event, describe)`, the key says which occurrences are the same fault.
+//! The first with a key is worded by `describe`. The rest add to its count and its evidence.
+//!
+//! | Key | The rule makes one finding for |
+//! |---|---|
+//! | `()` | The whole session |
+//! | `side` | Each side |
+//! | `(side, problem)` | Each problem of each side |
+//!
+//! `event` is evidence, and `.with(events)` adds more. It is `None` where there is none, or where
+//! `.with` or `.spoils` supplies it.
+//!
+//! # How one finding comes to explain another
+//!
+//! The cause claims a failure. A rule of a later round (see [`super::role`]) asks who has claimed
+//! it, and passes the answer to `caused_by`, which makes its own finding the symptom.
+//!
+//! | The cause says | And becomes | The symptom's rule asks |
+//! |---|---|---|
+//! | `.breaks(calls)` | The culprit of those calls | `out.culprit(call)` |
+//! | `.spoils(session, message)` | The culprit of the message's call | `out.culprit(call)` |
+//! | `.blocks()` | The blocker of the session | `out.blocker()` |
+//!
+//! `out.explanation(call)` gives the culprit, or else the blocker. A claim alone links nothing,
+//! and the first claim to a failure stands. There are two other ways to link findings:
+//!
+//! - `.replaces(earlier)` goes the other way: the earlier finding becomes a symptom of this one,
+//!   which is the blocker from then on.
+//! - `finding.follows(event)` names an event, and the verdict makes the finding a symptom of the
+//!   error that has this event as evidence.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -54,7 +87,8 @@ impl Findings {
     /// Counts one occurrence of a fault, with `event` as its evidence.
     ///
     /// Occurrences with equal keys are one finding. `describe` words it, and runs only for the
-    /// first. The result takes further evidence, and says what the fault explains.
+    /// first, so what it sets, such as the cause, holds for all. The result takes further
+    /// evidence, and says what the fault explains.
     pub fn add(
         &mut self,
         rule: &'static Rule,
@@ -87,7 +121,7 @@ impl Findings {
     ) -> usize {
         let tally = self.by_rule.entry(rule.id).or_default();
         let is_full = tally.count >= limits::FINDINGS_PER_RULE;
-        // None can be graver than the rule's own severity, which saves wording this one.
+        // If the last has the rule's highest severity, this one cannot be graver: skip its wording.
         if is_full && self.list[tally.last].severity == rule.severity {
             return tally.last;
         }
@@ -160,7 +194,7 @@ impl Findings {
         self.skipped_checks.pop()
     }
 
-    /// Notes whose hook is about to run.
+    /// Notes whose hook is about to run, so that the rule can see its own claims of this round.
     #[inline]
     pub fn begin_turn(&mut self, rule: &'static Rule) {
         self.running = rule.id;
@@ -198,7 +232,7 @@ impl Added<'_> {
         &mut self.findings.list[self.index]
     }
 
-    /// Claims a failure for this finding, which then comes before mere noise.
+    /// Claims a failure for this finding, and ranks it as [`Self::fatal`] does.
     fn explain(&mut self, failure: Failure) {
         let rule = self.finding().rule;
         self.findings.claims.claim(rule.id, failure, self.index);
@@ -217,13 +251,14 @@ impl Added<'_> {
         self
     }
 
-    /// This was more of an occurrence that has been counted already.
+    /// Takes back the count of `add`, for a further piece of an occurrence that is counted already.
     pub fn uncounted(mut self) -> Self {
         self.finding().count -= 1;
         self
     }
 
-    /// It ended the session, or a call, and so comes before mere noise.
+    /// It ended the session, or a call, and so ranks before findings of its severity that cost
+    /// nothing. This claims no failure.
     pub fn fatal(mut self) -> Self {
         self.finding().is_costly = true;
         self
@@ -263,7 +298,7 @@ impl Added<'_> {
         if condition { self.blocks() } else { self }
     }
 
-    /// It explains an earlier finding that looked like the cause, and blocks in its place.
+    /// Makes an earlier finding, if there is one, a symptom of this one, which becomes the blocker.
     pub fn replaces(self, symptom: Option<usize>) -> Self {
         if let Some(symptom) = symptom {
             let cause = self.index;

@@ -25,6 +25,7 @@ impl<R: Registry> Rules<R> {
 
     /// What is wrong with the session as it stands. More records may follow.
     pub fn findings(&self, session: &Session) -> Vec<Finding> {
+        // A copy, since later records may prove wrong what is concluded now.
         let mut found = self.found.clone();
         for round in 0..Role::ROUNDS {
             self.registry.conclude(round, session, &mut found);

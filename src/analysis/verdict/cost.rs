@@ -5,6 +5,7 @@ use crate::analysis::session::{EventId, Kind, Session};
 /// A sentence on what it cost that this message was spoiled, if there is anything to say.
 pub fn of_spoiling(session: &Session, spoiled: EventId) -> Option<String> {
     let event = session.event(spoiled);
+    // Damage that hides a message loses it, unless `--repair` stood in between.
     if event.damage.hides_message() && !session.is_lost(event) {
         let repaired =
             "It was repaired: --repair gave the client a clean line, so nothing was lost.";
@@ -27,6 +28,7 @@ pub fn of_spoiling(session: &Session, spoiled: EventId) -> Option<String> {
             format!("This {reader} answered it all the same; others would not.")
         });
     }
+    // What was spoiled is a response, and the call is paired with another one.
     if response != spoiled {
         return Some("Another copy followed, so nothing was lost.".to_owned());
     }

@@ -126,7 +126,9 @@ fn reached(session: &Session, stage: Stage, failed_at: Option<Stage>) -> Reached
     }
     let process = &session.process;
     let passed_without_request = match stage {
+        // Any event shows that something ran.
         Stage::Start => !session.events.is_empty(),
+        // It had served, and it exited only once the client had left.
         Stage::Shutdown => {
             process.exit.is_some() && !process.server_left_first() && process.last_reply.is_some()
         }

@@ -33,7 +33,8 @@ impl TieBreak {
     }
 }
 
-/// A finding's place among those that it is compared with. The fields count in this order.
+/// A finding's sort key. The fields count in this order. Those of the cause come first, which
+/// keeps a cause and its symptoms together.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Place {
     cause_severity: Reverse<Severity>,
@@ -63,7 +64,7 @@ impl Place {
     }
 }
 
-/// Gives each finding that follows from an event the error at that event as its cause.
+/// Turns each `follows_event` into a `caused_by`: the error that has that event as evidence.
 fn link_by_events(findings: &mut [Finding]) {
     for index in 0..findings.len() {
         if let Some(event) = findings[index].follows_event {
@@ -100,6 +101,7 @@ fn link_to_roots(findings: &mut [Finding]) {
 /// The end of a finding's chain of causes. It has none if nothing explains it, or in a circle.
 fn root_of(findings: &[Finding], index: usize) -> Option<usize> {
     let mut cause = findings[index].caused_by?;
+    // A chain with more links than there are findings is a circle.
     for _ in 0..findings.len() {
         match findings[cause].caused_by {
             Some(deeper) => cause = deeper,

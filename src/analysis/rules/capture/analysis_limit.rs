@@ -23,6 +23,7 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        // The rules that check a tool's schema leave these behind with `skip_check`.
         while let Some(skipped) = out.take_skipped_check() {
             report_skipped_check(&skipped, out);
         }

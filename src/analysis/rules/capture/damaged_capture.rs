@@ -35,6 +35,7 @@ pub struct Detector;
 
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
+        // An error in what was recorded is to stay the cause, so the loss is rated below it.
         let severity = if out.has_error() {
             Severity::Warning
         } else {
@@ -43,7 +44,7 @@ impl Detect for Detector {
         let mut lines = &session.damaged_lines[..];
         if let Some((event, error)) = &session.process.recording_failure {
             report_stop(session, *event, error, severity, out);
-            // The record that did not fit is part of the same loss.
+            // A damaged line just before that record is the failed write: the same loss.
             let line_before = session.event(*event).line.saturating_sub(1);
             lines = lines.strip_suffix(&[line_before]).unwrap_or(lines);
         }
@@ -90,7 +91,7 @@ fn report_lines(session: &Session, lines: &[u32], severity: Severity, out: &mut 
     .times(lines.len());
 }
 
-/// Makes a finding fail the run, whatever its severity.
+/// Rates a finding, blames neither side, and makes it fail the run whatever its severity.
 fn mark_as_loss(finding: &mut Finding, severity: Severity) -> &mut Finding {
     finding.is_data_loss = true;
     finding.by(Party::Both).rated(severity)

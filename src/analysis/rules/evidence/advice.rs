@@ -11,6 +11,7 @@ use crate::protocol::Side;
 
 /// The innermost frame in the user's own code, or else the innermost of all.
 pub fn own_frame(origin: &[SourceFrame]) -> Option<&SourceFrame> {
+    // A frame that the capture marks as the user's comes before a guess from the paths.
     if let Some(marked) = origin.iter().find(|frame| frame.own) {
         return Some(marked);
     }

@@ -113,6 +113,7 @@ fn read_annotation(
     if name.is_empty() || HeaderName::from_bytes(name.as_bytes()).is_err() {
         return Err(Problem::BadName);
     }
+    // An empty path is the root, and `None` lies below a keyword other than `properties`.
     let Some(path @ [_, ..]) = schema.path.as_deref() else {
         return Err(Problem::NotOnArgument);
     };

@@ -3,14 +3,14 @@
 use crate::analysis::session::{Exchange, Purpose, Session};
 use crate::base::text;
 
-/// The note on a failed exchange that is beside the session.
+/// The note on a failed exchange that the session did not need, such as a health check.
 pub const NO_CALL_DEPENDED: &str = "No call depended on this request.";
 
 /// How much is shown of a response's status and media type.
 const SHOWN_RESPONSE: usize = 100;
 
-/// Whether no call depended on an exchange for this purpose, in a capture that has calls to judge
-/// by.
+/// Whether the session could do without an exchange for this purpose. In a capture with no calls
+/// at all that is not known, and the answer is no.
 pub fn no_call_depends_on(session: &Session, purpose: Purpose) -> bool {
     purpose == Purpose::Other && !session.calls.is_empty()
 }

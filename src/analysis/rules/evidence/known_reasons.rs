@@ -20,7 +20,8 @@ pub struct KnownReason {
     pub fix: String,
 }
 
-/// The reason that the decisive line gives, or else the last that any of the `lines` gives.
+/// The reason that the decisive line gives: the one that best says why the server died. Failing
+/// that, the reason in the last of `lines` that matches a row of [`When::Anywhere`].
 pub(super) fn find<'a>(
     session: &Session,
     decisive: &str,
@@ -63,6 +64,7 @@ fn fill_in(template: &str, session: &Session, found: &Captures) -> String {
         "program" => text::clip(program(session), SHOWN_PROGRAM),
         "cwd" => working_directory(session).to_owned(),
         "quoted_cwd" => text::quote(working_directory(session)),
+        // Any other name is that of a group in the row's pattern, such as `module`.
         group => found[group].to_owned(),
     };
     regex!(r"\{([a-z_]+)\}")

@@ -28,6 +28,7 @@ pub struct LastWords {
 }
 
 /// The decisive line among those written after `since`: on stderr or, failing that, on stdout.
+/// With `None`, all the lines that are kept count.
 pub fn find(session: &Session, since: Option<EventId>) -> Option<LastWords> {
     let lines = lines_to_search(session, since);
     let lines = without_usage(&lines);
@@ -134,7 +135,7 @@ fn continuation<'a>(lines: &'a [Line<'a>]) -> Option<&'a Line<'a>> {
     if let Some(heading) = nearby.position(|line| line.text == "Caused by:") {
         return lines.get(heading + 1);
     }
-    // These put the reason on the line after the place.
+    // Such a line only says where. The reason follows, as after Rust's `panicked at main.rs:2:5:`.
     let first = lines.first()?.text;
     if first.ends_with(':') || first.contains("validation error") {
         return lines.get(1);

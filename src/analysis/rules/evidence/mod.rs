@@ -38,6 +38,7 @@ pub fn output_of(side: Side) -> &'static str {
 /// The open call that a message which cannot be parsed was meant to answer. If its id cannot be
 /// read, that is the oldest call that expects a prompt reply.
 pub fn intended_call(session: &Session, stray: &Stray) -> Option<CallId> {
+    // The same bytes serve as the message's head and as its tail.
     let salvaged = salvage(stray.bytes, stray.bytes);
     let is_reply = salvaged.method.is_none();
     if !is_reply {

@@ -8,7 +8,9 @@ pub fn is_refused_post(exchange: &Exchange) -> bool {
         return false;
     }
     match exchange.status() {
+        // A JSON-RPC error in the body shows that something there does read posted messages.
         Some(404) => has_sse_path(exchange) && exchange.error.is_none(),
+        // The old transport's URL takes only GET. So does a web page, which is no sign of it.
         Some(405) => {
             let is_page = exchange.media_type() == "text/html";
             has_sse_path(exchange) || (allows_only_get(exchange) && !is_page)

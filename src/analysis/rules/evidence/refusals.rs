@@ -12,8 +12,9 @@ const FALLBACK_STATUSES: [u16; 3] = [400, 404, 405];
 pub struct Refusals(Vec<Refusal>);
 
 impl Refusals {
-    /// Keeps a refused exchange, unless a rule of an earlier round has. `words` gives at least a
-    /// headline and a note.
+    /// Keeps the exchange if `is_refused`, and claims it so that more general rules leave it alone.
+    /// One that a rule of an earlier round has claimed is skipped. `words` gives a [`Words`], or
+    /// just a headline and a note.
     pub fn watch<W: Into<Words>>(
         &mut self,
         exchange: &Exchange,
@@ -42,6 +43,8 @@ impl Refusals {
                 continue;
             }
             let outcome = refusal.outcome(session);
+            // The refusal is a symptom of the blocker, if there is one. Where it is rated an error,
+            // it is in turn the culprit of the calls that it carried.
             let cause = out.blocker();
             out.add(rule, outcome, refusal.last_event, |finding| {
                 describe(finding, &refusal.words, outcome)

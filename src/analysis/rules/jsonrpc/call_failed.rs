@@ -52,8 +52,8 @@ fn is_expected(session: &Session, message: &Message, call: CallId) -> bool {
     if message.method == mcp::DISCOVER || session.call(call).abandoned.is_some() {
         return true;
     }
-    // Tapline's client asked only because the probe was slow, and the probe has opened the
-    // session since.
+    // Tapline's client sends `initialize` when its probe is slow. If the probe was accepted after
+    // all, the session is open, and the refusal of `initialize` costs nothing.
     message.method == mcp::INITIALIZE
         && session.header.is_of_own_client()
         && has_accepted_probe(session)

@@ -6,7 +6,8 @@ use crate::analysis::rules::prelude::*;
 pub static RULE: Rule = Rule {
     id: "duplicate-id",
     severity: Severity::Error,
-    // A reused id may cost a reply. An id that is wrong or too large surely does.
+    // General, so that the rules on a wrong or too large id claim a call first: those faults
+    // surely cost its reply, and a reused id only may.
     role: Role::general(Concern::JsonRpc),
     summary: "A side reuses an id that is still open.",
     explanation: "With two open requests under one id, nobody can tell which of them a response \
@@ -23,6 +24,7 @@ impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         for &(later, earlier) in session.reused_ids() {
             let call = session.call(later);
+            // Either call may lose its reply, so this is the culprit of both.
             out.add(&RULE, call.side, call.request, |finding| {
                 describe(finding, session, later, earlier)
             })

@@ -29,6 +29,7 @@ impl Detect for Detector {
                 continue;
             }
             let side = session.call(call).side.other();
+            // `spoils` adds the response as evidence, and makes this the culprit of its call.
             out.add(&RULE, (side, change), None, |finding| {
                 describe(finding, session, side, response, change)
             })

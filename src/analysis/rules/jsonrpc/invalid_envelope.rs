@@ -26,6 +26,7 @@ const SHOWN_KEY: usize = 60;
 pub struct Detector;
 
 impl Detect for Detector {
+    /// A message whose key is spelled like `JsonRpc` is not recognised, and so comes as a stray.
     fn stray(&mut self, session: &Session, stray: &Stray, out: &mut Findings) {
         let Some(spelling) = miscased_key(stray) else {
             return;
@@ -37,12 +38,14 @@ impl Detect for Detector {
     }
 
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
+        // An echo was judged when the client sent it. An unread message's JSON is a stand-in.
         if message.is_echo || message.frame.damage.has(Damage::UNREAD) {
             return;
         }
         let Some((problem, at)) = find_problem(session, message) else {
             return;
         };
+        // `spoils` adds the message as evidence, and makes this the culprit of its call.
         out.add(&RULE, (message.side, problem), None, |finding| {
             describe(finding, session, message, problem, at)
         })
@@ -99,12 +102,14 @@ fn forbids_batches(session: &Session, message: &Message) -> bool {
     if let Some(revision) = message.revision {
         return revision != Revision::Mar2025;
     }
+    // With no revision known, only a request is judged.
     if message.kind != Kind::Request {
         return false;
     }
     match session.exchange(session.event(message.event).conn) {
         // Over HTTP, a request that names no version counts as 2025-03-26.
         Some(exchange) => exchange.version_header().is_some(),
+        // On stdio there is no such default.
         None => true,
     }
 }
@@ -154,7 +159,8 @@ fn find_response_problem<'a>(session: &Session, message: &Message<'a>) -> Option
             Some((Problem::BadError, error))
         }
         (None, None) => {
-            // With no id, it is judged as a misplaced reply to what the other side sent last.
+            // With no id either, the session takes it for a misplaced reply to what the other side
+            // sent last. The rules on ids report that.
             let has_peer_sent = session.last_sent(message.side.other()).is_some();
             if envelope.usable_id().is_none() && has_peer_sent {
                 return None;

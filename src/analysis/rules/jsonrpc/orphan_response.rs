@@ -42,6 +42,7 @@ impl Detect for Detector {
                         describe_parse_error(finding, side, line)
                     });
                 }
+                // The other misfits have rules of their own.
                 _ => {}
             }
         }
@@ -62,6 +63,7 @@ fn describe_orphan<'f>(
 }
 
 /// `side` was right to answer `line` with an error, so it is the line's writer who has to change.
+/// The finding becomes a symptom of the error that was found on that line.
 fn describe_parse_error(finding: &mut Finding, side: Side, line: EventId) -> &mut Finding {
     finding
         .by(side.other())

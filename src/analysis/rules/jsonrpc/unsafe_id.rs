@@ -44,6 +44,8 @@ impl Detect for Detector {
             } else {
                 Severity::Warning
             };
+            // Lost calls fold apart from the others. `breaks` has no effect on a warning, so the
+            // finding is the culprit only of the lost ones.
             out.add(&RULE, (call.side, severity), call.request, |finding| {
                 describe(finding, session, id).rated(severity)
             })

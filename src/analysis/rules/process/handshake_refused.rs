@@ -33,9 +33,11 @@ impl Detect for Detector {
         };
         let is_over = session.ended || session.process.client_left().is_some();
         let has_begun = session.opening.last_served.is_some();
+        // The client may yet try again, or has got past it, or another error accounts for it.
         if !is_over || has_begun || out.has_error() {
             return;
         }
+        // The evidence is the refusal and its request. As the blocker, it explains what follows.
         out.add(&RULE, (), answer.event, |finding| {
             let said = quote(said);
             finding

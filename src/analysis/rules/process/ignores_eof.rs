@@ -32,6 +32,7 @@ impl Detect for Detector {
         if !stay.is_too_long(session) {
             return;
         }
+        // If the session never worked, the stay is only a symptom of what blocked it.
         let cause = out.blocker();
         out.add(&RULE, (), stay.input_closed, |finding| {
             finding
@@ -78,7 +79,8 @@ impl Stay {
         if self.signal.is_some() {
             return true;
         }
-        // Tapline's own client signals a server that stays. One that left before was only slow.
+        // Tapline's own client signals a server that stays too long, so one that needed no signal
+        // was only slow.
         if session.header.is_of_own_client() {
             return false;
         }

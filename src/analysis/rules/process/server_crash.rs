@@ -63,10 +63,12 @@ impl Death {
         let left = process.server_left()?;
         let last_reply = process.last_reply?;
         let is_during_shutdown = process.failed_after_input_closed();
+        // It stopped in good order, because the client asked it to.
         if !process.server_left_first() && !is_during_shutdown {
             return None;
         }
         let is_soon = |t: u64| t.saturating_sub(left.t) < TIME_TO_EXIT;
+        // A clean exit long after the end of stdout is another event: the death was the closing.
         let (moment, exit) = match process.exit {
             Some((at, exit)) if is_soon(at.t) || process.failed() => (at, Some(exit)),
             _ => (left, None),
@@ -77,6 +79,7 @@ impl Death {
         }
         let in_flight = call_in_flight(session, is_during_shutdown);
         let has_begun = session.opening.last_served.is_some() && session.opening.is_mcp();
+        // A clean end with nothing left to answer is a fault only once an MCP session has begun.
         if !process.failed() && in_flight.is_none() && !has_begun {
             return None;
         }
@@ -120,11 +123,15 @@ impl Death {
             Some(call) => out.explanation(call),
             None => out.blocker(),
         };
+        // An earlier finding is the cause of the death, with one exception: output that stops
+        // short is a symptom of a plain crash, which `replaces` it below.
         let was_cut_off = earlier.is_some_and(|earlier| out.nature(earlier) == Nature::CutOff);
-        let explains_earlier = was_cut_off && self.is_crash(session);
-        let cause = if explains_earlier { None } else { earlier };
+        let crash_is_the_cause = was_cut_off && self.is_crash(session);
+        let cause = if crash_is_the_cause { None } else { earlier };
+        // The death is the culprit of the call in flight, and `fatal` ranks it high with none.
         let added = out
             .add(&RULE, (), self.event, |finding| {
+                // The error that was found on that line then becomes the cause.
                 if earlier.is_none()
                     && let Some(line) = self.unparsable_line(session)
                 {
@@ -136,12 +143,13 @@ impl Death {
             .with(self.in_flight.map(|call| session.call(call).request))
             .breaks(self.in_flight)
             .fatal();
-        if explains_earlier {
+        if crash_is_the_cause {
             added.replaces(earlier);
         }
     }
 
-    /// The client's stray line that the server died of parsing.
+    /// The client's stray line that the server died of parsing: the last words speak of parsing,
+    /// and the last thing that the client sent before them was no message.
     fn unparsable_line(&self, session: &Session) -> Option<EventId> {
         let words = self.words.as_ref()?;
         let about_parsing = regex!(r"(?i)json|pars(e|ing)|decod|unexpected (token|end)");
@@ -231,8 +239,10 @@ fn is_in_flight(session: &Session, id: CallId, is_during_shutdown: bool) -> bool
     !was_given_up
 }
 
-/// The telling line among those since the last reply, unless it came long before the trouble.
+/// The decisive line among those since the last reply, unless it came long before `trouble_began`:
+/// the time of the request in flight, or else of the death.
 fn recent_words(session: &Session, last_reply: Moment, trouble_began: u64) -> Option<LastWords> {
+    // The search starts `PIPE_RACE` before the reply.
     let well_before_reply = session.events[..last_reply.event as usize]
         .iter()
         .rposition(|event| event.t + PIPE_RACE < last_reply.t)

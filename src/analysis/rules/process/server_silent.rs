@@ -31,6 +31,8 @@ impl Detect for Detector {
         if process.wrote_stdout || has_died || !session.is_overdue_at_start(call) {
             return;
         }
+        // The silence is a symptom of whatever an earlier rule found. With no such finding, it is
+        // the blocker itself, and explains every request that goes unanswered.
         let cause = out.explanation(call);
         out.add(&RULE, (), session.call(call).request, |finding| {
             describe(session, call, finding).caused_by(cause);
@@ -56,6 +58,7 @@ fn describe<'a>(session: &Session, call: CallId, finding: &'a mut Finding) -> &'
 fn suggest_causes(session: &Session, finding: &mut Finding) {
     let process = &session.process;
     let with_full_environment = process.successful_experiment(Change::FullEnvironment);
+    // An experiment that worked gives the cause. Those that failed only rule causes out.
     if with_full_environment.is_some() {
         finding.note_environment(with_full_environment);
     } else if process.experiment(Change::LengthPrefix).is_some() {

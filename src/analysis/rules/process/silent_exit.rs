@@ -30,6 +30,8 @@ impl Detect for Detector {
         if process.last_reply.is_some() || process.failed() || !process.server_left_first() {
             return;
         }
+        // The exit is a symptom of whatever an earlier rule holds to have prevented a reply. With
+        // no such finding, it is the blocker itself.
         let cause = match unanswered_first_request(session) {
             Some(call) => out.explanation(call),
             None => out.blocker(),

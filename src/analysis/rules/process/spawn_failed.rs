@@ -25,6 +25,7 @@ impl Detect for Detector {
         };
         let command = &session.header.command;
         let program = command.first().map_or("the command", String::as_str);
+        // Nothing ran, so as the blocker this explains whatever else is missing.
         out.add(&RULE, (), *event, |finding| {
             let quoted = quote(program);
             finding

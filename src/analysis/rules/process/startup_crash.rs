@@ -34,24 +34,31 @@ impl Detect for Detector {
         if process.last_reply.is_some() || !process.failed() {
             return;
         }
+        // With no reply to start from, all that it wrote is searched.
         let words = last_words::find(session, None);
         let words = words.as_ref();
         if !failed_by_itself(session, words) {
             return;
         }
+        // What an earlier rule holds to be the reason why no reply came.
         let earlier = match unanswered_first_request(session) {
             Some(call) => out.explanation(call),
             None => out.blocker(),
         };
-        let explains_earlier = earlier.is_some_and(|earlier| explains(out.nature(earlier), words));
-        let cause = if explains_earlier { None } else { earlier };
+        // Either that finding is a symptom of the crash (`replaces`), or the crash is a symptom
+        // of that finding (`caused_by`).
+        let crash_is_the_cause =
+            earlier.is_some_and(|earlier| crash_explains(out.nature(earlier), words));
+        let cause = if crash_is_the_cause { None } else { earlier };
+        // A server exits once, so the key is `()`. The evidence is the exit and, through `with`,
+        // its last words. As the blocker, the crash explains the requests that got no answer.
         let added = out
             .add(&RULE, (), exited.event, |finding| {
                 describe(session, exit, words, finding).caused_by(cause)
             })
             .with(words.map(|words| words.event))
             .blocks();
-        if explains_earlier {
+        if crash_is_the_cause {
             added.replaces(earlier);
         }
     }
@@ -68,7 +75,8 @@ fn failed_by_itself(session: &Session, words: Option<&LastWords>) -> bool {
     {
         return true;
     }
-    // So does one that leaves a request unanswered, unless the client had long been waiting for it.
+    // So does one that leaves the first request unanswered. But if that was overdue, the fault is
+    // the silence, and the failure only followed the client's giving up.
     let Some(call) = unanswered_first_request(session) else {
         return false;
     };
@@ -81,21 +89,26 @@ fn gives_own_reason(session: &Session, words: &LastWords) -> bool {
     if process.signalled.is_some() || !words.is_error {
         return false;
     }
+    // A usual reason for failing to start, such as a missing module.
     if words.known.is_some() {
         return true;
     }
     let Some(left) = process.client_left() else {
         return false;
     };
+    // Any other error counts only if it was printed just before the client left.
     let written = session.event(words.event).t;
     words.event < left.event && left.t.saturating_sub(written) < JUST_BEFORE
 }
 
 /// Whether the crash explains an earlier finding of this nature, and not the other way round.
-fn explains(earlier: Nature, words: Option<&LastWords>) -> bool {
+fn crash_explains(earlier: Nature, words: Option<&LastWords>) -> bool {
     match earlier {
+        // Such as invalid JSON from the client, which the server may have died of.
         Nature::Fault => false,
+        // Such as stray text on stdout, which does not make a server exit.
         Nature::Noise => true,
+        // Half a message. With no error printed, the server may just have exited too early.
         Nature::CutOff => words.is_some_and(|words| words.is_error),
     }
 }

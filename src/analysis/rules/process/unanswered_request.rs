@@ -54,6 +54,7 @@ fn is_unanswered(session: &Session, id: CallId) -> bool {
     }
     let last_attempt = session.opening.attempts.last().map(|attempt| attempt.call);
     let fell_back_from_probe = session.method(id) == mcp::DISCOVER && last_attempt > Some(id);
+    // A damaged line of the capture, anywhere after the request, may have held the reply.
     let reply_may_be_missing = session.has_gap(Some(session.call(id).request), None);
     !fell_back_from_probe && !reply_may_be_missing
 }
@@ -74,6 +75,7 @@ fn report(session: &Session, id: CallId, out: &mut Findings) {
             has_response: call.response.is_some(),
         },
     };
+    // A reply that came late is worth saying only if no other finding explains the wait.
     let added = out.add(&RULE, (call.side, group), call.request, |finding| {
         match (call.response, cause) {
             (Some(response), None) => describe_late_reply(session, id, response, finding),
@@ -82,6 +84,7 @@ fn report(session: &Session, id: CallId, out: &mut Findings) {
         finding.note(session.describe_wait(id)).caused_by(cause)
     });
     let added = added.fatal();
+    // A question of the server's becomes the culprit of the client's call that it was asked for.
     let holds_up_a_call = call.side == Side::Server && call.operation != id;
     if holds_up_a_call {
         added.breaks([call.operation]);

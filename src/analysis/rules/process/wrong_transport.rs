@@ -31,10 +31,12 @@ impl Detect for Detector {
             return;
         };
         let has_waited = session.is_overdue_at_start(call) || session.waited(call) >= TIME_TO_START;
+        // It may still be starting, or its exit or another fault accounts for the silence.
         if !has_waited || session.process.server_left_first() || out.culprit(call).is_some() {
             return;
         }
-        // An HTTP server may log to stdout, so a fault found there is only a symptom of this one.
+        // An HTTP server may log to stdout. So if stdout held stray bytes, the blocker is taken
+        // for a symptom of this finding, which `replaces` it. Otherwise it stays the cause.
         let blocker = out.blocker();
         if blocker.is_some() && !server_wrote_stray(session) {
             return;

@@ -32,6 +32,7 @@ impl Detect for Detector {
         let Some((problem, span)) = find_problem(message) else {
             return;
         };
+        // `spoils` adds the message as evidence, and makes this the culprit of its call.
         out.add(&RULE, (message.side, problem), None, |finding| {
             describe_message(finding, session, message, problem, span)
         })
@@ -43,6 +44,7 @@ impl Detect for Detector {
         if !is_broken_message || str::from_utf8(stray.bytes).is_ok() {
             return;
         }
+        // The same key as for a message that could be read in spite of such bytes.
         let key = (stray.side, Problem::CodePage);
         out.add(&RULE, key, stray.event, |finding| {
             describe_stray(finding, session, stray)

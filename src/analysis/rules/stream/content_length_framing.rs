@@ -25,6 +25,7 @@ impl Detect for Detector {
         if stray.kind != StrayKind::Headers {
             return;
         }
+        // Such headers block the session, unless `--repair` kept them from the reader.
         out.add(&RULE, stray.side, stray.event, |finding| {
             describe_sent_headers(finding, stray)
         })
@@ -34,12 +35,14 @@ impl Detect for Detector {
     /// Adds the message to the finding on the headers in front of it.
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
         if message.frame.damage.has(Damage::LENGTH_PREFIXED) {
+            // `stray` has already worded and counted the finding with this key.
             out.add(&RULE, message.side, None, |finding| finding)
                 .uncounted()
                 .spoils(session, message.event);
         }
     }
 
+    /// Reports a server that waits for a header, which only the doctor's experiment can show.
     fn conclude(&self, session: &Session, out: &mut Findings) {
         if let Some((event, _)) = session.process.successful_experiment(Change::LengthPrefix) {
             out.add(&RULE, Side::Server, *event, describe_expected_headers)

@@ -25,6 +25,7 @@ impl Detect for Detector {
             return;
         }
         let first_message = line.messages.first().copied();
+        // The key is the side, so all of a side's lines fold into one finding.
         out.add(&RULE, line.side, first_message, |finding| {
             describe(finding, line.side)
         });

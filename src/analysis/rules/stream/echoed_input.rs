@@ -25,6 +25,7 @@ impl Detect for Detector {
         if !message.is_echo {
             return;
         }
+        // All echoes fold into one finding, which as the blocker explains any missing answer.
         out.add(&RULE, (), message.event, |finding| {
             describe(finding, session, message)
         })

@@ -65,12 +65,15 @@ impl Detect for Detector {
     fn stray(&mut self, session: &Session, stray: &Stray, out: &mut Findings) {
         let state = &mut self.sides[stray.side as usize];
         match (stray.kind, &state.last_message) {
+            // Its message has gone by already, so it can be reported now.
             (StrayKind::GluedAfter, Some((message, tail))) => {
                 GluedText::of(stray).report(session, *message, Position::End { tail }, out);
             }
+            // Its message is still to come, and the `message` hook reports both.
             (StrayKind::GluedBefore | StrayKind::GluedAfter, _) => {
                 state.waiting_text = Some(GluedText::of(stray));
             }
+            // Some other stray came in place of the message.
             _ => state.waiting_text = None,
         }
     }
@@ -88,10 +91,12 @@ impl Detect for Detector {
 
     /// Reports a line that holds several messages.
     fn line_end(&mut self, session: &Session, line: &LineEnd, out: &mut Findings) {
+        // The flag is cleared at every line's end, even where nothing is reported.
         let is_reported = mem::take(&mut self.sides[line.side as usize].is_line_reported);
         let [first, second, ..] = *line.messages else {
             return;
         };
+        // A line that never got its newline is reported as that.
         if is_reported || line.ending == Ending::Missing {
             return;
         }
@@ -117,6 +122,7 @@ impl SideState {
 
 impl GluedText {
     fn of(stray: &Stray) -> Self {
+        // Of several writes in the text, the last is taken.
         let origin = match stray.origins.last() {
             Some((_, origin)) => origin.clone(),
             None => Vec::new(),
@@ -129,6 +135,7 @@ impl GluedText {
         }
     }
 
+    /// Adds the text to its statement's finding, which becomes the culprit of the message's call.
     fn report(&self, session: &Session, message: EventId, position: Position, out: &mut Findings) {
         let key = (self.side, self.statement());
         out.add(&RULE, key, self.event, |finding| {

@@ -34,7 +34,7 @@ pub struct Detector {
 /// What is remembered of one side's output.
 #[derive(Default)]
 struct SideState {
-    /// That of the last broken message, whose finding the rest of that message joins.
+    /// The problem of the last broken message. It is the key to that message's finding.
     last_problem: Option<Problem>,
     /// Another write cut into the last broken message, so its line may go on with a whole one.
     is_interrupted: bool,
@@ -43,6 +43,7 @@ struct SideState {
 impl Detect for Detector {
     fn stray(&mut self, session: &Session, stray: &Stray, out: &mut Findings) {
         let state = &mut self.sides[stray.side as usize];
+        // The rest of a message that was cut in two is more evidence, and no new occurrence.
         if stray.kind == StrayKind::Remainder
             && let Some(problem) = state.last_problem
         {
@@ -56,6 +57,8 @@ impl Detect for Detector {
         state.last_problem = Some(problem);
         state.is_interrupted = problem == Problem::Interleaved;
 
+        // A broken reply is the culprit of its call. A broken line from the client may have been
+        // the opening request, so it blocks the session if the server has not replied yet.
         let call = intended_call(session, stray);
         let server_never_replied = session.process.last_reply.is_none();
         out.add(&RULE, (stray.side, problem), stray.event, |finding| {
@@ -71,6 +74,7 @@ impl Detect for Detector {
         let follows_interruption = state.is_interrupted;
         state.is_interrupted = false;
         if follows_interruption && message.frame.damage.has(Damage::GLUED) {
+            // `stray` has already worded and counted the finding with this key.
             let key = (message.side, Problem::Interleaved);
             out.add(&RULE, key, message.event, |finding| finding)
                 .uncounted()
@@ -78,6 +82,7 @@ impl Detect for Detector {
         }
     }
 
+    /// Reports a broken message that the framing still holds, and so has not shown to `stray`.
     fn conclude(&self, session: &Session, out: &mut Findings) {
         for line in &session.unfinished {
             if is_held_broken_message(&line.bytes) {
@@ -146,6 +151,7 @@ impl<'a> BrokenLine<'a> {
             return Problem::LineEndsEarly;
         }
         match rest.first() {
+            // Any byte below the space.
             Some(..b' ') => Problem::ControlCharacter,
             Some(b'\\') => Problem::BadEscape,
             Some(b'}' | b']') if self.fails_after_comma() => Problem::TrailingComma,
@@ -282,6 +288,7 @@ fn name_message(session: &Session, stray: &Stray, call: Option<CallId>) -> Strin
     if let Some(call) = call {
         return format!("the reply to {}", session.describe_call(call));
     }
+    // The same bytes serve as the line's head and as its tail.
     let method = salvage(stray.bytes, stray.bytes).method;
     let method = method.as_deref().unwrap_or("message");
     format!("the {}'s {method}", stray.side)

@@ -29,6 +29,7 @@ impl Detect for Detector {
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
         for line in &session.unfinished {
+            // `bytes` is what is left of the line besides its whole messages.
             let holds_only_whole_messages = line.bytes.trim_ascii().is_empty();
             if holds_only_whole_messages {
                 report(session, line.side, &line.messages, out);
@@ -37,6 +38,7 @@ impl Detect for Detector {
     }
 }
 
+/// Adds the messages to their side's one finding, which becomes the culprit of their calls.
 fn report(session: &Session, side: Side, messages: &[EventId], out: &mut Findings) {
     for &message in messages {
         out.add(&RULE, side, None, |finding| {

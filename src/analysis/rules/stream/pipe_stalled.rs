@@ -24,6 +24,7 @@ pub struct Detector;
 impl Detect for Detector {
     fn conclude(&self, session: &Session, out: &mut Findings) {
         for stall in &session.process.stalls {
+            // Older captures do not record when a stall ended, so there the traffic has to show it.
             let end = stall
                 .resumed
                 .or_else(|| next_event_of(session, stall.stream, stall.began));
@@ -31,6 +32,7 @@ impl Detect for Detector {
                 Some(end) if is_harmless(session, stall.began, end) => Outcome::Paused,
                 _ => Outcome::Blocked,
             };
+            // Harmless pauses fold apart from real blocks, and only those explain missing answers.
             let key = (stall.stream, outcome);
             out.add(&RULE, key, stall.began.event, |finding| {
                 describe(finding, stall.stream, outcome)

@@ -50,6 +50,8 @@ impl Detect for Detector {
             if is_explained || !is_missing_from_stdout(session, reply) {
                 continue;
             }
+            // All such replies fold into one finding, the culprit of each call. If stdout got
+            // nothing at all, it also explains the silence of the whole session.
             out.add(&RULE, (), reply.event, |finding| {
                 describe(finding, session, reply.call)
             })
@@ -92,6 +94,7 @@ fn is_missing_from_stdout(session: &Session, reply: Reply) -> bool {
         .process
         .exit
         .is_some_and(|(_, exit)| exit.code == Some(0));
+    // After a clean exit no reply can follow, so there is no need to wait.
     waited >= GRACE || has_exited_cleanly
 }
 

@@ -26,6 +26,7 @@ impl Detect for Detector {
         if !message.frame.damage.has(Damage::SPLIT) {
             return;
         }
+        // `spoils` adds the message as evidence, and makes this the culprit of its call.
         out.add(&RULE, message.side, None, |finding| {
             describe(finding, session, message)
         })

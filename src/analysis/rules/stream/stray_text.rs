@@ -70,6 +70,7 @@ impl Detect for Detector {
         if stray.kind != StrayKind::Text {
             return;
         }
+        // Without a stack from `--blame` the line is taken whole, and with one part by part.
         if stray.origins.is_empty() {
             self.add(session, stray, stray.bytes, &[]);
         }
@@ -79,12 +80,15 @@ impl Detect for Detector {
     }
 
     fn conclude(&self, session: &Session, out: &mut Findings) {
+        // Text with no newline yet, such as a prompt, has not been shown to `stray`.
         let unfinished: Vec<Group> = session
             .unfinished
             .iter()
             .filter(|line| is_text(line))
             .map(Group::of_unfinished)
             .collect();
+        // The lines are grouped already, so each group's index is a key of its own. Peers may skip
+        // stray text, so it is the blocker only if the server has never replied.
         for (index, group) in self.groups.iter().chain(&unfinished).enumerate() {
             out.add(&RULE, index, None, |finding| {
                 describe(finding, session, group)
@@ -101,11 +105,13 @@ impl Detector {
     fn add(&mut self, session: &Session, stray: &Stray, bytes: &[u8], origin: &[SourceFrame]) {
         let start = readable_start(bytes);
         let text = start.trim_ascii_end();
+        // No new group can start, so the guess is spared.
         let writer = if self.is_full() {
             None
         } else {
             stray_writer::guess(text)
         };
+        // A part of a line, or the start of an overlong one, says nothing about its newline.
         let is_whole_event =
             origin.is_empty() && session.event(stray.event).place.len as usize == bytes.len();
         let line = Line {
@@ -129,12 +135,14 @@ impl Detector {
     /// The index of the line's group. A line that fits none starts one, or joins the last when
     /// there is no room.
     fn group_for(&mut self, session: &Session, line: &Line) -> usize {
+        // More of the same burst of output, such as the next line of a banner.
         if let Some((previous, index)) = self.previous
             && self.groups[index].may_continue_with(line)
             && !has_sent_message_since(session, previous, line)
         {
             return index;
         }
+        // A writer that has been seen before.
         if let Some(index) = self
             .groups
             .iter()
@@ -202,6 +210,7 @@ impl Group {
         }
         match self.samples.first() {
             Some(first) => same_but_for_numbers(&first.text, line.text),
+            // A group with no samples holds only blank lines.
             None => line.text.is_empty(),
         }
     }

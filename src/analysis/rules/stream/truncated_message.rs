@@ -28,6 +28,8 @@ impl Detect for Detector {
             return;
         }
         let call = intended_call(session, stray);
+        // It is the culprit of that call, and the blocker, since the stream carries nothing more.
+        // A plain crash can still take its place as the cause: see `Nature::CutOff`.
         out.add(&RULE, stray.side, stray.event, |finding| {
             describe(finding, session, stray, call)
         })

@@ -36,6 +36,7 @@ impl Detect for Detector {
         if !reply.was_held_back(session, message) || out.culprit(reply.call).is_some() {
             return;
         }
+        // The same buffer holds back every reply, so there is one finding, and it also blocks.
         out.add(&RULE, (), message.event, |finding| {
             describe(finding, session, message.event, reply.waited)
         })
@@ -84,14 +85,17 @@ impl LateReply {
     fn was_overdue(&self, session: &Session) -> bool {
         let patience = match session.call(self.call).abandoned {
             Some((Abandoned::TimedOut, _)) => SHORTEST_TIMEOUT,
+            // The client dropped the call for another reason than the wait.
             Some(_) => return false,
+            // A server that does flush may just be slow at this call, so it gets longer.
             None if self.had_replied => PATIENCE,
             None => FIRST_REPLY_PATIENCE,
         };
         self.waited >= patience
     }
 
-    /// Whether a server that does flush is ending, as it shuts down, a call that was still running.
+    /// Whether the reply only ends a call that was still running at shutdown: the server is known
+    /// to flush, and the reply is a failure or the call had sent progress.
     fn ends_running_call(&self, session: &Session, message: &Message) -> bool {
         let is_failure = message.envelope.failure().is_some();
         let showed_activity = session.call(self.call).last_activity > session.request(self.call).t;
@@ -100,6 +104,7 @@ impl LateReply {
 }
 
 /// Whether the doctor tried closing the input straight after a request, and that brought no reply.
+/// A reply that was waiting in a buffer would have come out then.
 fn is_only_slow(session: &Session) -> bool {
     let experiment = session.process.experiment(Change::ClosedInput);
     experiment.is_some_and(|(_, experiment)| !experiment.answered)
