@@ -210,8 +210,9 @@ impl Reader {
             if self.fill()? {
                 continue;
             }
-            // An editor may have dropped the last newline.
-            if is_whole_object(self.unread_bytes()) {
+            // An editor may have dropped the last newline. If it dropped others too, the line
+            // holds several records: it is damaged, and not one record that is still to end.
+            if starts_with_whole_object(self.unread_bytes()) {
                 break self.unread.len();
             }
             return Ok(None);
@@ -246,7 +247,7 @@ fn is_blank(bytes: &[u8]) -> bool {
     bytes.trim_ascii().is_empty()
 }
 
-fn is_whole_object(bytes: &[u8]) -> bool {
-    let bytes = bytes.trim_ascii_end();
-    bytes.ends_with(b"}") && serde_json::from_slice::<IgnoredAny>(bytes).is_ok()
+fn starts_with_whole_object(bytes: &[u8]) -> bool {
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
+    bytes.trim_ascii_start().starts_with(b"{") && matches!(values.next(), Some(Ok(_)))
 }

@@ -26,10 +26,9 @@ pub fn find() -> Vec<Found> {
         if !candidate.path.is_file() {
             continue;
         }
-        // Two paths lead to one file through a link, or when the project's folder is the home. The
-        // file exists, so it rarely has no real path: it was just removed, or the file system
-        // cannot tell. All such files count as one, and only the first is kept.
-        let is_new = real_paths.insert(candidate.path.canonicalize().ok());
+        // Two paths lead to one file through a link, or when the project's folder is the home.
+        let real_path = candidate.path.canonicalize();
+        let is_new = real_paths.insert(real_path.unwrap_or_else(|_| candidate.path.clone()));
         if is_new {
             found.push(Found {
                 host: candidate.host,

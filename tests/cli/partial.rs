@@ -201,3 +201,15 @@ mod full_disk {
         assert_eq!(shim.read_line(), "two");
     }
 }
+
+#[test]
+fn records_that_have_lost_their_newlines_are_damage_and_no_torn_end() {
+    let home = Home::new();
+    let whole = crate::sketch::capture("open\ns stray text\nend");
+    let (header, records) = whole.split_once('\n').unwrap();
+    for separator in [" ", "\r"] {
+        let joined = records.replace('\n', separator);
+        home.write("c.jsonl", format!("{header}\n{joined}"));
+        assert_eq!(home.check("c.jsonl")["verdict"]["cause"], "damaged-capture");
+    }
+}

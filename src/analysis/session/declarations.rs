@@ -28,6 +28,7 @@ impl Declarations {
     /// Notes what a request declares. It must be shown every message.
     pub fn observe(&mut self, message: &Message) {
         let is_client_request = message.kind == Kind::Request && message.side == Side::Client;
+        // Of the known revisions, only the newest declares capabilities with each request.
         if !is_client_request || message.revision != Some(Revision::NEWEST) {
             return;
         }
@@ -35,7 +36,9 @@ impl Declarations {
             return;
         };
         let text = message.envelope.meta(mcp::META_CAPABILITIES).map(Node::raw);
-        if text == self.of(call).map(Node::raw) {
+        // Calls come in order, so until this one is noted, `of` gives what held before it.
+        let declared_before = self.of(call).map(Node::raw);
+        if text == declared_before {
             return;
         }
         let capabilities = text.and_then(|text| self.parse(text));

@@ -1,5 +1,5 @@
-//! All that differs between operating systems. Both modules offer the same names, and neither knows
-//! anything of MCP or of captures.
+//! All that differs between operating systems. `unix` and `windows` offer the same names, and
+//! neither knows anything of MCP or of captures.
 
 #[cfg(any(windows, test))]
 mod program;

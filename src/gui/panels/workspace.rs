@@ -92,9 +92,9 @@ impl Workspace {
         self.tab.is_form() || !self.filter.text.is_empty() || self.filter.range.is_some()
     }
 
-    /// Starts afresh on these captures, which stops any replay. It keeps only the tab, unless that
-    /// is a form, the inspector's mode and the queued actions. A capture that is open already is
-    /// not read again.
+    /// Starts afresh on these captures, which stops any replay. It keeps only the inspector's
+    /// mode, the queued actions and the tab (unless that is Replay or Compare). A capture that is
+    /// open already is not read again.
     pub fn open(&mut self, ctx: &Context, paths: &[PathBuf]) {
         // A document that is kept must not stay held at a moment of playback.
         playback::release(&self.documents);
@@ -148,7 +148,9 @@ impl Workspace {
         self.show_tab(ui, &captures, shared);
     }
 
-    /// Keeps the selection, the following and the library in step with the captures.
+    /// Drops a selection whose event is gone. If anything has been read since the last frame, also
+    /// gives the library the new verdicts, and the first time makes a live capture's tables stick
+    /// to their newest row.
     fn notice_changes(&mut self, captures: &Captures, library: &mut Library) {
         self.selection = self.selection.filter(|&event| captures.has(event));
         if captures.version == self.last_version {
@@ -171,6 +173,8 @@ impl Workspace {
         }
     }
 
+    /// Draws the bars above the tab. During playback, it also limits the documents to the moment
+    /// that the playback bar shows.
     fn show_toolbar(&mut self, ui: &mut Ui, captures: &Captures, shared: &mut Shared) {
         let has_table = self.tab.is_table();
         let switches = Switches {
@@ -232,8 +236,9 @@ impl Workspace {
             Tab::Calls => self.calls.show(ui, &mut table),
             Tab::Findings => findings::show(ui, captures, shared.actions),
             Tab::Server => {
-                let offers = shared.library.offers(ui.ctx(), captures, current);
-                self.server.show(ui, captures, &offers, shared.actions);
+                let tools_of_all_servers = shared.library.offers(ui.ctx(), captures, current);
+                self.server
+                    .show(ui, captures, &tools_of_all_servers, shared.actions);
             }
             Tab::Stats => self.stats.show(ui, captures, shared.actions),
             Tab::Replay => self

@@ -29,6 +29,8 @@ impl Detect for Detector {
     }
 }
 
+/// Whether this is the first response to a call whose sender has stopped waiting, by a cancel, a
+/// timeout or a disconnect. One that fits no open request, or is too large to read, is left out.
 fn answers_abandoned_call(session: &Session, message: &Message) -> bool {
     let Some(call) = message.call else {
         return false;

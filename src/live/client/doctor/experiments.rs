@@ -2,6 +2,7 @@
 //! outside.
 
 use std::ffi::OsString;
+use std::panic::resume_unwind;
 use std::time::{Duration, Instant};
 
 use super::{Progress, host_environment};
@@ -256,7 +257,7 @@ fn side_by_side<T: Sync, R: Send>(inputs: &[T], trial: impl Fn(&T) -> R + Sync) 
             .collect();
         threads
             .into_iter()
-            .filter_map(|thread| thread.join().ok())
+            .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
             .collect()
     })
 }
