@@ -9,6 +9,8 @@ use crate::base::text::{MOST_CONTINUATION_BYTES, char_start, is_continuation};
 pub const ESCAPE: u8 = 0x1b;
 /// The length of an escape such as `\u00e9`.
 const UNICODE_ESCAPE_LEN: usize = 6;
+/// No entity of HTML that an encoder writes is longer.
+const LONGEST_ENTITY: usize = 12;
 
 /// What some bytes say.
 pub struct Decoded {
@@ -27,34 +29,59 @@ struct Anchor {
 
 /// An escape or a colour code.
 struct Sequence {
-    /// What it stands for, if anything.
-    character: Option<char>,
+    meaning: Meaning,
     /// How many bytes it is written with.
     len: usize,
+}
+
+/// What a sequence stands for.
+enum Meaning {
+    Nothing,
+    Byte(u8),
+    Character(char),
 }
 
 impl Decoded {
     /// The inside of a string, as JSON or Python writes it. An escape that is wrong stays as it is.
     pub fn unescaped(raw: &[u8]) -> Self {
-        Self::replacing(raw, b'\\', |rest| escape(rest).unwrap_or(LONE_BACKSLASH))
+        Self::replacing(raw, |rest| memchr::memchr(b'\\', rest), escape)
+    }
+
+    /// A text without the escapes of URLs and of HTML, such as `%26` and `&amp;`.
+    pub fn without_web_escapes(raw: &[u8]) -> Self {
+        Self::replacing(raw, |rest| memchr::memchr2(b'%', b'&', rest), web_escape)
     }
 
     /// A text without its colour codes.
     pub fn uncoloured(raw: &[u8]) -> Self {
-        Self::replacing(raw, ESCAPE, colour_code)
+        let find = |rest: &[u8]| memchr::memchr(ESCAPE, rest);
+        Self::replacing(raw, find, |rest| Some(colour_code(rest)))
     }
 
-    /// Replaces the sequence at each `marker`. `read` gets the text from there on.
-    fn replacing(raw: &[u8], marker: u8, read: impl Fn(&[u8]) -> Sequence) -> Self {
+    /// Replaces sequences. `find` says where the next may start, and `read` gets the text from
+    /// there on.
+    fn replacing(
+        raw: &[u8],
+        find: impl Fn(&[u8]) -> Option<usize>,
+        read: impl Fn(&[u8]) -> Option<Sequence>,
+    ) -> Self {
         let mut text = Vec::with_capacity(raw.len());
         let mut anchors = vec![Anchor::default()];
         let mut at = 0;
-        while let Some(distance) = memchr::memchr(marker, &raw[at..]) {
+        while let Some(distance) = find(&raw[at..]) {
             text.extend_from_slice(&raw[at..at + distance]);
             at += distance;
-            let sequence = read(&raw[at..]);
-            if let Some(character) = sequence.character {
-                text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+            let Some(sequence) = read(&raw[at..]) else {
+                text.push(raw[at]);
+                at += 1;
+                continue;
+            };
+            match sequence.meaning {
+                Meaning::Nothing => {}
+                Meaning::Byte(byte) => text.push(byte),
+                Meaning::Character(character) => {
+                    text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+                }
             }
             at += sequence.len;
             anchors.push(Anchor {
@@ -64,6 +91,11 @@ impl Decoded {
         }
         text.extend_from_slice(&raw[at..]);
         Self { text, anchors }
+    }
+
+    /// Whether anything was replaced.
+    pub fn differs(&self) -> bool {
+        self.anchors.len() > 1
     }
 
     /// Where a part of the text was written. No character and no escape is cut.
@@ -93,11 +125,30 @@ pub fn whole_characters(text: &[u8], span: Range<usize>) -> Range<usize> {
     char_start(text, span.start)..end
 }
 
-/// A backslash that starts no escape.
-const LONE_BACKSLASH: Sequence = Sequence {
-    character: Some('\\'),
-    len: 1,
-};
+/// The escape of a URL or the entity of HTML that `text` starts with, if it is a valid one.
+fn web_escape(text: &[u8]) -> Option<Sequence> {
+    if text.starts_with(b"%") {
+        return hex_escape(text, "%".len());
+    }
+    let len = memchr::memchr(b';', &text[..text.len().min(LONGEST_ENTITY)])? + 1;
+    let entity = std::str::from_utf8(&text[..len]).ok()?;
+    // What is no entity stays as it is, and so is more than one character.
+    let character = html_escape::decode_html_entities(entity).parse().ok()?;
+    Some(Sequence {
+        meaning: Meaning::Character(character),
+        len,
+    })
+}
+
+/// The escape of one byte that `text` starts with, whose two hex digits stand at `digits_at`.
+fn hex_escape(text: &[u8], digits_at: usize) -> Option<Sequence> {
+    let digit = |at: usize| char::from(*text.get(at)?).to_digit(16);
+    let byte = digit(digits_at)? * 16 + digit(digits_at + 1)?;
+    Some(Sequence {
+        meaning: Meaning::Byte(byte as u8),
+        len: digits_at + 2,
+    })
+}
 
 /// The escape that `text` starts with, if it is a valid one.
 fn escape(text: &[u8]) -> Option<Sequence> {
@@ -109,10 +160,11 @@ fn escape(text: &[u8]) -> Option<Sequence> {
         b'b' | b'f' => ' ',
         same @ (b'"' | b'\'' | b'\\' | b'/') => char::from(*same),
         b'u' => return unicode_escape(text),
+        b'x' => return hex_escape(text, r"\x".len()),
         _ => return None,
     };
     Some(Sequence {
-        character: Some(character),
+        meaning: Meaning::Character(character),
         len: 2,
     })
 }
@@ -130,7 +182,7 @@ fn unicode_escape(text: &[u8]) -> Option<Sequence> {
     let first = char::decode_utf16(units).next()?;
     let character = first.unwrap_or(char::REPLACEMENT_CHARACTER);
     Some(Sequence {
-        character: Some(character),
+        meaning: Meaning::Character(character),
         len: UNICODE_ESCAPE_LEN * character.len_utf16(),
     })
 }
@@ -145,7 +197,7 @@ fn colour_code(text: &[u8]) -> Sequence {
         }
     }
     Sequence {
-        character: None,
+        meaning: Meaning::Nothing,
         len,
     }
 }

@@ -1,10 +1,11 @@
-//! Values that stand on the lines below their key, as in YAML and TOML.
+//! Values that stand on the lines below their key, as in YAML, TOML and multipart forms.
 
 use std::ops::Range;
 
 use memchr::memmem;
 
 use super::keys::{self, Keys};
+use super::markup;
 use super::words::{self, is_blank, is_quote, is_word, run, run_back};
 
 /// A block that goes on for longer has lost its end.
@@ -25,6 +26,8 @@ enum Expected {
     Quoted(u8),
     /// After `name: API_KEY`, its `value:`.
     Value,
+    /// After the header of a form's part with `name="password"`, the first line that is no header.
+    Part,
 }
 
 /// Follows a block from one line to the next.
@@ -52,10 +55,16 @@ impl Indented {
                 return Some(entry.indent..line.len());
             }
             Expected::Quoted(quote) => return Some(self.up_to_closing_quotes(line, quote)),
+            Expected::Part if markup::is_part_header(line) => return None,
             Expected::Children(indent) if entry.is_child_of(indent) => {
                 return entry.secret_as_child();
             }
             _ => {}
+        }
+        // The form's next boundary follows at once if the part is empty.
+        if matches!(self.expected, Expected::Part) && !line.starts_with(b"--") {
+            self.expected = Expected::Nothing;
+            return Some(entry.indent..line.len());
         }
         let secret = self.secret_after_block(&entry);
         self.expected = entry.announces(keys);
@@ -156,6 +165,9 @@ impl<'a> Entry<'a> {
     fn announces(&self, keys: &Keys) -> Expected {
         if self.name.is_empty() {
             return Expected::Nothing;
+        }
+        if markup::announces_secret_part(self.line, keys) {
+            return Expected::Part;
         }
         let value = &self.line[self.unquoted()];
         if words::is_in("name key", self.name) && keys.judge(value).is_secret() {

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
 use rustc_hash::FxHashMap;
 
+use super::decoded::Decoded;
 use super::{Certainty, Strictness, words};
 use crate::protocol::mask;
+use crate::protocol::mcp::{self, Revision};
 
 /// A shorter secret would be found in ordinary text by chance.
 const SHORTEST: usize = 6;
@@ -19,12 +20,6 @@ const MOST: usize = 200_000;
 /// To mask these everywhere would ruin the capture, and tell what the password is.
 const COMMON_WORDS: &str =
     "password secret default example postgres localhost bearer client server stderr object";
-/// The bytes that a URL spells with a percent sign.
-const IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'_')
-    .remove(b'.')
-    .remove(b'~');
 
 /// Where a known secret is masked.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +31,8 @@ enum Reach {
     AsWord,
 }
 
-/// The secrets seen so far, each in the spellings that logs and URLs give it.
+/// The secrets seen so far. Escapes are taken off the text that is searched, so only the spellings
+/// that this does not undo are kept.
 #[derive(Default)]
 pub struct Known {
     secrets: HashMap<Vec<u8>, Reach>,
@@ -53,13 +49,10 @@ impl Known {
         if !self.add(secret, reach) {
             return false;
         }
-        let in_url = percent_encode(secret, IN_URLS).to_string();
-        self.add(in_url.as_bytes(), reach);
-        self.add(in_url.replace("%20", "+").as_bytes(), reach);
-        self.add(&percent_decode(secret).collect::<Vec<u8>>(), reach);
-        // As it is escaped inside a JSON string.
-        let quoted = serde_json::Value::from(String::from_utf8_lossy(secret)).to_string();
-        self.add(&quoted.as_bytes()[1..quoted.len() - 1], reach);
+        // A form writes a space as a plus sign.
+        let in_form = String::from_utf8_lossy(secret).replace(' ', "+");
+        self.add(in_form.as_bytes(), reach);
+        self.add(&Decoded::without_web_escapes(secret).text, reach);
         self.add(
             BASE64_STANDARD_NO_PAD.encode(secret).as_bytes(),
             Reach::AsWord,
@@ -86,12 +79,24 @@ impl Known {
         self.secrets.contains_key(text)
     }
 
-    /// Where known secrets stand in `text`.
+    /// Where known secrets stand in `text`, as they are or with escapes such as `\u0026`. The places
+    /// may overlap.
     pub fn find(&self, text: &[u8], strictness: Strictness) -> Vec<Range<usize>> {
-        let mut found = Vec::new();
         if self.secrets.is_empty() {
-            return found;
+            return Vec::new();
         }
+        let mut found = self.find_as_written(text, strictness);
+        if text.contains(&b'\\') {
+            let decoded = Decoded::unescaped(text);
+            for span in self.find_as_written(&decoded.text, strictness) {
+                found.push(decoded.place(span));
+            }
+        }
+        found
+    }
+
+    fn find_as_written(&self, text: &[u8], strictness: Strictness) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
         let mut at = 0;
         while let Some(start) = text[at..].first_chunk() {
             match self.longest_at(text, at, start, strictness) {
@@ -143,13 +148,20 @@ fn is_whole_word(text: &[u8], span: &Range<usize>) -> bool {
     starts && ends
 }
 
+/// Whether a secret equals a version or a method of MCP, which the rules must be able to read.
+fn is_word_of_protocol(secret: &[u8]) -> bool {
+    std::str::from_utf8(secret)
+        .is_ok_and(|text| Revision::parse(text).is_some() || mcp::is_method(text))
+}
+
 /// Where a secret is to be looked for, if anywhere. The more it looks like ordinary text, the less
 /// far.
 fn reach_of(secret: &[u8], certainty: Certainty) -> Option<Reach> {
     let is_usable = (SHORTEST..TOO_LONG).contains(&secret.len())
         && !mask::is_mask(secret)
         && !words::is_placeholder(secret)
-        && !words::is_in(COMMON_WORDS, secret);
+        && !words::is_in(COMMON_WORDS, secret)
+        && !is_word_of_protocol(secret);
     if !is_usable {
         return None;
     }

@@ -9,6 +9,7 @@ mod decoded;
 mod indented;
 mod keys;
 mod known;
+mod markup;
 mod mask;
 mod nesting;
 mod private_key;

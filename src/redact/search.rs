@@ -16,6 +16,8 @@ use crate::protocol::mask::SHORTEST_NUMBER;
 
 /// How many layers of text inside a string are opened.
 const LAYERS: usize = 6;
+/// How many layers of the escapes of URLs and HTML are taken off.
+const WEB_LAYERS: usize = 2;
 /// How many parts of one secret are remembered on their own.
 const MOST_PARTS: usize = 100;
 /// Base64 of this length or more is taken for an image or a file.
@@ -58,6 +60,8 @@ pub struct Search<'a> {
     pub secrets: Vec<(Vec<u8>, Certainty)>,
     /// How many strings have been opened around the text that is being searched.
     layer: usize,
+    /// How many layers of the escapes of URLs and HTML have been taken off it.
+    web_layer: usize,
 }
 
 impl<'a> Search<'a> {
@@ -67,6 +71,7 @@ impl<'a> Search<'a> {
             redactor,
             secrets: Vec::new(),
             layer: 0,
+            web_layer: 0,
         }
     }
 
@@ -232,8 +237,30 @@ impl<'a> Search<'a> {
                 self.note(&line[hit.span.clone()], hit.certainty);
                 found.push(Found::in_piece(line, line_start, hit.span));
             }
+            for Found { span, is_number } in self.behind_web_escapes(line, strictness) {
+                let span = shifted(whole_characters(line, span), line_start);
+                found.push(Found { span, is_number });
+            }
             line_start += line.len() + 1;
         }
+    }
+
+    /// The secrets that show once a line is read as a part of a URL or of HTML.
+    fn behind_web_escapes(&mut self, line: &[u8], strictness: Strictness) -> Vec<Found> {
+        if self.web_layer == WEB_LAYERS || memchr::memchr2(b'%', b'&', line).is_none() {
+            return Vec::new();
+        }
+        let decoded = Decoded::without_web_escapes(line);
+        if !decoded.differs() {
+            return Vec::new();
+        }
+        self.web_layer += 1;
+        let mut found = self.lines(&decoded.text, &mut Context::default(), strictness);
+        self.web_layer -= 1;
+        for found in &mut found {
+            found.span = decoded.place(found.span.clone());
+        }
+        found
     }
 
     /// The secrets on one line of text: those that earlier lines announced, and those that a word

@@ -62,6 +62,12 @@ fn what_only_talks_about_secrets_is_spared() {
         "  --access-token <token>  Your token for the API",
         "session: started, API_KEY=${API_KEY} password=<hidden>",
         "password:\n  type: string\n  description: Secret",
+        r#"{"inputSchema":{"$defs":{"token":{"title":"Key2Use","x-mcp-header":"Token2"}}}}"#,
+        r#"{"inputSchema":{"properties":{"password":"string"}}}"#,
+        r#"{"rows":[["password","email"]],"q":"search42","d":"monday"}"#,
+        r#"<add key="Colour" value="green42"/><add key="ApiKey"/><add value="blue42"/>"#,
+        "Content-Disposition: form-data; name=\"password\"\r\n\r\n\r\n--edge42--",
+        r"C:\shop\auth\test123.py?a=50%25&amp;b=%zz",
     ] {
         assert_eq!(masked(text), text);
     }

@@ -80,7 +80,7 @@ fn a_recording_is_never_overwritten() {
     let redacted = with_header_field(&plain, "options", json!(["redact"]));
     let later = plain.replacen(r#""tapline":1"#, r#""tapline":2,"exported":true"#, 1);
     let (torn_header, without_header) = plain.split_at(30);
-    let recordings: [Vec<u8>; 9] = [
+    let recordings: [Vec<u8>; 12] = [
         plain.clone().into(),
         redacted.into(),
         later.clone().into(),
@@ -88,6 +88,10 @@ fn a_recording_is_never_overwritten() {
         format!("\u{feff}\r\n\r\n{plain}").into(),
         utf16(&plain, u16::to_le_bytes),
         utf16(&later, u16::to_be_bytes),
+        plain.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        // How gzip starts.
+        vec![0x1f, 0x8b, 8, 8],
+        "{\n  \"a\": 1,\n  \"b\": [\n    2\n  ],\n  \"tapline\": 2\n}\n".into(),
         torn_header.into(),
         without_header.into(),
     ];

@@ -221,17 +221,71 @@ fn a_secret_is_masked_where_it_turns_up_again() {
         ("correct horse battery", "correct horse battery"),
         ("correct horse battery", "correct+horse+battery"),
         ("ab+cd/ef12ghij==", "ab%2Bcd%2Fef12ghij%3D%3D"),
+        ("ab+cd/ef12ghij==", "ab%2bcd/ef12ghij%3d="),
+        ("ab+cd/ef12ghij==", "ab%252Bcd%252Fef12ghij%253D%253D"),
+        ("tea&<cake>42", "tea&amp;&lt;cake&#x3E;42"),
+        ("tea&<cake>42", r"tea\u0026\u003ccake\u003e42"),
+        ("grüne7Wiese", r"gr\xc3\xbcne7Wiese"),
+        ("5%41 & \"more\"7", "5%2541+%26+%22more%227"),
     ] {
         let params = json!({"name": "weigh", "arguments": {"password": secret}});
         let steps = format!(
-            r#"e login as ann:{again} failed
+            r#"{}
             open
-            c {{~"id":1,"method":"tools/call","params":{params}}}"#
+            c {{~"id":1,"method":"tools/call","params":{params}}}"#,
+            on_stderr(&format!("login as ann:{again} failed"))
         );
         home.sketch("c.jsonl", &steps);
         let exported = home.tapline("export c.jsonl").says("login as ann:").out;
-        assert!(!exported.contains(again), "{again}");
+        assert!(!all_streams(&exported).contains(again), "{again}");
     }
+}
+
+#[test]
+fn data_is_masked_whatever_it_is_nested_in() {
+    let home = Home::new();
+    let mut planter = Planter::new(2);
+    let mut steps = vec!["open".to_owned()];
+    for (id, data) in (1..).zip([
+        r#"{"inputSchema":{"token":"¤"}}"#,
+        r#"{"outputSchema":{"credentials":{"mine":"¤"},"note":"password=¤"}}"#,
+        r#"{"input_schema":{"properties":{"token":"¤","secret":{"value":"¤"},"jwt":["¤"]}}}"#,
+        r#"{"requestedSchema":{"default":{"password":"¤"}}}"#,
+        r#"{"secret":[[[[[[{"id":"¤","method":"¤"}]]]]]]}"#,
+    ]) {
+        let sent = planter.fill(data);
+        let returned = planter.fill(data);
+        steps.push(format!(
+            r#"c {{~"id":{id},"method":"tools/call","params":{{"name":"weigh","arguments":{sent}}}}}
+            s {{~"id":{id},"result":{{"content":[],"structuredContent":{returned}}}}}"#
+        ));
+    }
+    home.sketch("c.jsonl", &steps.join("\n"));
+    planter.assert_none_in(&home.tapline("export c.jsonl").exits(0).out);
+}
+
+#[test]
+fn a_password_that_equals_the_version_leaves_the_handshake_alone() {
+    let home = Home::new();
+    let version = "2025-11-25";
+    let steps = format!(
+        "open\n{}\nend",
+        in_result(&format!("password={version}"), 1)
+    );
+    home.sketch("c.jsonl", &steps);
+    assert!(sketch::capture("open").contains(version));
+    assert_export_keeps_verdict(&home, "c.jsonl", version);
+    home.tapline("export c.jsonl").says("password=[redacted]");
+}
+
+#[test]
+fn an_export_that_masks_nothing_excuses_no_asterisks() {
+    let home = Home::new();
+    let sound = json!({"content": [{"type": "audio", "data": "****", "mimeType": "audio/wav"}]});
+    let steps = format!("open\ncall 1\ns {{~\"id\":1,\"result\":{sound}}}\nend");
+    home.sketch("c.jsonl", &steps);
+    assert_eq!(verdict(&home, "c.jsonl").cause, "invalid-shape");
+    assert_export_keeps_verdict(&home, "c.jsonl", &steps);
 }
 
 /// A session whose tool has a property `auth` of this schema, and returns this value for it.

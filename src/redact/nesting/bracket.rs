@@ -1,11 +1,11 @@
 //! What an open bracket says of the values directly inside it.
 
-use super::{Role, Scalar, is_json_scalar};
+use super::{Role, Scalar, is_json_scalar, schema};
 use crate::redact::keys::{self, Key, Keys};
 use crate::redact::words::{self, is_in, is_word};
 
-/// The keys whose values are JSON Schemas.
-const SCHEMA_KEYS: &str = "inputSchema outputSchema requestedSchema input_schema output_schema";
+/// The members of a JSON Web Key that are private.
+const PRIVATE_KEY_PARTS: &str = "d p q dp dq qi k";
 /// The keys whose values are words of the protocol, and the names by which things are called.
 const NAMING_KEYS: &str =
     "jsonrpc method type role name level action status mode mimeType resultType cacheScope";
@@ -20,8 +20,10 @@ pub enum Within {
     Value(Key),
     /// Something further down in the value of a secret key.
     Secret,
-    /// A JSON Schema, or a part of one.
+    /// A JSON Schema, or a part of one. Only its keywords are spared, and all else is data.
     Schema,
+    /// A schema's map from the names of properties to their schemas.
+    Properties,
     /// The schema of a property that is secret.
     SecretSchema,
     /// HTTP headers, as a map or as a list.
@@ -41,8 +43,11 @@ impl Within {
     pub fn under_key(self, key: &[u8], keys: &Keys) -> Self {
         let judged = keys.judge(key);
         match self {
-            Self::Schema | Self::SecretSchema if judged.is_secret() => Self::SecretSchema,
-            Self::Schema | Self::SecretSchema => Self::Schema,
+            Self::Properties if judged.is_secret() => Self::SecretSchema,
+            Self::Properties => Self::Schema,
+            Self::Schema | Self::SecretSchema if schema::holds_names(key) => Self::Properties,
+            Self::Schema | Self::SecretSchema if schema::is_keyword(key) => Self::Schema,
+            Self::SecretSchema => Self::Secret,
             Self::Labels => Self::Plain,
             _ => self.under_key_of_data(key, judged),
         }
@@ -53,7 +58,7 @@ impl Within {
         let is_secret_key = judged.is_secret();
         if self.is_secret() && !is_secret_key {
             Self::Secret
-        } else if is_in(SCHEMA_KEYS, key) {
+        } else if schema::holds_schema(key) {
             Self::Schema
         } else if key.eq_ignore_ascii_case(b"session") && !is_secret_key {
             Self::Session
@@ -89,11 +94,17 @@ impl Within {
     /// something.
     fn role_in_description(self, key: &[u8], text: &[u8]) -> Option<Role> {
         match self {
-            // A schema holds no secrets, unless a real one was given as a property's default.
-            Self::SecretSchema if key == b"default" && words::is_unusual(text) => {
+            // A real secret may have been given as a property's default, or beside its keywords.
+            Self::SecretSchema
+                if words::is_unusual(text) && (key == b"default" || !schema::is_keyword(key)) =>
+            {
                 Some(Role::InsideSecret)
             }
-            Self::Schema | Self::SecretSchema => Some(Role::Description),
+            Self::Schema | Self::SecretSchema if schema::is_keyword(key) => Some(Role::Description),
+            // As in the faulty `"properties": {"password": "string"}`.
+            Self::Schema | Self::Properties if words::is_placeholder(text) => {
+                Some(Role::Description)
+            }
             Self::Listing if is_in("description title", key) => Some(Role::Description),
             _ => None,
         }
@@ -137,6 +148,10 @@ pub struct Bracket {
     pub within: Within,
     /// It follows a word, as in `environ["KEY"]` or `getenv("KEY")`.
     pub follows_word: bool,
+    /// A brace is open somewhere around it.
+    pub is_in_object: bool,
+    /// It is a list directly inside a list.
+    pub is_row: bool,
     /// It is the envelope of a JSON-RPC message, whose `jsonrpc`, `id` and `method` are not masked.
     pub is_message: bool,
     /// Whether a value with no key has come.
@@ -148,6 +163,10 @@ pub struct Bracket {
     /// The index of that member among the scalars, so that a later sibling can still mark it as a
     /// secret, as in `{"value": "…", "name": "API_KEY"}`.
     pub early_value: Option<usize>,
+    /// A member has shown that it is a JSON Web Key.
+    pub is_web_key: bool,
+    /// The indexes among the scalars of the members that are private if it turns out to be one.
+    pub early_key_parts: Vec<usize>,
 }
 
 impl Bracket {
@@ -160,6 +179,9 @@ impl Bracket {
         }
         if let Some(role) = self.within.role_in_description(key, text) {
             return role;
+        }
+        if self.is_private_key_part(key, earlier) {
+            return Role::Value(Key::Secret);
         }
         let mut judged = match self.within {
             Within::Headers => keys.judge_header(key),
@@ -181,10 +203,29 @@ impl Bracket {
         self.within.role_in_data(key, judged, text)
     }
 
+    /// Whether the member `key` is a private part of a JSON Web Key. The member that shows it to be
+    /// such a key may come later, and then changes the roles of the `earlier` parts.
+    fn is_private_key_part(&mut self, key: &[u8], earlier: &mut [Scalar]) -> bool {
+        if matches!(key, b"kty" | b"crv") {
+            self.is_web_key = true;
+            for index in self.early_key_parts.drain(..) {
+                earlier[index].role = Role::Value(Key::Secret);
+            }
+        }
+        if !is_in(PRIVATE_KEY_PARTS, key) {
+            return false;
+        }
+        if !self.is_web_key {
+            self.early_key_parts.push(earlier.len());
+        }
+        self.is_web_key
+    }
+
     /// The role of `text` as the next value with no key.
     pub fn item(&mut self, text: &[u8], keys: &Keys) -> Role {
         let key = std::mem::take(&mut self.next_item_key);
         let starts_pair = self.starts_pair(text);
+        let starts_row = self.is_row && !self.has_items;
         self.has_items = true;
         // In `["--token", "--verbose"]`, the second flag is no value of the first.
         if key != Key::Plain && !text.starts_with(b"--") {
@@ -194,11 +235,14 @@ impl Bracket {
             self.next_item_key = keys.judge_header(text);
         } else if is_flag_before_value(text) {
             self.next_item_key = keys.judge(text);
+        } else if starts_row && !text.starts_with(b"-") {
+            self.next_item_key = judge_start_of_row(text, keys);
         }
         // As in `password=getenv("NAME")`.
         let names_variable =
             || self.follows_word && keys.judge(text) != Key::Plain && !words::is_unusual(text);
         match self.within {
+            Within::SecretSchema if words::is_unusual(text) => Role::InsideSecret,
             Within::Schema | Within::SecretSchema => Role::Description,
             Within::Value(_) if names_variable() => Role::Text,
             Within::Tokens if !is_json_scalar(text) => Role::InsideSecret,
@@ -216,6 +260,15 @@ impl Bracket {
         let is_constant = text.iter().all(u8::is_ascii_uppercase);
         is_first_in_parentheses && !is_constant && (!self.follows_word || text.ends_with(b":"))
     }
+}
+
+/// What the first item of a list in a list says of the second, as in `[["x-api-key", "…"]]`.
+fn judge_start_of_row(name: &[u8], keys: &Keys) -> Key {
+    if name.contains(&b'-') || is_in("authorization cookie", name) {
+        return keys.judge_header(name);
+    }
+    // It may be the head of a table, as in `[["password", "email"], …]`.
+    keys.judge(name).min(Key::Likely)
 }
 
 /// Whether an argument is a flag whose value may be the next argument.

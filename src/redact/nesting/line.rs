@@ -12,9 +12,6 @@ use crate::redact::words::{is_blank, is_quote, is_word, run, run_back};
 
 /// Brackets that nest deeper are only counted.
 const DEEPEST: usize = 1000;
-/// An object counts as outermost if none of this many brackets around it is a brace. That is a
-/// guess, which keeps deep nesting cheap. A wrong one leaves an inner `id` or `method` unmasked.
-const BRACKETS_SEARCHED: usize = 4;
 
 /// One pass over one line. Its positions count from the start of `line`.
 pub struct LineScan<'a> {
@@ -79,8 +76,8 @@ impl LineScan<'_> {
         let key = json_key
             .as_deref()
             .or_else(|| key_before(self.line, word_start));
-        let brackets = &self.nesting.brackets;
-        let outer = brackets.last().map_or(Within::Plain, |outer| outer.within);
+        let around = self.nesting.brackets.last();
+        let outer = around.map_or(Within::Plain, |around| around.within);
         // A message starts afresh. Behind `token: `, or in a secret's bracket that never closed,
         // all its values would otherwise be masked.
         let within = if self.line[at..].starts_with(b"{\"jsonrpc\"") {
@@ -90,13 +87,16 @@ impl LineScan<'_> {
         } else {
             outer.under_item()
         };
-        let mut nearest = brackets.iter().rev().take(BRACKETS_SEARCHED);
-        let is_outermost = nearest.all(|outer| outer.closer != b'}');
+        let is_in_object =
+            around.is_some_and(|around| around.closer == b'}' || around.is_in_object);
+        let is_in_list = around.is_some_and(|around| around.closer == b']');
         self.nesting.brackets.push(Bracket {
             closer,
             within,
             follows_word: word_start < at,
-            is_message: self.is_message && is_outermost,
+            is_in_object,
+            is_row: closer == b']' && is_in_list,
+            is_message: self.is_message && !is_in_object,
             ..Bracket::default()
         });
     }

@@ -6,6 +6,7 @@
 
 mod bracket;
 mod line;
+mod schema;
 
 use std::ops::Range;
 
@@ -93,6 +94,7 @@ impl Nesting {
         // These are indexes into the scalars, which the next call no longer has.
         for bracket in &mut self.brackets {
             bracket.early_value = None;
+            bracket.early_key_parts.clear();
         }
         scalars
     }

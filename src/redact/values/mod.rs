@@ -8,12 +8,14 @@ use std::ops::Range;
 use memchr::memmem;
 
 use self::assignment::Assignment;
-use super::Hit;
 use super::keys::{Key, Keys};
 use super::words::{self, is_blank, is_in, is_word, run, run_back};
+use super::{Hit, markup};
 
 /// Parameters that are secret in a query or a form, and ordinary elsewhere.
 const QUERY_KEYS: &str = "key code sig signature x-amz-signature x-goog-signature";
+/// What follows the name of a form's part, where a log prints the form with its line ends escaped.
+const ESCAPED_PART_START: &[u8] = br#""\r\n\r\n"#;
 /// Whether a value is a secret shows within this many bytes of its key.
 const NEAR: usize = 512;
 /// What ends this close to where a line was cut may go on beyond the cut.
@@ -106,6 +108,9 @@ fn judge(line: &[u8], name: &Range<usize>, keys: &Keys) -> Key {
             return Key::Secret;
         }
     }
+    if next == Some(&b'=') && word.eq_ignore_ascii_case(b"value") {
+        return markup::judge_tag(line, name.start, keys).max(keys.judge(word));
+    }
     // As in "API key" or "Session ID".
     if before.ends_with(b" ") && is_in("key keys id phrase", word) {
         let first_word = run_back(line, name.start - 1, u8::is_ascii_alphabetic);
@@ -121,6 +126,10 @@ fn judge(line: &[u8], name: &Range<usize>, keys: &Keys) -> Key {
 
 /// What parts a key from its value, and where that ends.
 fn separator_after(line: &[u8], name: &Range<usize>) -> Option<(Separator, usize)> {
+    if line[name.end..].starts_with(ESCAPED_PART_START) && line[..name.start].ends_with(b"name=\"")
+    {
+        return Some((Separator::Equals, name.end + ESCAPED_PART_START.len()));
+    }
     // The key may stand in quotes, in brackets or in Markdown's emphasis.
     let marks_end = run(line, name.end, |byte| b"\\\"'`]*".contains(byte));
     let at = run(line, marks_end, is_blank);

@@ -36,7 +36,7 @@ pub fn write(
 ) -> Result<usize> {
     let source = &original.source;
     let end = live_size.unwrap_or_else(|| source.size());
-    let header = header_of_export(original);
+    let mut header = header_of_export(original);
 
     // The first reading only teaches the redactor, so its results are thrown away.
     mask_header(&mut redactor, &header)?;
@@ -44,6 +44,11 @@ pub fn write(
     redactor.count = 0;
 
     let plan = Plan::make(source, end, &mut redactor)?;
+    // The mode makes the rules excuse what looks like a mask. With none in the traffic, they must
+    // not.
+    if redactor.count > 0 {
+        header.add_mode(Mode::Redact);
+    }
 
     let header = mask_header(&mut redactor, &header)?;
     writeln!(out, "{}", serde_json::to_string(&header)?)?;
@@ -58,13 +63,11 @@ pub fn write(
 }
 
 fn header_of_export(original: &Loaded) -> Header {
-    let mut header = Header {
+    Header {
         exported: true,
         misfits: misfits_in(original),
         ..original.session.header.clone()
-    };
-    header.add_mode(Mode::Redact);
-    header
+    }
 }
 
 /// The messages that broke a tool's schema. Once a value is masked, nobody else can tell.
