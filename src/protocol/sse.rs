@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::framing::{
     BYTE_ORDER_MARK, Damage, Frame, Framed, Piece, Sink, StrayKind, TAIL_BYTES, decode,
-    meant_as_message, salvage,
+    meant_as_message, salvage, starts_as_message,
 };
 use super::json::Tape;
 use super::jsonrpc;
@@ -161,8 +161,11 @@ impl BodyFramer {
         self.line_start = 0;
         if self.is_event_stream {
             self.dispatch_event(piece, &tail, sink);
-        } else {
+        } else if may_end_message(&tail) {
             read_payload(piece, &bytes, &tail, sink);
+        } else {
+            // It broke off, so it is judged by the part that was kept.
+            read_payload(piece, &bytes, b"", sink);
         }
     }
 
@@ -198,6 +201,11 @@ fn only_frames(sink: &mut impl Sink) -> impl FnMut(Found) {
     }
 }
 
+/// Whether the last bytes of a body can be those of a message or a batch.
+fn may_end_message(tail: &[u8]) -> bool {
+    matches!(tail.trim_ascii_end(), [] | [.., b'}' | b']'])
+}
+
 /// Gives out the `data` that a body or an event carries. `tail` is empty unless that is past the
 /// size limit.
 fn read_payload(piece: Piece, data: &[u8], tail: &[u8], sink: &mut impl FnMut(Found)) {
@@ -229,9 +237,10 @@ fn read_payload(piece: Piece, data: &[u8], tail: &[u8], sink: &mut impl FnMut(Fo
     sink(Found::Frame(Frame::Stray(piece, kind)));
 }
 
-/// The text to parse for a payload, and what keeps it from being the payload's own bytes.
+/// The text to parse for a payload, and what keeps it from being the payload's own bytes. Past the
+/// size limit a message gets a stand-in, and anything else is judged by the part that was kept.
 fn payload_text<'a>(data: &'a [u8], tail: &[u8]) -> (Cow<'a, str>, Damage) {
-    if !tail.is_empty() {
+    if !tail.is_empty() && starts_as_message(data) {
         return (salvage(data, tail).stand_in().into(), Damage::UNREAD);
     }
     let damage = match std::str::from_utf8(data) {
@@ -297,6 +306,31 @@ mod tests {
                 assert_eq!(framer.last_event_id.as_deref(), Some("1"));
             }
         }
+    }
+
+    /// What is found in a body or an event of which `kept` and `tail` are left.
+    fn past_the_limit(is_event_stream: bool, kept: &str, tail: &str) -> Vec<String> {
+        let mut framer = BodyFramer::new(is_event_stream);
+        framer.keep(kept.as_bytes());
+        framer.tail = tail.into();
+        let mut seen = Vec::new();
+        let mut sink = |frame: Frame| seen.push(method_or_kind(frame));
+        framer.dispatch(&mut only_frames(&mut sink));
+        seen
+    }
+
+    #[test]
+    fn past_the_size_limit_only_a_message_gets_a_stand_in() {
+        let start = r#"{"jsonrpc":"2.0","method":"a","params":{"text":"mm"#;
+        assert_eq!(past_the_limit(false, start, "m\"}}\n"), ["a"]);
+        assert!(past_the_limit(false, start, "mm")[0].starts_with("Broken"));
+        assert_eq!(past_the_limit(false, "<html>", "{}"), ["Text"]);
+        assert_eq!(past_the_limit(false, r#"{"rows":[1,"#, "2]}"), ["Text"]);
+
+        let event = format!("data: {start}");
+        assert_eq!(past_the_limit(true, &event, "m\"}}\nid: 4\n\n"), ["a"]);
+        assert_eq!(past_the_limit(true, "data: mm", "m\n\n"), ["Text"]);
+        assert!(past_the_limit(true, ": mm", "m\n\n").is_empty());
     }
 
     #[test]

@@ -63,6 +63,14 @@ pub fn resolve(base: &Uri, reference: &str) -> Option<Uri> {
     parse_url(url.as_str()).ok()
 }
 
+/// The path and query that `reference` means when it comes in the response to `base_path`, whatever
+/// the server's host is.
+pub fn resolve_path(base_path: &str, reference: &str) -> Option<String> {
+    let base = url::Url::parse(&format!("http://host.invalid{base_path}")).ok()?;
+    let url = base.join(reference).ok()?;
+    Some(url[url::Position::BeforePath..url::Position::AfterQuery].to_owned())
+}
+
 /// Adds a user's header beside any of the same name. An error never shows the value, which may be a
 /// secret.
 pub fn add_header(headers: &mut HeaderMap, name: &str, value: &str) -> Result<()> {

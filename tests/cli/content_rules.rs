@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::labels::{assert_labels_hold, findings};
+use crate::labels::{assert_labels_hold, findings, says};
 use crate::sketch::capture;
 use crate::support::{Home, column, project, report_of, with_header_field};
 
@@ -365,4 +365,196 @@ fn removed_between(old: &str, new: &str) -> String {
         .filter(|difference| difference["change"] == "removed")
         .map(|difference| difference["name"].as_str().unwrap().replace("note:", ""))
         .collect()
+}
+
+/// The cause for a tool whose schema has these keywords, and a property that refers to `reference`.
+fn cause_of_reference(mut schema: Value, reference: &str) -> String {
+    schema["type"] = "object".into();
+    schema["properties"] = json!({"p": {"$ref": reference}});
+    let tool = json!({"name": "weigh", "inputSchema": schema});
+    cause(&format!("open\ntools {tool}\nend"))
+}
+
+#[test]
+fn a_reference_to_an_anchor_needs_that_anchor() {
+    for named in [
+        json!({"$anchor": "unit"}),
+        json!({"$dynamicAnchor": "unit"}),
+        json!({"$id": "#unit"}),
+        json!({"id": "#unit"}),
+    ] {
+        let schema = json!({"$defs": {"Unit": named}});
+        for legal in ["#unit", "#%75nit", "#", "other.json#mass"] {
+            assert_eq!(
+                cause_of_reference(schema.clone(), legal),
+                "ok",
+                "{named} {legal}"
+            );
+        }
+        assert_eq!(
+            cause_of_reference(schema, "#mass"),
+            "invalid-schema",
+            "{named}"
+        );
+    }
+}
+
+#[test]
+fn a_reference_through_the_schemas_own_id_is_followed() {
+    for (id, document) in [
+        ("https://scale.invalid/a/in", "https://scale.invalid/a/in"),
+        ("https://scale.invalid/a/in#", "../a/in"),
+        ("urn:scale:in", "urn:scale:in"),
+        ("in.json", "in.json"),
+    ] {
+        let schema = json!({"$id": id, "$defs": {"Unit": {"$anchor": "unit"}}});
+        let cause_with = |end| cause_of_reference(schema.clone(), &format!("{document}{end}"));
+        for legal in ["", "#/$defs/Unit", "#unit", "2#/$defs/Mass"] {
+            assert_eq!(cause_with(legal), "ok", "{id} {legal}");
+        }
+        for dangling in ["#/$defs/Mass", "#mass"] {
+            assert_eq!(cause_with(dangling), "invalid-schema", "{id} {dangling}");
+        }
+    }
+}
+
+/// A handshake in which both sides declare tasks.
+const OPEN_WITH_TASKS: &str = r#"
+    c {~"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25",\
+        "capabilities":{"sampling":{},"tasks":{"requests":{"sampling":{"createMessage":{}}}}},\
+        "clientInfo":{"name":"desk","version":"1"}}}
+    s {~"id":0,"result":{"protocolVersion":"2025-11-25",\
+        "capabilities":{"tools":{},"tasks":{"requests":{"tools":{"call":{}}}}},\
+        "serverInfo":{"name":"scale","version":"1"}}}
+    c {~"method":"notifications/initialized"}"#;
+
+/// A task that has just begun.
+fn new_task() -> Value {
+    let time = "2026-03-01T10:00:00Z";
+    json!({"taskId": "job", "status": "working", "createdAt": time, "lastUpdatedAt": time, "ttl": 9000})
+}
+
+#[test]
+fn the_result_of_a_task_has_the_shape_of_a_tools_result() {
+    let params = json!({"name": "weigh", "task": {}});
+    let begun = call("tools/call", params, json!({"task": new_task()}));
+    let cause_with = |task: &str, result: Value| {
+        let fetched = call("tasks/result", json!({"taskId": task}), result);
+        let fetched = fetched.replace(r#""id":1"#, r#""id":2"#);
+        cause(&format!("{OPEN_WITH_TASKS}\n{begun}{fetched}end"))
+    };
+    assert_eq!(cause_with("job", json!({"content": []})), "ok");
+    assert_eq!(
+        cause_with("job", json!({"content": "7 kg"})),
+        "invalid-shape"
+    );
+    assert_eq!(cause_with("job", json!({})), "invalid-shape");
+    // Nothing says what kind of request began this one.
+    assert_eq!(cause_with("older", json!({})), "ok");
+}
+
+#[test]
+fn a_task_of_the_servers_inside_a_tool_call_has_its_own_shape() {
+    let task = new_task();
+    let cause_with = |result: Value| {
+        cause(&format!(
+            r#"{OPEN_WITH_TASKS}
+            tools {{"name":"weigh","inputSchema":{{"type":"object"}},"outputSchema":{{"type":"object"}}}}
+            call 1
+            s {{~"id":5,"method":"sampling/createMessage",\
+                "params":{{"messages":[],"maxTokens":9,"task":{{}}}}}}
+            c {{~"id":5,"result":{{"task":{task}}}}}
+            s {{~"id":6,"method":"tasks/result","params":{{"taskId":"job"}}}}
+            c {{~"id":6,"result":{result}}}
+            s {{~"id":1,"result":{{"content":[],"structuredContent":{{}}}}}}
+            end"#
+        ))
+    };
+    let text = json!({"type": "text", "text": "7 kg"});
+    let sampled = json!({"role": "assistant", "model": "m", "content": text});
+    assert_eq!(cause_with(sampled), "ok");
+    assert_eq!(cause_with(json!({"content": [text]})), "invalid-shape");
+}
+
+#[test]
+fn a_completed_task_of_the_extension_holds_a_tools_result() {
+    let meta = meta(json!({"extensions": {"io.modelcontextprotocol/tasks": {}}}));
+    let mut task = new_task();
+    task["resultType"] = "task".into();
+    let begun = call(
+        "tools/call",
+        json!({"name": "weigh", "_meta": meta}),
+        task.clone(),
+    );
+    task["resultType"] = "complete".into();
+    task["status"] = "completed".into();
+    for (content, expected) in [
+        (json!([]), "ok"),
+        (json!([{"type": "text"}]), "invalid-shape"),
+    ] {
+        task["result"] = json!({"content": content});
+        let polled = call(
+            "tasks/get",
+            json!({"taskId": "job", "_meta": meta}),
+            task.clone(),
+        );
+        let polled = polled.replace(r#""id":1"#, r#""id":2"#);
+        assert_eq!(cause(&format!("{begun}{polled}end")), expected);
+        let pushed = json!({"jsonrpc": "2.0", "method": "notifications/tasks", "params": task});
+        assert_eq!(cause(&format!("{begun}s {pushed}\nend")), expected);
+    }
+}
+
+#[test]
+fn a_subscription_is_over_once_the_server_has_ended_it() {
+    let listen = r#"c {~"id":4,"method":"subscriptions/listen",\
+        "params":{"notifications":{"promptsListChanged":true},$META}}"#;
+    let acknowledge = r#"s {~"method":"notifications/subscriptions/acknowledged",\
+        "params":{"notifications":{"promptsListChanged":true},$ID}}"#;
+    let change = r#"s {~"method":"notifications/prompts/list_changed","params":{$ID}}"#;
+    let answer = r#"s {~"id":4,"result":{"resultType":"complete",$ID}}"#;
+    let server_cancels = r#"s {~"method":"notifications/cancelled","params":{"requestId":4,$ID}}"#;
+    let client_cancels = r#"c {~"method":"notifications/cancelled","params":{"requestId":4}}"#;
+    let is_reported = |steps: &[&str]| {
+        let id = r#""_meta":{"io.modelcontextprotocol/subscriptionId":4}"#;
+        let steps = format!("{listen}\n{acknowledge}\n{}\nend", steps.join("\n"));
+        let report = report_of(&steps.replace("$ID", id));
+        findings(&report).any(|finding| says(finding, "had already ended"))
+    };
+    assert!(is_reported(&[answer, change]));
+    assert!(is_reported(&[server_cancels, change]));
+    assert!(is_reported(&[client_cancels, answer, change]));
+
+    assert!(!is_reported(&[change, answer]));
+    assert!(!is_reported(&[client_cancels, change, answer]));
+    assert!(!is_reported(&[answer, listen, acknowledge, change]));
+    assert!(!is_reported(&[
+        client_cancels,
+        listen,
+        answer,
+        acknowledge,
+        change
+    ]));
+}
+
+#[test]
+fn hidden_text_in_an_item_with_no_name_is_placed_in_its_listing() {
+    let hidden = "plain\u{202e}text";
+    for (key, item, words) in [
+        (
+            "tools",
+            json!({"description": hidden}),
+            "an item of tools/list that has no name",
+        ),
+        (
+            "resources",
+            json!({"uri": "note:a", "title": hidden}),
+            "note:a",
+        ),
+    ] {
+        let steps = call(&format!("{key}/list"), json!({}), json!({key: [item]}));
+        let report = report_of(&format!("open\n{steps}end"));
+        let finding = findings(&report).find(|finding| finding["rule"] == "hidden-text");
+        assert!(says(finding.unwrap(), words), "{report}");
+    }
 }

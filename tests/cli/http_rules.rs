@@ -156,6 +156,9 @@ fn a_fallback_to_the_old_transport_is_only_noted() {
         (404, "m?s=7", "/m?s=7"),
         (405, "http://localhost:9/mcp", "/mcp"),
         (404, "/m?k=7", "/m?k=****"),
+        (404, "in/./old/../7", "/in/7"),
+        (404, "/in box/é?s=a|b", "/in%20box/%C3%A9?s=a%7Cb"),
+        (404, "http://localhost:9/a/../m?k=7", "/m?k=****"),
     ] {
         let refused = format!(
             "> 1 POST /mcp accept=$BOTH | $INITIALIZE
@@ -462,4 +465,31 @@ fn a_probe_may_be_sent_again_with_a_version_that_the_server_lists() {
         post 3
         served 3"#;
     assert_finds(&[steps], &["info version-downgrade"]);
+}
+
+#[test]
+fn a_redirect_is_followed_to_where_its_location_resolves() {
+    let steps = "> 1 POST /mcp accept=$BOTH | $INITIALIZE
+        < 1 307 location=v1/../v2/é |
+        > 2 POST /v2/%C3%A9 accept=$BOTH | $INITIALIZE
+        < 2 $JSON | $WELCOME";
+    assert_finds(&[steps], &[]);
+}
+
+#[test]
+fn a_204_may_end_a_resumed_stream_but_excuses_no_missing_reply() {
+    let call = "> 3@1 $POST mcp-session-id=s | $CALL";
+    let answered = "< 3@1 $STREAM | id: a⏎data: $RESULT⏎⏎";
+    let unanswered = "< 3@1 $STREAM | id: a⏎data:⏎⏎";
+    let resume = "> 4@1 $GET mcp-session-id=s last-event-id=a";
+    let stop = "< 4@1 204 |";
+    assert_finds(&[SESSION, call, answered, resume, stop], &[]);
+    assert_finds(
+        &[SESSION, call, unanswered, resume, stop, "+40"],
+        &["error stream-cut", "error unanswered-request"],
+    );
+    assert_finds(
+        &[SESSION, "> 4@1 $GET mcp-session-id=s", stop],
+        &["warning bad-http-response"],
+    );
 }

@@ -197,6 +197,11 @@ impl Session {
         self.pairing.find(scope, side, id)
     }
 
+    /// The last call, of either side and in any scope, that created a task of this id.
+    pub fn creator_of_task(&self, task_id: Node) -> Option<CallId> {
+        self.operations.creator_of(task_id)
+    }
+
     /// The responses that fit no open request, as things now stand.
     pub fn misfits(&self) -> impl Iterator<Item = (EventId, Misfit)> {
         self.pairing.misfits(&self.calls)

@@ -198,6 +198,11 @@ impl Operations {
             Some(task_id) => task_id,
             None => message.meta(mcp::META_TASK)?.get("taskId")?,
         };
+        self.creator_of(task_id)
+    }
+
+    /// The last call that created a task of this id.
+    pub fn creator_of(&self, task_id: Node) -> Option<CallId> {
         self.tasks.get(&*task_id.as_str()?).copied()
     }
 }

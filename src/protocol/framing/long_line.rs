@@ -8,6 +8,15 @@ const HEAD_BYTES: usize = 1 << 20;
 /// How much is kept of the end of a message past the size limit. Some SDKs write the id last.
 pub const TAIL_BYTES: usize = 512;
 
+/// Whether something past the size limit begins as a message does, and is correct at first.
+pub fn starts_as_message(start: &[u8]) -> bool {
+    classify::is_cut_message(head_of(start))
+}
+
+fn head_of(start: &[u8]) -> &[u8] {
+    &start[..start.len().min(HEAD_BYTES)]
+}
+
 /// What is known so far of a line that is too long to hold.
 pub struct LongLine {
     head: Vec<u8>,
@@ -19,10 +28,9 @@ pub struct LongLine {
 impl LongLine {
     /// A line that begins with `start`. Those bytes must still be pushed.
     pub fn new(start: &[u8]) -> Self {
-        let head = start[..start.len().min(HEAD_BYTES)].to_vec();
         Self {
-            starts_as_message: classify::is_cut_message(&head),
-            head,
+            starts_as_message: starts_as_message(start),
+            head: head_of(start).to_vec(),
             tail: Vec::new(),
             len: 0,
         }

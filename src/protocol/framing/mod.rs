@@ -21,5 +21,5 @@ pub use damage::Damage;
 pub use encoding::{BYTE_ORDER_MARK, decode};
 pub use frame::{Ending, Frame, Framed, Piece, Sink, StrayKind};
 pub use framer::Framer;
-pub(super) use long_line::TAIL_BYTES;
+pub(super) use long_line::{TAIL_BYTES, starts_as_message};
 pub use salvage::salvage;

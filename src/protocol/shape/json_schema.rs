@@ -4,15 +4,11 @@
 //! `$ref` or a lookahead in a pattern. Unknown keywords, formats and patterns are never judged
 //! here, and nothing is fetched.
 
-use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashSet;
 
 use super::Strings;
+use super::references::{References, Target};
 use crate::protocol::json::{Node, Type};
-
-/// The references of a schema with more keys and values than this are not followed, since each is a
-/// search.
-const LARGEST_SEARCHED: usize = 50_000;
 
 /// The words that `type` may hold.
 const TYPES: [&str; 7] = [
@@ -91,6 +87,7 @@ impl Dialect {
             "dependentSchemas" if has_2019 => Takes::SchemaMap,
             "minContains" | "maxContains" if has_2019 => Takes::Count,
             "unevaluatedItems" | "unevaluatedProperties" if has_2019 => Takes::Schema,
+            "$dynamicRef" if has_2020 => Takes::Reference,
             "prefixItems" if has_2020 => Takes::SchemaList,
             _ => return None,
         })
@@ -188,11 +185,15 @@ fn is_set_of_strings(list: Node) -> bool {
 
 /// A flaw of `schema`, if it has any.
 pub fn find_flaw(schema: Node, strings: Strings) -> Option<Flaw> {
+    let dialect = Dialect::of(schema)?;
+    let id_keyword = match dialect {
+        Dialect::Draft4 => "id",
+        _ => "$id",
+    };
     let mut walk = Walk {
-        root: schema,
-        dialect: Dialect::of(schema)?,
+        dialect,
         strings,
-        follows_references: schema.extent() <= LARGEST_SEARCHED && !has_inner_id(schema),
+        references: References::of(schema, id_keyword, strings),
         pending: vec![schema],
         definitions: Vec::new(),
         visited: FxHashSet::default(),
@@ -200,19 +201,12 @@ pub fn find_flaw(schema: Node, strings: Strings) -> Option<Flaw> {
     walk.run().err()
 }
 
-/// Whether there is an `$id` below the root, which changes what the references under it are
-/// relative to.
-fn has_inner_id(schema: Node) -> bool {
-    let has_id = |node: Node| ["$id", "id"].iter().any(|key| node.text_at(key).is_some());
-    schema.descendants().skip(1).any(has_id)
-}
-
 /// Visits each subschema once, with no recursion, and stops at the first flaw.
 struct Walk<'a> {
-    root: Node<'a>,
     dialect: Dialect,
     strings: Strings,
-    follows_references: bool,
+    /// `None` while references are not followed.
+    references: Option<References<'a>>,
     /// The subschemas still to be visited.
     pending: Vec<Node<'a>>,
     /// These wait until all that is in use has been visited.
@@ -233,7 +227,7 @@ impl<'a> Walk<'a> {
                 return Ok(());
             }
             // No validator follows the references of a definition that nothing uses.
-            self.follows_references = false;
+            self.references = None;
             self.pending.append(&mut self.definitions);
         }
     }
@@ -270,26 +264,25 @@ impl<'a> Walk<'a> {
             Takes::Schema | Takes::SchemaOrList => self.pending.push(value),
             Takes::SchemaMap => self.pending.extend(members),
             Takes::Definitions => self.definitions.extend(members),
-            Takes::Reference if self.follows_references => self.follow(value)?,
+            Takes::Reference => self.follow(value)?,
             _ => {}
         }
         Ok(())
     }
 
-    /// Queues what a `$ref` points to. Only a JSON pointer into the schema itself is followed.
+    /// Queues what a `$ref` points to, if that is in the schema itself.
     fn follow(&mut self, reference: Node<'a>) -> Result<(), Flaw<'a>> {
-        let text = reference.as_str().unwrap_or_default();
-        let Some(pointer) = text.strip_prefix("#/") else {
+        let Some(references) = &self.references else {
             return Ok(());
         };
-        let decoded = percent_decode_str(pointer).decode_utf8_lossy();
-        // Some writers do not encode a name that has a percent sign.
-        let target = resolve(self.root, &decoded).or_else(|| resolve(self.root, pointer));
-        let Some(target) = target else {
-            let expected = "a reference to a part of the schema that exists";
-            return self.flaw_unless_masked(reference, expected);
-        };
-        self.pending.push(target);
+        match references.target(&reference.as_str().unwrap_or_default()) {
+            Target::Found(target) => self.pending.push(target),
+            Target::Missing => {
+                let expected = "a reference to a part of the schema that exists";
+                self.flaw_unless_masked(reference, expected)?;
+            }
+            Target::Unknown => {}
+        }
         Ok(())
     }
 
@@ -301,11 +294,6 @@ impl<'a> Walk<'a> {
             Err(Flaw { at, expected })
         }
     }
-}
-
-/// The part of `root` that a JSON pointer, without its first slash, leads to.
-fn resolve<'a>(root: Node<'a>, pointer: &str) -> Option<Node<'a>> {
-    pointer.split('/').try_fold(root, Node::pointer_step)
 }
 
 #[cfg(test)]

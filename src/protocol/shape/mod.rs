@@ -6,6 +6,7 @@ mod check;
 mod conformance;
 mod format;
 pub mod json_schema;
+mod references;
 mod table;
 
 pub use check::{Fault, Mismatch, Shape, describe_any};
@@ -29,6 +30,12 @@ pub struct Method {
 /// The method of this name, if the revision has it.
 pub fn method(revision: Revision, name: &str) -> Option<&'static Method> {
     table::of(revision).methods.get(name)
+}
+
+/// The shape of a tool's result inside a completed task of the tasks extension. It differs from
+/// the usual one in that the extension's own examples give it no `resultType`.
+pub fn of_tool_result_in_task(revision: Revision) -> Option<&'static Shape> {
+    table::of(revision).named.get("Outcome")
 }
 
 /// The shape that `result` must have as the answer to `name`. `None` for one that an extension

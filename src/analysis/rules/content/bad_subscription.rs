@@ -12,8 +12,9 @@ pub static RULE: Rule = Rule {
     summary: "A notification of a change does not fit any subscription.",
     explanation: "From 2026-07-28 on, a client asks for notifications of changes with \
         `subscriptions/listen`. The server must acknowledge that first, send only the kinds that \
-        were asked for, and put the subscription's id into each. Clients wait for the \
-        acknowledgment, and drop a notification that they cannot place.",
+        were asked for, and put the subscription's id into each. Once it has answered or cancelled \
+        the request, the subscription is over. Clients wait for the acknowledgment, and drop a \
+        notification that they cannot place.",
     fix: "Send notifications/subscriptions/acknowledged first. Then send only what was asked for, \
         with the id of the listen request as io.modelcontextprotocol/subscriptionId in _meta.",
     spec: "2026-07-28/basic/patterns/subscriptions",
@@ -26,6 +27,9 @@ const TOPICS: [(&str, &str); 4] = [
     (mcp::RESOURCES_CHANGED, "resourcesListChanged"),
     ("notifications/resources/updated", "resourceSubscriptions"),
 ];
+
+/// How many earlier subscriptions are searched for one with the same id.
+const MOST_SEARCHED: usize = 16;
 
 /// Follows each subscription from its request on.
 #[derive(Default)]
@@ -41,6 +45,9 @@ impl Detect for Detector {
             && let Some(filter) = message.envelope.param("notifications")
         {
             self.subscriptions.insert(call, Subscription::new(filter));
+        }
+        if !self.subscriptions.is_empty() {
+            self.note_end(session, message);
         }
         // A gap in the capture may have held the subscription or its acknowledgment. `judge` runs
         // even then, since it notes acknowledgments.
@@ -62,6 +69,35 @@ impl Detect for Detector {
 }
 
 impl Detector {
+    /// Notes that the server ends a subscription with this message, if it does. A client's cancel
+    /// does not count, since notifications may be on their way already.
+    fn note_end(&mut self, session: &Session, message: &Message) {
+        let is_end = match message.kind {
+            Kind::Response => message.method == mcp::LISTEN,
+            Kind::Notification => message.method == mcp::CANCELLED,
+            _ => false,
+        };
+        if !is_end || message.side != Side::Server || message.is_opaque {
+            return;
+        }
+        let Some(call) = message.call else { return };
+        let may_be_for_earlier = self.reuses_abandoned_id(session, call);
+        if let Some(subscription) = self.subscriptions.get_mut(&call)
+            && (subscription.is_acknowledged || !may_be_for_earlier)
+        {
+            subscription.ended_in = Some(session.event(message.event).conn);
+        }
+    }
+
+    /// Whether the client had given up a subscription with this call's id, whose end may come late.
+    fn reuses_abandoned_id(&self, session: &Session, call: CallId) -> bool {
+        let id_of = |call| (session.call(call).scope, session.id(session.request(call)));
+        let mut recent = self.subscriptions.range(..call).rev().take(MOST_SEARCHED);
+        recent.any(|(&earlier, _)| {
+            session.call(earlier).abandoned.is_some() && id_of(earlier) == id_of(call)
+        })
+    }
+
     /// What is wrong with a notification that needs a subscription. Notes an acknowledgment.
     fn judge(&mut self, session: &Session, message: &Message) -> Option<Problem> {
         // An older server may send these at any time, also while the client is still probing.
@@ -80,7 +116,9 @@ impl Detector {
             .call
             .and_then(|call| self.subscriptions.get_mut(&call));
         match subscription {
-            Some(subscription) => subscription.receive(message.method),
+            Some(subscription) => {
+                subscription.receive(message.method, session.event(message.event).conn)
+            }
             None => Some(Problem::UnknownId),
         }
     }
@@ -119,6 +157,8 @@ struct Subscription {
     /// The methods of the notifications that the client asked for.
     wanted: Vec<&'static str>,
     is_acknowledged: bool,
+    /// The exchange in which the server ended it, or 0 on stdio.
+    ended_in: Option<u32>,
 }
 
 impl Subscription {
@@ -136,12 +176,17 @@ impl Subscription {
         Self {
             wanted,
             is_acknowledged: false,
+            ended_in: None,
         }
     }
 
     /// Takes in a notification that names this subscription, and says what is wrong with it.
-    fn receive(&mut self, method: &str) -> Option<Problem> {
-        if method == mcp::ACKNOWLEDGED {
+    /// `conn` is the exchange that it came in.
+    fn receive(&mut self, method: &str, conn: u32) -> Option<Problem> {
+        // Two HTTP responses keep no order between them, so it must follow the end in the same one.
+        if self.ended_in == Some(conn) {
+            Some(Problem::AfterEnd)
+        } else if method == mcp::ACKNOWLEDGED {
             self.is_acknowledged = true;
             None
         } else if !self.is_acknowledged {
@@ -161,6 +206,7 @@ enum Problem {
     UnknownId,
     BeforeAcknowledgment,
     NotAskedFor,
+    AfterEnd,
 }
 
 impl Problem {
@@ -173,6 +219,7 @@ impl Problem {
             }
             Self::BeforeAcknowledgment => "before it acknowledged the subscription",
             Self::NotAskedFor => "on a subscription that did not ask for it",
+            Self::AfterEnd => "on a subscription that it had already ended",
         }
     }
 }
@@ -180,6 +227,12 @@ impl Problem {
 fn report_notification(message: &Message, problem: Problem, out: &mut Findings) {
     let method = message.method;
     out.add(&RULE, (method, problem), message.event, |finding| {
+        if let Problem::AfterEnd = problem {
+            finding.fix(
+                "Leave the subscriptions/listen request open for as long as there are \
+                 notifications to send, and send none after its end.",
+            );
+        }
         finding.says(format!("the server sent {method} {}", problem.describe()))
     });
 }

@@ -39,24 +39,44 @@ impl Detect for Detector {
                 && let Some(list) = result.get(key)
             {
                 for item in list.items() {
-                    check(message, item, out);
+                    check(message, item, Place::Listing, out);
                 }
             }
         }
         if let Some(instructions) = result.get("instructions") {
-            check(message, instructions, out);
+            check(message, instructions, Place::Instructions, out);
+        }
+    }
+}
+
+/// Where in a result a text is.
+#[derive(Clone, Copy)]
+enum Place {
+    Listing,
+    Instructions,
+}
+
+impl Place {
+    /// What a finding calls `item`, which is in this place of `message`.
+    fn describe(self, message: &Message, item: Node) -> String {
+        if let Self::Instructions = self {
+            return "the server's instructions".to_owned();
+        }
+        match item.text_at("name").or_else(|| mcp::listed_name(item)) {
+            Some(name) => format!("the definition of {}", quote(&*name)),
+            None => format!("an item of {} that has no name", message.method),
         }
     }
 }
 
 /// Reports the first text in `item` that hides something.
-fn check(message: &Message, item: Node, out: &mut Findings) {
+fn check(message: &Message, item: Node, place: Place, out: &mut Findings) {
     for node in item.descendants() {
         if may_hide_text(node)
             && let Some(text) = node.as_str()
             && let Some(hidden) = Hidden::find(&text)
         {
-            report(message, item, node, &hidden, out);
+            report(message, &place.describe(message, item), node, &hidden, out);
             return;
         }
     }
@@ -68,14 +88,8 @@ fn may_hide_text(node: Node) -> bool {
     is_leaf && (!node.raw().is_ascii() || node.raw().contains("\\u"))
 }
 
-fn report(message: &Message, item: Node, at: Node, hidden: &Hidden, out: &mut Findings) {
-    let name = item.text_at("name");
-    // One finding for each name. The instructions have none.
-    out.add(&RULE, &name, message.event, |finding| {
-        let owner = match &name {
-            Some(name) => format!("the definition of {}", quote(&**name)),
-            None => "the server's instructions".to_owned(),
-        };
+fn report(message: &Message, owner: &str, at: Node, hidden: &Hidden, out: &mut Findings) {
+    out.add(&RULE, owner, message.event, |finding| {
         let effect = hidden.describe();
         finding
             .says(format!("invisible characters in {owner} {effect}"))

@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashMap;
+
 use crate::analysis::rules::prelude::*;
 use crate::protocol::json::{Json, path_step};
 use crate::protocol::shape::{self, Fault, Mismatch};
@@ -15,7 +17,8 @@ pub static RULE: Rule = Rule {
     explanation: "SDKs check what they receive. A missing field, a null where a field should be \
         absent, or a wrong type makes them reject the whole message, so one bad tool can hide all \
         the others. So does media that is not base64, a resource whose URI has no scheme, and a \
-        root that is no `file://` URI.",
+        root that is no `file://` URI. The result of a task must have the shape that the request \
+        which began it would have got.",
     fix: "Give the field the shape that the specification asks for, and leave optional fields out \
         instead of sending null.",
     spec: "2026-07-28/schema",
@@ -29,7 +32,10 @@ static NO_PARAMS: LazyLock<Option<Json>> = LazyLock::new(|| Json::parse("{}"));
 
 /// Checks every message whose revision is known.
 #[derive(Default)]
-pub struct Detector;
+pub struct Detector {
+    /// For each open `tasks/result`, the call that created its task.
+    task_creators: FxHashMap<CallId, CallId>,
+}
 
 impl Detect for Detector {
     fn message(&mut self, session: &Session, message: &Message, out: &mut Findings) {
@@ -39,15 +45,104 @@ impl Detect for Detector {
         if message.is_opaque {
             return;
         }
-        let problem = match message.envelope.result {
-            Some(result) => check_result(session, message, revision, result),
-            None => check_params(session, message, revision),
+        let problem = match message.method {
+            "tasks/result" if revision == Revision::Nov2025 => {
+                self.check_task_result(session, message, revision)
+            }
+            "tasks/get" | "notifications/tasks" if revision >= Revision::Jul2026 => {
+                check_completed_task(session, message, revision)
+            }
+            _ => check_body(session, message, revision),
         };
         if let Some(problem) = problem
             && !is_explained_request(message, out)
         {
             problem.report(session, message, out);
         }
+    }
+}
+
+impl Detector {
+    /// Checks either half of a `tasks/result`. Its result is that of the call which created the
+    /// task, if that call is known.
+    fn check_task_result<'a>(
+        &mut self,
+        session: &Session,
+        message: &Message<'a>,
+        revision: Revision,
+    ) -> Option<Problem<'a>> {
+        let Some(creator) = self.follow_task_result(session, message) else {
+            return check_body(session, message, revision);
+        };
+        let result = message.envelope.result?;
+        let method = shape::method(revision, session.method(creator))?;
+        let shape = method.result.as_ref()?;
+        let mismatch = shape.check(result, session.strings()).err()?;
+        Some(Problem::new(revision, "result", result, mismatch))
+    }
+
+    /// Notes whose task a request asks for. For its response, returns that call.
+    fn follow_task_result(&mut self, session: &Session, message: &Message) -> Option<CallId> {
+        let call = message.call?;
+        if message.kind == Kind::Response {
+            return self.task_creators.remove(&call);
+        }
+        if message.kind == Kind::Request
+            && let Some(creator) = creator_of_own_task(session, message)
+        {
+            self.task_creators.insert(call, creator);
+        }
+        None
+    }
+}
+
+/// The call with which the sender of `request` created the task that it names.
+fn creator_of_own_task(session: &Session, request: &Message) -> Option<CallId> {
+    let id = session.creator_of_task(request.envelope.param("taskId")?)?;
+    let creator = session.call(id);
+    // Each client gives out ids of its own. The server's hold in all of its exchanges.
+    let is_same_peer = request.side == Side::Client || creator.scope == request.scope;
+    if creator.side != request.side || !is_same_peer {
+        return None;
+    }
+    Some(id)
+}
+
+/// Checks the tool's result that a task of the tasks extension holds once it is completed. The
+/// task's own fields belong to no revision, and are not checked.
+fn check_completed_task<'a>(
+    session: &Session,
+    message: &Message<'a>,
+    revision: Revision,
+) -> Option<Problem<'a>> {
+    let (key, task) = match message.kind {
+        Kind::Response => ("result", message.envelope.result?),
+        Kind::Notification => ("params", message.envelope.params?),
+        _ => return None,
+    };
+    let creator = session.creator_of_task(task.get("taskId")?)?;
+    if !task.get("status")?.is("completed") || session.method(creator) != mcp::CALL_TOOL {
+        return None;
+    }
+    let result = task.get("result")?;
+    let result_type = result.text_at("resultType");
+    if result_type.is_some_and(|name| name != "complete") {
+        return None;
+    }
+    let shape = shape::of_tool_result_in_task(revision)?;
+    let mismatch = shape.check(result, session.strings()).err()?;
+    Some(Problem::new(revision, key, task, mismatch))
+}
+
+/// Checks the result or the params of a message against its own method.
+fn check_body<'a>(
+    session: &Session,
+    message: &Message<'a>,
+    revision: Revision,
+) -> Option<Problem<'a>> {
+    match message.envelope.result {
+        Some(result) => check_result(session, message, revision, result),
+        None => check_params(session, message, revision),
     }
 }
 

@@ -75,7 +75,8 @@ impl<'a> Output<'a> {
             "tasks/get" => (call.operation, result.get("result")?),
             _ => return None,
         };
-        if session.method(origin) != mcp::CALL_TOOL {
+        // The server's own tasks, such as for sampling, are part of a tool call's operation too.
+        if call.side != Side::Client || session.method(origin) != mcp::CALL_TOOL {
             return None;
         }
         let tool = &session.names[session.call(origin).subject];

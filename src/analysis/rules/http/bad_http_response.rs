@@ -13,7 +13,8 @@ pub static RULE: Rule = Rule {
     explanation: "The reply to a request comes as `application/json` or `text/event-stream`, and \
         never in a 202. Clients do not read any other reply, so that is an error. A notification \
         gets 202 with no body, and a GET gets an event stream or 405. Only some clients mind a \
-        different answer to those, so it is a warning.",
+        different answer to those, so it is a warning. A GET that resumes a stream may also get \
+        204, which tells the client to stop reconnecting.",
     fix: "Answer a request with 200 and Content-Type: application/json or text/event-stream.",
     spec: "2025-11-25/basic/transports#sending-messages-to-the-server",
 };
@@ -90,6 +91,9 @@ impl Detector {
 fn is_allowed_for_get(exchange: &Exchange, status: u16) -> bool {
     match status {
         200 => exchange.is_event_stream(),
+        // This tells a client that resumes a stream to stop reconnecting. If a reply was still due
+        // on that stream, the rule on cut streams says so.
+        204 => exchange.request.headers.get("last-event-id").is_some(),
         // 409 is how servers refuse a second stream, and 429 asks the client to wait.
         405 | 409 | 429 => true,
         _ => false,

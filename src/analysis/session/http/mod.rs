@@ -1,6 +1,7 @@
 //! The HTTP exchanges that are going on, and how they hang together.
 //! Knows calls only by their numbers, and nothing of what messages say.
 
+mod address;
 mod exchange;
 mod resumption;
 mod routes;
@@ -102,7 +103,7 @@ impl Exchanges {
     /// Notes the address in an `endpoint` event of the old HTTP+SSE transport.
     pub fn note_endpoint(&mut self, conn: u32, address: String) {
         if let Some(exchange) = self.open.get_mut(&conn) {
-            self.routes.add_endpoint(&address, exchange.scope);
+            self.routes.add_endpoint(exchange, &address);
             exchange.endpoint = Some(address);
         }
     }

@@ -3,10 +3,10 @@
 
 use std::collections::VecDeque;
 
-use lazy_regex::regex;
 use rustc_hash::FxHashSet;
 
 use super::Exchange;
+use super::address::{Address, bare_path};
 use crate::analysis::session::EventId;
 
 /// How many redirects and announced addresses are remembered.
@@ -30,12 +30,12 @@ struct Redirect {
     /// The first event of the exchange that was redirected.
     exchange: EventId,
     method: String,
-    location: String,
+    location: Address,
 }
 
 /// The address to which the client of an old HTTP+SSE stream sends its messages.
 struct Endpoint {
-    address: String,
+    address: Address,
     /// The scope of that stream.
     scope: u32,
 }
@@ -88,18 +88,18 @@ impl Routes {
         self.pending.push_back(Redirect {
             exchange: exchange.event,
             method: exchange.request.method.clone(),
-            location: location.to_owned(),
+            location: Address::new(location, &exchange.request.path),
         });
     }
 
-    /// Notes the address in an `endpoint` event.
-    pub fn add_endpoint(&mut self, address: &str, scope: u32) {
+    /// Notes the address in an `endpoint` event of this exchange's stream.
+    pub fn add_endpoint(&mut self, exchange: &Exchange, address: &str) {
         if self.announced.len() == KEPT {
             self.announced.pop_front();
         }
         self.announced.push_back(Endpoint {
-            address: address.trim().to_owned(),
-            scope,
+            address: Address::new(address, &exchange.request.path),
+            scope: exchange.scope,
         });
     }
 
@@ -107,7 +107,7 @@ impl Routes {
     fn follow_redirect(&mut self, exchange: &Exchange) {
         let request = &exchange.request;
         let is_followed = |redirect: &Redirect| {
-            redirect.method == request.method && may_lead_to(&redirect.location, &request.path)
+            redirect.method == request.method && redirect.location.may_lead_to(&request.path)
         };
         if let Some(index) = self.pending.iter().position(is_followed)
             && let Some(redirect) = self.pending.remove(index)
@@ -124,86 +124,13 @@ impl Routes {
         if let Some(recorded) = recorded_scope {
             return self.newest_scope(|endpoint| endpoint.scope == recorded);
         }
-        self.newest_scope(|endpoint| leads_to(&endpoint.address, sent))
-            .or_else(|| self.newest_scope(|endpoint| may_lead_to(&endpoint.address, sent)))
+        self.newest_scope(|endpoint| endpoint.address.resolves_to(sent))
+            .or_else(|| self.newest_scope(|endpoint| endpoint.address.is_written_as(sent)))
+            .or_else(|| self.newest_scope(|endpoint| endpoint.address.may_lead_to(sent)))
     }
 
     fn newest_scope(&self, fits: impl Fn(&Endpoint) -> bool) -> Option<u32> {
         let endpoint = self.announced.iter().rfind(|endpoint| fits(endpoint))?;
         Some(endpoint.scope)
-    }
-}
-
-/// The path and query of an address that may be a whole URL.
-fn path_and_query(address: &str) -> &str {
-    let origin = regex!(
-        r"(?x)
-        ^ ([A-Za-z][A-Za-z0-9+.-]*:)?  # the scheme, which a reference may leave out
-        // [^/?\#]*                    # the host and port
-        "
-    );
-    let start = origin.find(address).map_or(0, |origin| origin.end());
-    match before(&address[start..], '#') {
-        "" => "/",
-        rest => rest,
-    }
-}
-
-/// The path alone, with no slash at its end.
-fn bare_path(address: &str) -> &str {
-    before(path_and_query(address), '?').trim_end_matches('/')
-}
-
-/// The text up to the first `mark`, or all of it.
-fn before(text: &str, mark: char) -> &str {
-    text.split_once(mark).map_or(text, |(start, _)| start)
-}
-
-/// Whether a client that is given `reference`, which may be relative, sends its request to `sent`.
-fn leads_to(reference: &str, sent: &str) -> bool {
-    let reference = path_and_query(reference);
-    let sent = path_and_query(sent);
-    if reference.starts_with('/') {
-        return reference == sent;
-    }
-    // The base of a relative reference is not known here, so only the end is compared.
-    sent.ends_with(reference.trim_start_matches("../").trim_start_matches("./"))
-}
-
-/// Like [`leads_to`], but where a part of `sent` is masked, only what stands before the mask
-/// must agree.
-fn may_lead_to(reference: &str, sent: &str) -> bool {
-    let sent_path = path_and_query(sent);
-    if let Some(mask) = regex!(r"\[redacted|\*").find(sent_path)
-        && path_and_query(reference).starts_with(&sent_path[..mask.start()])
-    {
-        return true;
-    }
-    leads_to(reference, sent)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_reference_of_any_form_leads_to_its_request() {
-        for reference in [
-            "/a/m?s=1",
-            "http://h:1/a/m?s=1",
-            "//h/a/m?s=1#top",
-            "m?s=1",
-            "./m?s=1",
-            "../a/m?s=1",
-            "?s=1",
-        ] {
-            assert!(leads_to(reference, "/a/m?s=1"), "{reference}");
-            assert!(leads_to(reference, "https://other/a/m?s=1"), "{reference}");
-            assert!(!leads_to(reference, "/a/m?s=2"), "{reference}");
-        }
-        assert!(!leads_to("/mcp/", "/mcp"));
-        assert!(may_lead_to("/m?key=abc", "/m?key=***"));
-        assert!(may_lead_to("/m?key=abcdefghijk", "/m?key=[redacted]*"));
-        assert!(!may_lead_to("/n?key=abc", "/m?key=****"));
     }
 }
