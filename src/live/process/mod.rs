@@ -54,30 +54,12 @@ impl Process {
         let (command, notes) = launch.prepare();
         // Nothing is written to this pipe. Its closing tells the pumps that the server has exited.
         let (exit_alarm, ring_alarm) = io::pipe()?;
-        let (tell_started, started) = mpsc::channel();
         let (tell_exited, exited) = mpsc::channel();
-        // Linux kills the server when the thread that started it ends, so that thread lasts until
-        // the server's exit.
-        thread::Builder::new().spawn(move || {
-            let mut child = match spawn(command, group) {
-                Ok((mut child, handle)) => {
-                    _ = tell_started.send(take_pipes(&mut child).map(|pipes| (handle, pipes)));
-                    child
-                }
-                Err(error) => {
-                    _ = tell_started.send(Err(error));
-                    return;
-                }
-            };
-            let exit = child.wait().map(platform::exit_of).unwrap_or_default();
+        let started = supervise(command, group, move |exit| {
             drop(ring_alarm);
             _ = tell_exited.send(exit);
             on_exit(exit);
-        })?;
-
-        let started = started
-            .recv()
-            .unwrap_or_else(|_| Err(ErrorKind::BrokenPipe.into()));
+        });
         let (handle, [stdin, stdout, stderr]) = started.inspect_err(|error| {
             recorder.event(
                 Channel::PROCESS,
@@ -142,17 +124,52 @@ impl Process {
     }
 }
 
-fn spawn(mut command: Command, group: Group) -> io::Result<(Child, ChildHandle)> {
+/// A way to signal a server, and our ends of its stdin, stdout and stderr.
+type Started = (ChildHandle, [File; 3]);
+
+/// Starts the server, and a thread that waits for its exit.
+///
+/// Linux kills the server when the thread that started it ends. So it is started on the thread that
+/// waits for it, unless this is the process's first, which lasts anyway. That spares the shim's
+/// start a change of thread.
+fn supervise(
+    command: Command,
+    group: Group,
+    on_exit: impl FnOnce(Exit) + Send + 'static,
+) -> io::Result<Started> {
+    let await_exit =
+        |mut child: Child| on_exit(child.wait().map(platform::exit_of).unwrap_or_default());
+    if thread::current().name() == Some("main") {
+        let (child, started) = spawn(command, group)?;
+        thread::spawn(move || await_exit(child));
+        return Ok(started);
+    }
+    let (tell_started, started) = mpsc::channel();
+    thread::spawn(move || match spawn(command, group) {
+        Ok((child, started)) => {
+            _ = tell_started.send(Ok(started));
+            await_exit(child);
+        }
+        Err(error) => _ = tell_started.send(Err(error)),
+    });
+    started
+        .recv()
+        .unwrap_or_else(|_| Err(ErrorKind::BrokenPipe.into()))
+}
+
+fn spawn(mut command: Command, group: Group) -> io::Result<(Child, Started)> {
     // The lock is held throughout, so that an interrupt cannot fall between the start and the note
     // of it.
     let mut groups = own_groups();
-    let (child, handle) = platform::spawn(&mut command, group)?;
+    let (mut child, handle) = platform::spawn(&mut command, group)?;
     if group == Group::Own {
         groups.push(handle);
     }
-    Ok((child, handle))
+    let pipes = take_pipes(&mut child)?;
+    Ok((child, (handle, pipes)))
 }
 
+/// Our ends of the child's stdin, stdout and stderr, in that order.
 fn take_pipes(child: &mut Child) -> io::Result<[File; 3]> {
     let (Some(stdin), Some(stdout), Some(stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
