@@ -49,7 +49,7 @@ pub(super) fn read_named(file: &Path) -> Result<Config> {
 }
 
 /// The host and the project of the config at this absolute path. It is either one that a host would
-/// read from here, or one in another project, such as `/work/shop/.cursor/mcp.json`.
+/// read from here, or one in another project, such as `/srv/shop/.cursor/mcp.json`.
 fn as_known_config(path: &Path) -> Option<Candidate> {
     for candidate in Folders::here().candidates() {
         if candidate.path == path {

@@ -109,24 +109,17 @@ mod tests {
             ("npx @kettle/mcp@latest", "kettle"),
             ("npx -y @kettle/mcp-server", "kettle"),
             ("uv --directory /x run weather.py", "weather"),
-            ("uv --directory /work/tides run mcp", "tides"),
+            ("uv --directory /srv/tides run mcp", "tides"),
             ("uv run --with mcp mcp run weather.py", "weather"),
-            (
-                "/work/tides/.venv/bin/mcp run /work/tides/server.py",
-                "tides",
-            ),
-            ("node /work/tides/mcp/dist/index.js", "tides"),
+            ("/srv/tides/.venv/bin/mcp run /srv/tides/server.py", "tides"),
+            ("node /srv/tides/mcp/dist/index.js", "tides"),
             ("python mcp.py", "shop"),
             ("kettle mcp serve", "kettle"),
             ("docker run -i --rm -e TOKEN mcp/git:1.0", "git"),
             ("/bin/sh -c true", "sh"),
         ] {
             let words: Vec<String> = command.split(' ').map(String::from).collect();
-            assert_eq!(
-                super::name_of(&words, Some("/work/shop")),
-                name,
-                "{command}"
-            );
+            assert_eq!(super::name_of(&words, Some("/srv/shop")), name, "{command}");
         }
     }
 }
