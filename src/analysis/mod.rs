@@ -19,7 +19,7 @@ pub mod session;
 pub mod verdict;
 
 use self::generations::Generations;
-pub use self::reading::{Feed, Heads, Loaded, Messages, Progress, matches};
+pub use self::reading::{Feed, Heads, Loaded, Messages, Progress, Story, exception_among, matches};
 use self::rules::Rules;
 use self::session::{Intake, Session};
 use self::verdict::Report;

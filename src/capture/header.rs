@@ -69,6 +69,12 @@ pub struct Header {
     /// A redacting export made this file, so it is no recording.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub exported: bool,
+    /// It holds only some events of another capture.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub excerpt: bool,
+    /// The name of the capture that this one is a replay of, without its extension.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay_of: Option<String>,
     /// In an export, the messages that broke a tool's schema before their values were masked.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub misfits: BTreeSet<MessageName>,
@@ -129,6 +135,11 @@ impl Header {
              so it cannot be played: record the session with `tapline attach`"
         );
         Ok(())
+    }
+
+    /// Whether its secrets were masked, while it was recorded or when it was exported.
+    pub fn is_redacted(&self) -> bool {
+        self.exported || self.has_mode(Mode::Redact)
     }
 
     /// Whether `options` names this mode.

@@ -1,6 +1,7 @@
 //! `tapline ls`: lists the captures in the store, with their verdicts.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -43,16 +44,25 @@ pub fn run(args: Args) -> Result<Outcome> {
         }
     };
 
-    let total_size: u64 = files.iter().map(|file| file.size).sum();
-    if total_size > store::LARGE {
-        terminal::say(format!(
-            "warning: the captures take {}; `tapline prune` deletes old ones",
-            text::size(total_size)
-        ));
+    mention_size(&home, files.iter().map(|file| file.size).sum());
+    if let Err(error) = store::labels::read(&home) {
+        terminal::say(format!("warning: {error:#}"));
     }
     // Only now, so that the warning is given even if the list could not be printed.
     printed?;
     Ok(Outcome::Fine)
+}
+
+/// Warns of a store that has grown large with no limit, or whose limit cannot be read.
+fn mention_size(home: &Path, size: u64) {
+    match store::pruning::limit(home) {
+        Err(error) => terminal::say(format!("warning: the store has no limit: {error:#}")),
+        Ok(None) if size > store::LARGE => terminal::say(format!(
+            "warning: the captures take {}; `tapline prune --limit SIZE` deletes old ones",
+            text::size(size)
+        )),
+        Ok(_) => {}
+    }
 }
 
 /// Reads the whole capture, to get its verdict.

@@ -26,6 +26,7 @@ mod prune;
 mod replay;
 mod request;
 mod restart;
+mod rm;
 mod serve;
 mod server;
 mod show;
@@ -120,7 +121,9 @@ enum Command {
     Proxy(proxy::Args),
     /// Offer the captures and their verdicts to a coding agent, as an MCP server
     Serve(serve::Args),
-    /// Delete old captures
+    /// Delete the named captures
+    Rm(rm::Args),
+    /// Delete old captures, or give the store a limit
     Prune(prune::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
@@ -189,6 +192,7 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Detach(choice) => attach::detach(choice),
         Command::Export(args) => export::run(args),
         Command::Proxy(args) => proxy::run(args),
+        Command::Rm(args) => rm::run(args),
         Command::Prune(args) => prune::run(args),
         Command::Completions { shell } => manual::print_completions(shell),
         Command::Man => manual::print_man_page(),

@@ -12,7 +12,7 @@ use super::{Outcome, terminal};
 use crate::analysis::Loaded;
 use crate::analysis::session::Session;
 use crate::capture::{Header, Mode};
-use crate::hosts::Target;
+use crate::hosts::{self, Target};
 use crate::live::client::replay::{self, NoTarget, Replay, Replayed, Script, Selection};
 use crate::live::process;
 use crate::output::replay::{
@@ -66,7 +66,6 @@ pub fn run(args: Args) -> Result<Outcome> {
     let selection = Selection {
         filter: args.filter.unwrap_or_default().parse()?,
         numbers: args.call,
-        arguments: None,
     };
     let script = Script::new(&recorded, selection)?;
     let same_server = || recorded_target(header);
@@ -110,8 +109,14 @@ fn recorded_target(header: &Header) -> Result<Target> {
 fn warn_of_false_differences(header: &Header, target: &Target) {
     let missing = replay::missing_variables(header, target);
     if !missing.is_empty() {
+        let remedy = match hosts::entry_of(header, None) {
+            Some(entry) if target.host().is_none() => {
+                format!("--server {} takes them from {}", header.title(), entry.host)
+            }
+            _ => "--env gives them".to_owned(),
+        };
         terminal::say(format!(
-            "the recorded server had variables that are not set now (--env gives them): {}",
+            "the recorded server had variables that are not set now ({remedy}): {}",
             missing.join(", ")
         ));
     }
@@ -143,7 +148,7 @@ fn play(replay: &Replay, recorded: &Loaded, script: &Script, format: Format) -> 
     let mut tally = Tally::default();
     let mut calls_as_json = Vec::new();
     let mut on_call = |replayed: Replayed| {
-        tally.add(&replayed);
+        tally.add(session, &replayed);
         bar.inc(1);
         match format {
             Format::Text => bar.suspend(|| print_call(session, &replayed)),
@@ -156,8 +161,8 @@ fn play(replay: &Replay, recorded: &Loaded, script: &Script, format: Format) -> 
     drop(bar);
 
     match format {
-        Format::Text => terminal::print(|out| write_result(out, tally, &summary))?,
-        Format::Json => terminal::print_json(&result_json(&calls_as_json, tally, &summary))?,
+        Format::Text => terminal::print(|out| write_result(out, &tally, &summary))?,
+        Format::Json => terminal::print_json(&result_json(&calls_as_json, &tally, &summary))?,
     }
     Ok(Outcome::fine_if(tally.is_same(&summary)))
 }

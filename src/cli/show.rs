@@ -58,6 +58,7 @@ fn write_present(out: &mut impl Write, args: &Args, filter: Filter) -> Result<()
     let loaded = args.capture.load()?;
     let mut timeline = Timeline::new(&loaded.source, filter, args.format);
     timeline.write_new(out, &loaded.session, &loaded.report)?;
+    timeline.mention_if_empty();
     mention_damage(&loaded.session);
     Ok(())
 }
@@ -80,6 +81,7 @@ fn write_until_end(out: &mut impl Write, args: &Args, filter: Filter) -> Result<
             Progress::Ended => break,
         }
     }
+    timeline.mention_if_empty();
     mention_damage(&analysis.session);
     Ok(())
 }
@@ -91,6 +93,7 @@ struct Timeline {
     payloads: Payloads,
     /// The first event that has not been looked at.
     next: EventId,
+    has_written: bool,
 }
 
 impl Timeline {
@@ -100,6 +103,14 @@ impl Timeline {
             format,
             payloads: Payloads::new(source),
             next: 0,
+            has_written: false,
+        }
+    }
+
+    fn mention_if_empty(&self) {
+        if !self.has_written && !self.filter.is_empty() {
+            let meaning = self.filter.meaning();
+            terminal::say(format!("no event matches. The filter means: {meaning}."));
         }
     }
 
@@ -119,6 +130,7 @@ impl Timeline {
             if !matches(&self.filter, session, report, id, &mut self.payloads) {
                 continue;
             }
+            self.has_written = true;
             match self.format {
                 Format::Text => events::write_text(out, session, report, id, &mut self.payloads)?,
                 Format::Json => events::write_json(out, session, report, id, &mut self.payloads)?,

@@ -26,9 +26,18 @@ pub fn find() -> Vec<Found> {
 /// Those of the host with this id, or of all hosts. A file that several hosts read, such as
 /// `.mcp.json`, is given once, for the first of them.
 pub(super) fn find_of(host: Option<&str>) -> Vec<Found> {
+    find_from(host, None)
+}
+
+/// The same, with the project that `folder` is in, if that is not the current one.
+pub(super) fn find_from(host: Option<&str>, folder: Option<&Path>) -> Vec<Found> {
+    let mut folders = Folders::here();
+    if let Some(folder) = folder {
+        folders.current = folder.to_owned();
+    }
     let mut found = Vec::new();
     let mut real_paths = HashSet::new();
-    for candidate in Folders::here().candidates() {
+    for candidate in folders.candidates() {
         let is_of_other_host = host.is_some_and(|id| id != candidate.host.id);
         if is_of_other_host || !candidate.path.is_file() {
             continue;

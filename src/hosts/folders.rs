@@ -20,7 +20,7 @@ pub struct Folders<'a> {
     local_settings: Option<PathBuf>,
     xdg: Option<PathBuf>,
     /// The search for a project's config starts here, and goes up.
-    current: PathBuf,
+    pub current: PathBuf,
 }
 
 /// A path at which a host would look for a config.

@@ -1,6 +1,6 @@
 //! The words that `attach` puts in front of a server's command.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
@@ -21,6 +21,77 @@ pub struct Shim {
     home: Option<String>,
     /// `--watch` and `--build` with their values, which take the place of any that are there.
     watch_words: Vec<String>,
+    /// Whether modes and watching that it does not have are taken out of a shim that is there.
+    is_exact: bool,
+}
+
+/// The options of an attached server that can be edited.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ShimOptions {
+    /// Those of [`Self::MODES`] that are on.
+    pub modes: Vec<Mode>,
+    /// The files and folders whose changes restart the server.
+    pub watched: Vec<String>,
+    /// The command that is run before a restart, or nothing.
+    pub build: String,
+    /// Where it is run.
+    build_in: Option<String>,
+}
+
+impl ShimOptions {
+    /// The modes that are a flag alone.
+    pub const MODES: [Mode; 3] = [Mode::Blame, Mode::Repair, Mode::Redact];
+
+    /// What a server's entry has now.
+    pub fn of(server: &Server) -> Self {
+        let (watch_words, others) = split_watch(server.shim_options());
+        let mut options = Self::default();
+        let modes = Self::MODES.into_iter();
+        options
+            .modes
+            .extend(modes.filter(|&mode| others.contains(&flag_of(mode))));
+        let mut words = watch_words.into_iter();
+        while let Some(word) = words.next() {
+            let (flag, value) = match word.split_once('=') {
+                Some((flag, value)) => (flag, value.to_owned()),
+                None => (&*word, words.next().unwrap_or_default()),
+            };
+            match flag {
+                WATCH => options.watched.push(value),
+                BUILD => options.build = value,
+                _ => options.build_in = Some(value),
+            }
+        }
+        options
+    }
+
+    /// The shim that has these options and none other of their kind. A new build runs in the first
+    /// watched folder.
+    pub fn shim(&self) -> Result<Shim> {
+        let mut shim = Shim::with_modes(&self.modes)?;
+        shim.is_exact = true;
+        for path in &self.watched {
+            shim.watch_words.extend([WATCH.to_owned(), path.clone()]);
+        }
+        if self.build.is_empty() {
+            return Ok(shim);
+        }
+        let first = self
+            .watched
+            .first()
+            .context("a build needs something to watch")?;
+        let folder = Path::new(first).ancestors().find(|path| path.is_dir());
+        let folder = folder.map(|folder| folder.display().to_string());
+        add_unless_given(&mut shim.watch_words, BUILD, &self.build);
+        if let Some(folder) = self.build_in.clone().or(folder) {
+            shim.watch_words.extend([BUILD_IN.to_owned(), folder]);
+        }
+        Ok(shim)
+    }
+}
+
+fn flag_of(mode: Mode) -> String {
+    format!("--{}", mode.as_ref())
 }
 
 impl Shim {
@@ -28,12 +99,10 @@ impl Shim {
     pub fn with_modes(modes: &[Mode]) -> Result<Self> {
         Ok(Self {
             program: absolute_text(std::env::current_exe()?)?,
-            mode_flags: modes
-                .iter()
-                .map(|mode| format!("--{}", mode.as_ref()))
-                .collect(),
+            mode_flags: modes.iter().copied().map(flag_of).collect(),
             home: store::chosen_home().map(absolute_text).transpose()?,
             watch_words: Vec::new(),
+            is_exact: false,
         })
     }
 
@@ -59,6 +128,9 @@ impl Shim {
 
     /// Whether the server has a shim already that can be started and has all of these modes.
     pub(super) fn is_already_in(&self, server: &Server) -> bool {
+        if self.is_exact {
+            return false;
+        }
         let options = server.shim_options();
         let has_modes = self.mode_flags.iter().all(|flag| options.contains(flag));
         let watches_same =
@@ -72,10 +144,15 @@ impl Shim {
     /// its captures.
     pub(super) fn arguments_for(&self, server: &Server) -> Vec<String> {
         let mut arguments = vec!["wrap".to_owned()];
-        if self.watch_words.is_empty() {
+        if self.watch_words.is_empty() && !self.is_exact {
             arguments.extend_from_slice(server.shim_options());
         } else {
             arguments.extend(split_watch(server.shim_options()).1);
+        }
+        if self.is_exact {
+            let mut unwanted = ShimOptions::MODES.map(flag_of).to_vec();
+            unwanted.retain(|flag| !self.mode_flags.contains(flag));
+            arguments.retain(|word| !unwanted.contains(word));
         }
         add_unless_given(&mut arguments, "--name", &server.name);
         if let Some(home) = &self.home {

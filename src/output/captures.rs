@@ -26,6 +26,10 @@ pub struct Row<'a> {
 pub struct Item<'a> {
     name: String,
     server: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replay_of: Option<&'a str>,
     path: String,
     started: DateTime<Utc>,
     live: bool,
@@ -36,10 +40,14 @@ pub struct Item<'a> {
 impl Row<'_> {
     /// The row, ready to be serialised.
     pub fn item(&self) -> Item<'_> {
-        let Entry { file, header, live } = self.entry;
+        let Entry {
+            file, header, live, ..
+        } = self.entry;
         Item {
             name: file.name(),
             server: header.name.as_deref(),
+            label: self.entry.label.as_deref(),
+            replay_of: header.replay_of.as_deref(),
             path: file.path.display().to_string(),
             started: header.started,
             live: *live,
@@ -50,7 +58,9 @@ impl Row<'_> {
 
     /// Writes the row as one line, with the name padded to `name_width`.
     pub fn write(&self, out: &mut impl Write, name_width: usize) -> io::Result<()> {
-        let Entry { file, header, live } = self.entry;
+        let Entry {
+            file, header, live, ..
+        } = self.entry;
         let name = text::printable(file.name());
         let started = header.started.with_timezone(&Local);
         let started = started.format("%Y-%m-%d %H:%M");
@@ -63,7 +73,18 @@ impl Row<'_> {
         };
         let style = style::of(report.severity());
         let cause = report.cause().map_or("", |cause| cause.rule.id);
-        writeln!(out, "{style}{:7}{style:#}  {cause}", report.status())
+        write!(out, "{style}{:7}{style:#}  {cause}", report.status())?;
+        if let Some(label) = &self.entry.label {
+            write!(out, "  {}", text::quote(label))?;
+        }
+        if let Some(original) = &header.replay_of {
+            write!(
+                out,
+                "  {FAINT}replay of {}{FAINT:#}",
+                text::printable(original)
+            )?;
+        }
+        writeln!(out)
     }
 }
 

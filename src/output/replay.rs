@@ -6,21 +6,29 @@ use serde_json::{Value, json};
 
 use super::diff::write_delta;
 use super::style::{BAD, FAINT, GOOD};
+use crate::analysis::compare::Places;
 use crate::analysis::session::{EventId, Session};
 use crate::base::text;
 use crate::hosts::Target;
 use crate::live::client::replay::{Outcome, Replayed, Summary};
 
-/// How many calls a replay has decided.
-#[derive(Clone, Copy, Default)]
+const MOST_PLACES: usize = 20;
+
+/// How many calls a replay has decided, and where they differ.
+#[derive(Default)]
 pub struct Tally {
     calls: usize,
     differing: usize,
+    places: Places,
 }
 
 impl Tally {
     /// Counts one more call.
-    pub fn add(&mut self, replayed: &Replayed) {
+    pub fn add(&mut self, recorded: &Session, replayed: &Replayed) {
+        if let Outcome::Changed(delta) = &replayed.outcome {
+            let title = recorded.title(replayed.call);
+            self.places.add(self.calls, &title, delta);
+        }
         self.calls += 1;
         if replayed.outcome.differs() {
             self.differing += 1;
@@ -28,7 +36,7 @@ impl Tally {
     }
 
     /// Whether no call differed, and the live session has no new finding.
-    pub fn is_same(self, summary: &Summary) -> bool {
+    pub fn is_same(&self, summary: &Summary) -> bool {
         self.differing == 0 && summary.new_findings.is_empty()
     }
 }
@@ -74,7 +82,8 @@ pub fn write_call(out: &mut impl Write, recorded: &Session, replayed: &Replayed)
 }
 
 /// Writes the new findings, whether all was the same, and where the new capture is.
-pub fn write_result(out: &mut impl Write, tally: Tally, summary: &Summary) -> io::Result<()> {
+pub fn write_result(out: &mut impl Write, tally: &Tally, summary: &Summary) -> io::Result<()> {
+    write_places(out, &tally.places)?;
     for finding in &summary.new_findings {
         let rule = finding.rule.id;
         let message = finding.message();
@@ -95,6 +104,29 @@ pub fn write_result(out: &mut impl Write, tally: Tally, summary: &Summary) -> io
     writeln!(out, "{FAINT}The new capture is {capture}{FAINT:#}")
 }
 
+/// Writes where the answers differ, each place with the flags that would leave it out.
+fn write_places(out: &mut impl Write, places: &Places) -> io::Result<()> {
+    let places = places.list();
+    if places.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "Where the answers differ, and how to leave that out:")?;
+    for place in places.iter().take(MOST_PLACES) {
+        let calls = text::counted(place.calls.len(), "call");
+        let flags = place.paths.iter().flat_map(|path| ["--ignore", path]);
+        let flags = text::command_line(&flags.collect::<Vec<_>>());
+        writeln!(
+            out,
+            "{calls:>12} of {}: {flags}",
+            text::printable(&place.title)
+        )?;
+    }
+    if places.len() > MOST_PLACES {
+        writeln!(out, "{:>12} more places", places.len() - MOST_PLACES)?;
+    }
+    Ok(())
+}
+
 /// One item of `calls` in [`result_json`].
 pub fn call_json(recorded: &Session, replayed: &Replayed) -> Value {
     let changes = match &replayed.outcome {
@@ -112,7 +144,7 @@ pub fn call_json(recorded: &Session, replayed: &Replayed) -> Value {
 }
 
 /// The document of `replay --format json`.
-pub fn result_json(calls: &[Value], tally: Tally, summary: &Summary) -> Value {
+pub fn result_json(calls: &[Value], tally: &Tally, summary: &Summary) -> Value {
     let findings: Vec<Value> = summary
         .new_findings
         .iter()

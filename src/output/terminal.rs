@@ -41,6 +41,15 @@ pub fn write(out: &mut impl Write, session: &Session, report: &Report) -> io::Re
     if let Some(imported) = &session.header.imported {
         writeln!(out, "{}", super::logs::describe_source(imported))?;
     }
+    if let Some(original) = &session.header.replay_of {
+        writeln!(out, "This is a replay of {}.", text::quote(original))?;
+    }
+    if session.header.excerpt {
+        writeln!(
+            out,
+            "This is an excerpt, so it may lack faults of the whole."
+        )?;
+    }
     write_history(out, report)?;
     super::sign_in::write_ladder(out, report)?;
     write_stages(out, report)?;

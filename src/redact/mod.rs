@@ -2,13 +2,15 @@
 //! `Content-Length` headers and the cutting into records all stay true, and a redacted capture
 //! keeps its verdict. It knows nothing of sessions or rules.
 //!
-//! It has no regular expressions but the user's: every start of the shim masks its command, and to
+//! It has no regular expressions but the user's and an export's: every start of the shim masks its command, and to
 //! compile them would take longer than the rest of the start.
 
 mod decoded;
+mod home;
 mod indented;
 mod keys;
 mod known;
+mod ledger;
 mod markup;
 mod mask;
 mod nesting;
@@ -29,6 +31,8 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
+pub use home::Home;
+pub use ledger::{Ledger, Masked};
 use regex::bytes::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -43,7 +47,7 @@ use crate::protocol::mask::is_mask;
 
 /// The fields by which a capture is read. They hold nothing of the traffic.
 const FORMAT_FIELDS: &str = "tapline started transport os writer options masked exported misfits \
-    imported t from conn session relay event status method during wall change answered signal code";
+    excerpt imported t from conn session relay event status method during wall change answered signal code";
 
 /// What MCP puts around a header's value that it writes in base64, since it is not plain ASCII.
 const ENCODED_START: &str = "=?base64?";
@@ -69,6 +73,10 @@ pub struct Redactor {
     salt: RandomState,
     /// How many secrets have been masked.
     pub count: usize,
+    /// Which they were, if anybody wants to know.
+    pub ledger: Option<Ledger>,
+    /// The folders whose names are masked too. They do not count as secrets.
+    pub homes: Vec<Home>,
 }
 
 /// What is looked for in a text.
@@ -144,10 +152,10 @@ impl Redactor {
     pub fn mask_header(&mut self, name: &str, value: &mut String) {
         let key = self.keys.judge_header(name.as_bytes());
         let Some(mut decoded) = decode_header(value) else {
-            self.mask_value(key, value, 0);
+            self.mask_value(key, name, value, 0);
             return;
         };
-        self.mask_value(key, &mut decoded, 0);
+        self.mask_value(key, name, &mut decoded, 0);
         let encoded = BASE64_STANDARD.encode(decoded);
         *value = format!("{ENCODED_START}{encoded}{ENCODED_END}");
     }
@@ -169,7 +177,7 @@ impl Redactor {
     fn mask_argument(&mut self, word: &mut String, last_flag: Key) -> Key {
         let is_flag = word.starts_with('-');
         if last_flag != Key::Plain && !is_flag {
-            self.mask_value(last_flag, word, 0);
+            self.mask_value(last_flag, "flag", word, 0);
             return Key::Plain;
         }
         let mut flag = Key::Plain;
@@ -179,7 +187,8 @@ impl Redactor {
             Some((name, _)) if !name.contains([' ', '/', '"']) && name != "PWD" => {
                 let key = self.keys.judge(name.as_bytes());
                 let value_start = name.len() + 1;
-                self.mask_value(key, word, value_start);
+                let name = name.to_owned();
+                self.mask_value(key, &name, word, value_start);
             }
             // A flag such as `--no-auth` takes no value.
             None if is_flag && !word.starts_with("--no-") => {
@@ -220,7 +229,7 @@ impl Redactor {
     /// Masks all of `text` from `start` on if that is a secret under this key, and else what
     /// secrets it holds. `start` is past the `NAME=` of an argument, or 0 for a text that is all
     /// value.
-    fn mask_value(&mut self, key: Key, text: &mut String, start: usize) {
+    fn mask_value(&mut self, key: Key, name: &str, text: &mut String, start: usize) {
         let start = start + words::scheme_length(&text.as_bytes()[start..]);
         let value = &text.as_bytes()[start..];
         if !key.hides(value) || words::is_no_credential(value) {
@@ -232,7 +241,7 @@ impl Redactor {
         // Nothing is searched here: this collects the secret and its parts, to be learned.
         search.note(&secret, key.certainty());
         self.learn(search.secrets);
-        self.cover_text(&mut secret);
+        self.cover_text(&mut secret, name.as_bytes());
         text.push_str(&String::from_utf8_lossy(&secret));
     }
 
@@ -261,11 +270,15 @@ impl Redactor {
             found = Search::new(self).lines(lines, &mut earlier, Strictness::Everything);
         }
         for Found { span, is_number } in merged(found) {
+            let (before, rest) = lines.split_at_mut(span.start);
             if is_number {
-                self.cover_number(&mut lines[span]);
+                self.cover_number(&mut rest[..span.len()], before);
             } else {
-                self.cover_text(&mut lines[span]);
+                self.cover_text(&mut rest[..span.len()], before);
             }
+        }
+        for home in &self.homes {
+            home.mask(lines);
         }
     }
 
@@ -278,23 +291,32 @@ impl Redactor {
         has_learned
     }
 
-    /// Overwrites a secret and counts it, unless it is a mask already.
-    fn cover_text(&mut self, secret: &mut [u8]) {
+    /// Overwrites a secret and counts it, unless it is a mask already. `before` leads up to it.
+    fn cover_text(&mut self, secret: &mut [u8], before: &[u8]) {
         if is_mask(secret) {
             return;
         }
-        self.count += 1;
-        let tag = self.salt.hash_one(&*secret) as u16;
+        let tag = self.note_masked(secret, before) as u16;
         mask::cover_text(secret, tag);
     }
 
     /// The same for a number, which stays one.
-    fn cover_number(&mut self, secret: &mut [u8]) {
+    fn cover_number(&mut self, secret: &mut [u8], before: &[u8]) {
         if is_mask(secret) || secret.iter().all(|&digit| digit == b'9') {
             return;
         }
-        self.count += 1;
+        self.note_masked(secret, before);
         secret.fill(b'9');
+    }
+
+    /// Counts and lists a secret, and returns its hash.
+    fn note_masked(&mut self, secret: &[u8], before: &[u8]) -> u64 {
+        let hash = self.salt.hash_one(secret);
+        self.count += 1;
+        if let Some(ledger) = &mut self.ledger {
+            ledger.add(hash, secret.len(), before);
+        }
+        hash
     }
 }
 

@@ -52,7 +52,7 @@ impl Comparer {
         content
     }
 
-    fn remove_ignored(&self, value: &mut Value) {
+    pub(super) fn remove_ignored(&self, value: &mut Value) {
         let pointers: Vec<String> = self
             .ignored
             .iter()

@@ -1,11 +1,13 @@
 //! Where two JSON values differ: as paths for programs, and as a diff for people.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
+use super::Comparer;
 use crate::base::text;
 use crate::protocol::json::path_step;
 
@@ -41,6 +43,9 @@ pub struct Delta {
     /// A unified diff, safe to print.
     #[serde(skip)]
     pub lines: Vec<String>,
+    /// The two values, if they are kept to be compared again.
+    #[serde(skip)]
+    values: Option<Arc<[Value; 2]>>,
 }
 
 impl Delta {
@@ -54,7 +59,29 @@ impl Delta {
         Some(Self {
             changes,
             lines: diff_lines(old, new),
+            values: None,
         })
+    }
+
+    /// The same, for values that may be compared again with [`Self::ignoring`].
+    pub fn keeping(old: Value, new: Value) -> Option<Self> {
+        let delta = Self::between(&old, &new)?;
+        Some(Self {
+            values: Some(Arc::new([old, new])),
+            ..delta
+        })
+    }
+
+    /// What is left without the paths that `comparer` ignores. Only the first changes are listed, so
+    /// leaving some of those out would not do: others may lie behind them.
+    pub fn ignoring(&self, comparer: &Comparer) -> Option<Self> {
+        let Some(values) = &self.values else {
+            return Some(self.clone());
+        };
+        let [mut old, mut new] = (**values).clone();
+        comparer.remove_ignored(&mut old);
+        comparer.remove_ignored(&mut new);
+        Self::between(&old, &new)
     }
 }
 

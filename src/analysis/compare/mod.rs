@@ -12,6 +12,7 @@ mod delta;
 mod difference;
 mod latency;
 mod listings;
+mod places;
 #[cfg(test)]
 mod tests;
 
@@ -20,3 +21,4 @@ pub use self::captures::compare;
 pub use self::comparer::Comparer;
 pub use self::delta::Delta;
 pub use self::difference::Difference;
+pub use self::places::{Place, Places, inside_result};

@@ -9,6 +9,7 @@ use super::quoting::{quoted, split};
 use crate::analysis::session::{Kind, Session, Status};
 use crate::analysis::verdict::Report;
 use crate::capture::Stream;
+use crate::protocol::json::Node;
 
 /// How many of the newest events are searched for methods and tools.
 const EVENTS_SEARCHED: usize = 20_000;
@@ -18,6 +19,7 @@ const MOST_VALUES: usize = 12;
 pub fn completions(text: &str, session: &Session, report: &Report) -> (usize, Vec<String>) {
     let term = last_term(text);
     let (typed, offers) = match term.split_once(':') {
+        None if term.starts_with("arg.") => (term, arguments_starting_with(term, session)),
         None => (term, fields_starting_with(term)),
         Some((field, values)) => {
             let typed = values.rsplit('|').next().unwrap_or(values);
@@ -37,7 +39,11 @@ fn last_term(text: &str) -> &str {
 /// The fields that begin with `typed`, each with its sign, as in `method:` or `size>`.
 fn fields_starting_with(typed: &str) -> Vec<String> {
     let with_sign = |field: &Field| {
-        let sign = if field.is_amount() { '>' } else { ':' };
+        let sign = match field {
+            Field::Arg => '.',
+            _ if field.is_amount() => '>',
+            _ => ':',
+        };
         format!("{}{sign}", field.name())
     };
     Field::VARIANTS
@@ -45,6 +51,22 @@ fn fields_starting_with(typed: &str) -> Vec<String> {
         .filter(|field| field.name().starts_with(typed))
         .map(with_sign)
         .collect()
+}
+
+/// The arguments of the server's tools that begin with `typed`, as in `arg.city:`.
+fn arguments_starting_with(typed: &str, session: &Session) -> Vec<String> {
+    let mut offers = BTreeSet::new();
+    for tool in session.catalog.tools() {
+        let properties = tool.definition.root().at(&["inputSchema", "properties"]);
+        for (name, _) in properties.into_iter().flat_map(Node::members) {
+            offers.insert(format!(
+                "arg.{}:",
+                quoted(&name.as_str().unwrap_or_default())
+            ));
+        }
+    }
+    offers.retain(|offer| offer.starts_with(typed));
+    offers.into_iter().take(MOST_VALUES).collect()
 }
 
 /// The values of `field` that begin with `typed`, in alphabetical order, and each as a filter has
@@ -76,6 +98,7 @@ fn known_values<'a>(field: Field, session: &'a Session, report: &Report) -> BTre
             .filter_map(|event| event.call)
             .map(|call| &session.names[session.call(call).subject])
             .collect(),
+        Field::Server => session.header.name.as_deref().into_iter().collect(),
         Field::From => STREAMS.map(Stream::name).into(),
         Field::Kind => KINDS.map(Kind::name).into(),
         Field::Status => STATUSES.map(Status::name).into(),
@@ -83,6 +106,6 @@ fn known_values<'a>(field: Field, session: &'a Session, report: &Report) -> BTre
             let findings = report.findings.iter();
             findings.map(|finding| finding.rule.id).collect()
         }
-        Field::Id | Field::Latency | Field::Size => BTreeSet::new(),
+        Field::Arg | Field::Id | Field::Latency | Field::Size => BTreeSet::new(),
     }
 }

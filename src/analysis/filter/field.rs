@@ -35,6 +35,10 @@ pub enum Field {
     Method,
     /// A call's tool, prompt or resource.
     Tool,
+    /// The value of one of a call's arguments, whose name follows after a dot.
+    Arg,
+    /// The server's name.
+    Server,
     /// The JSON-RPC id.
     Id,
     /// The sender.

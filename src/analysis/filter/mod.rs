@@ -5,6 +5,7 @@
 
 mod completion;
 mod field;
+mod meaning;
 mod parse;
 mod quoting;
 mod search;
@@ -13,11 +14,10 @@ mod tests;
 
 use std::ops::Range;
 
-use regex::bytes::Regex;
-
 pub use self::completion::completions;
 pub use self::parse::FilterError;
 pub use self::quoting::quoted;
+pub use self::search::{Search, pattern_for};
 use crate::analysis::session::{EventId, Kind, Session, Status};
 use crate::analysis::verdict::Report;
 use crate::capture::Stream;
@@ -42,6 +42,8 @@ enum Condition {
     Method(String),
     /// Its call's tool, prompt or resource fits this pattern.
     Tool(String),
+    /// Its server's name fits this pattern.
+    Server(String),
     /// It has this id, as a number or as a string.
     Id(String),
     From(Stream),
@@ -54,8 +56,8 @@ enum Condition {
     Latency(Range<u64>),
     /// Its size, in bytes.
     Size(Range<u64>),
-    /// Its payload holds this text.
-    Text(Regex),
+    /// A search finds it.
+    Payload(Search),
 }
 
 impl Filter {
@@ -64,19 +66,19 @@ impl Filter {
         self.terms.is_empty()
     }
 
-    /// The patterns that payloads are searched for.
-    pub fn searches(&self) -> impl Iterator<Item = &Regex> {
+    /// What payloads are searched for.
+    pub fn searches(&self) -> impl Iterator<Item = &Search> {
         self.terms.iter().flat_map(Term::searches)
     }
 
-    /// Whether an event passes. `found` says whether a search hits the event's payload, or gives
+    /// Whether an event passes. `found` says whether a search hits an event's payload, or gives
     /// `None` if it does not know yet. The answer is `None` if it depends on such a search.
     pub fn matches(
         &self,
         session: &Session,
         report: &Report,
         id: EventId,
-        mut found: impl FnMut(&Regex) -> Option<bool>,
+        mut found: impl FnMut(&Search, EventId) -> Option<bool>,
     ) -> Option<bool> {
         let mut answer = Some(true);
         for term in &self.terms {
@@ -93,11 +95,11 @@ impl Filter {
 }
 
 impl Term {
-    fn searches(&self) -> impl Iterator<Item = &Regex> {
+    fn searches(&self) -> impl Iterator<Item = &Search> {
         self.alternatives
             .iter()
             .filter_map(|condition| match condition {
-                Condition::Text(pattern) => Some(pattern),
+                Condition::Payload(search) => Some(search),
                 _ => None,
             })
     }
@@ -109,18 +111,23 @@ impl Term {
         session: &Session,
         report: &Report,
         id: EventId,
-        found: &mut impl FnMut(&Regex) -> Option<bool>,
+        found: &mut impl FnMut(&Search, EventId) -> Option<bool>,
     ) -> Option<bool> {
         let mut alternatives = self.alternatives.iter();
         if alternatives.any(|condition| condition.holds_in_index(session, report, id)) {
             return Some(true);
         }
-        let event = session.event(id);
-        for pattern in self.searches() {
-            // A process event has no payload, so its words are searched.
-            let is_found = match event.kind {
-                Kind::Process => pattern.is_match(session.names[event.method].as_bytes()),
-                _ => found(pattern)?,
+        for search in self.searches() {
+            let Some(decisive) = search.decisive_event(session, id) else {
+                continue;
+            };
+            let event = session.event(decisive);
+            let is_found = match search.pattern() {
+                // A process event has no payload, so its words are searched.
+                Some(pattern) if event.kind == Kind::Process => {
+                    pattern.is_match(session.names[event.method].as_bytes())
+                }
+                _ => found(search, decisive)?,
             };
             if is_found {
                 return Some(true);
@@ -142,6 +149,14 @@ impl Condition {
             }
             Self::Tool(pattern) => call
                 .is_some_and(|call| name_fits(pattern, &session.names[session.call(call).subject])),
+            Self::Server(pattern) => {
+                let name = session
+                    .header
+                    .name
+                    .as_ref()
+                    .or(session.opening.server.name.as_ref());
+                name.is_some_and(|name| name_fits(pattern, name))
+            }
             Self::Id(wanted) => session
                 .id(event)
                 .is_some_and(|id| id.trim_matches('"') == wanted),
@@ -158,7 +173,7 @@ impl Condition {
             Self::Size(range) => {
                 event.kind != Kind::Process && range.contains(&event.place.len.into())
             }
-            Self::Text(_) => false,
+            Self::Payload(_) => false,
         }
     }
 }

@@ -9,7 +9,7 @@ use strum::VariantArray;
 
 use super::field::{Field, KINDS, STATUSES, STREAMS};
 use super::quoting::{split, unquoted};
-use super::{Condition, Filter, Term, search};
+use super::{Condition, Filter, Search, Term};
 use crate::analysis::rules::Rule;
 use crate::analysis::session::{Kind, Status};
 use crate::base::text;
@@ -25,6 +25,8 @@ const TIME_UNITS: &[(&str, f64)] = &[
     ("m", 60e6),
     ("min", 60e6),
 ];
+
+const ARGUMENT_FORM: &str = "write an argument as in arg.city:Bern, or arg.city:* for any value";
 
 const KIB: f64 = 1024.0;
 
@@ -79,27 +81,54 @@ impl FromStr for Filter {
     }
 }
 
+/// What the values of a term are held against.
+enum Subject {
+    Text,
+    Field(Field),
+    Argument(String),
+}
+
 /// Reads one word. An alternative that names no field has that of the one before it, as in
 /// `status:error|lost`. If there is none, it is a text to search for.
 fn parse_term(word: &str) -> Result<Term, String> {
     let body = word.strip_prefix('-').unwrap_or(word);
-    let mut field = None;
+    let mut subject = Subject::Text;
     let mut alternatives = Vec::new();
     for span in split(body, |c| c == '|').spans {
         let mut value = &body[span];
-        if let Some((name, rest)) = split_field(value) {
-            field = Some(parse_field(name)?);
+        if let Some((name, rest)) = split_argument(value)? {
+            subject = Subject::Argument(name);
+            value = rest;
+        } else if let Some((name, rest)) = split_field(value) {
+            subject = Subject::Field(parse_field(name)?);
             value = rest;
         }
-        alternatives.push(match field {
-            Some(field) => parse_condition(field, value)?,
-            None => Condition::Text(search::pattern_for(&unquoted(value))?),
+        alternatives.push(match &subject {
+            Subject::Field(field) => parse_condition(*field, value)?,
+            Subject::Text => Condition::Payload(Search::for_text(&unquoted(value))?),
+            Subject::Argument(_) if value.is_empty() => return Err(ARGUMENT_FORM.to_owned()),
+            Subject::Argument(name) => Condition::Payload(Search::Argument {
+                name: name.clone(),
+                value: unquoted(value),
+            }),
         });
     }
     Ok(Term {
         is_negated: word.starts_with('-'),
         alternatives,
     })
+}
+
+/// Cuts `arg.name:value` into the name and the value. `None` if the text does not begin so.
+fn split_argument(text: &str) -> Result<Option<(String, &str)>, &'static str> {
+    let Some(rest) = text.strip_prefix("arg.") else {
+        return Ok(None);
+    };
+    let name = &rest[split(rest, |c| c == ':').spans.swap_remove(0)];
+    match rest[name.len()..].strip_prefix(':') {
+        Some(value) if !name.is_empty() => Ok(Some((unquoted(name), value))),
+        _ => Err(ARGUMENT_FORM),
+    }
 }
 
 /// Cuts `name:value` or `name>value` into the name and the value, which keeps its `<` or `>`.
@@ -114,8 +143,12 @@ fn split_field(text: &str) -> Option<(&str, &str)> {
 }
 
 fn parse_field(name: &str) -> Result<Field, String> {
-    one_of("field", name, Field::VARIANTS, Field::name)
-        .map_err(|error| format!("{error} To search for this text, put it in quotes."))
+    one_of("field", name, Field::VARIANTS, Field::name).map_err(|error| {
+        format!(
+            "{error} For an argument, write arg.{name}: and its value. To search for this text, \
+             put it in quotes."
+        )
+    })
 }
 
 /// Reads a field's value, which is still as it was typed.
@@ -129,6 +162,8 @@ fn parse_condition(field: Field, typed: &str) -> Result<Condition, String> {
     Ok(match field {
         Field::Method => Condition::Method(value),
         Field::Tool => Condition::Tool(value),
+        Field::Arg => return Err(ARGUMENT_FORM.to_owned()),
+        Field::Server => Condition::Server(value),
         Field::Id => Condition::Id(value),
         Field::From => Condition::From(one_of("sender", &value, &STREAMS, Stream::name)?),
         Field::Kind => Condition::Kind(one_of("kind", &value, &KINDS, Kind::name)?),

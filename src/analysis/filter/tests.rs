@@ -34,14 +34,22 @@ fn parse(text: &str) -> Filter {
 
 /// The events of the sample that pass a filter.
 fn chosen(text: &str) -> Vec<EventId> {
-    let loaded = sample();
+    chosen_in(&sample(), text)
+}
+
+fn chosen_in(loaded: &Loaded, text: &str) -> Vec<EventId> {
     let filter = parse(text);
     let mut messages = loaded.messages();
     let passes = |&event: &EventId| {
-        let payload = messages.bytes(event).unwrap();
-        let answer = filter.matches(&loaded.session, &loaded.report, event, |pattern| {
-            Some(pattern.is_match(&payload))
-        });
+        let answer = filter.matches(
+            &loaded.session,
+            &loaded.report,
+            event,
+            |search, searched| {
+                let payload = messages.bytes(searched).unwrap();
+                Some(search.hits(loaded.session.event(searched), &payload))
+            },
+        );
         answer.unwrap()
     };
     (0..loaded.session.events.len() as EventId)
@@ -52,7 +60,7 @@ fn chosen(text: &str) -> Vec<EventId> {
 /// Whether the first search of a filter hits this payload.
 fn finds(filter: &str, payload: &str) -> bool {
     let filter = parse(filter);
-    let pattern = filter.searches().next().unwrap();
+    let pattern = filter.searches().next().unwrap().pattern().unwrap();
     pattern.is_match(payload.as_bytes())
 }
 
@@ -113,7 +121,7 @@ fn a_text_is_found_however_json_escapes_it() {
 #[test]
 fn the_answer_waits_for_a_search_only_if_it_depends_on_it() {
     let loaded = sample();
-    let answer = |text| parse(text).matches(&loaded.session, &loaded.report, 0, |_| None);
+    let answer = |text| parse(text).matches(&loaded.session, &loaded.report, 0, |_, _| None);
     assert_eq!(answer("word id:1"), None);
     assert_eq!(answer("-word"), None);
     assert_eq!(answer("word id:2"), Some(false));
@@ -168,7 +176,7 @@ fn an_error_names_the_term_at_fault_and_says_what_to_write() {
         ),
         (
             "methd:ping",
-            "there is no field \"methd\": did you mean method? \
+            "there is no field \"methd\": did you mean method? For an argument, write arg.methd: and its value. \
              To search for this text, put it in quotes.",
         ),
     ];
@@ -202,7 +210,10 @@ fn completions_replace_the_last_field_or_value() {
             .map(|offer| format!("{kept}{offer}"))
             .collect()
     };
-    assert_eq!(completed("id:1 -s"), ["id:1 -status:", "id:1 -size>"]);
+    assert_eq!(
+        completed("id:1 -s"),
+        ["id:1 -server:", "id:1 -status:", "id:1 -size>"]
+    );
     assert_eq!(completed("kind:stray|res"), ["kind:stray|response"]);
     assert_eq!(
         completed("tool:g"),
@@ -210,4 +221,70 @@ fn completions_replace_the_last_field_or_value() {
     );
     assert!(completed("status:ok").is_empty());
     assert!(completed("nothing:").is_empty());
+}
+
+#[test]
+fn a_text_is_found_as_a_row_shows_it() {
+    let in_text = json!({"text": r#"{"city": "Z\u00fcrich", "zip": 8001}"#}).to_string();
+    for filter in [
+        "Zürich",
+        r#""city":"Zürich""#,
+        r#""city: zürich, zip: 8001""#,
+    ] {
+        assert!(finds(filter, &in_text), "{filter}");
+    }
+    assert!(finds("customer_id:C-7", r#"{"customer_id":"C-7"}"#));
+    assert!(finds(r#""two lines""#, r#""two\nlines""#));
+    assert!(finds("it's", r#""it\u0027s""#));
+    assert!(!finds(r#""city: Bern""#, &in_text));
+}
+
+#[test]
+fn an_argument_is_found_by_its_whole_value_in_both_halves_of_its_call() {
+    let mut capture = TestCapture::new();
+    let arguments = [
+        json!({"id": 7, "to": {"city": "Zürich"}, "tags": ["a", "b c"]}),
+        json!({"id": 17, "to.city": "Bern", "note": ""}),
+    ];
+    for (id, arguments) in (1..).zip(arguments) {
+        let params = json!({"name": "ship", "arguments": arguments});
+        capture.client(request(id, "tools/call", params));
+        capture.server(tool_result(id, r#"{"id": 7}"#));
+    }
+    let loaded = capture.load();
+    let cases: [(&str, &[EventId]); 9] = [
+        ("arg.id:7", &[0, 1]),
+        ("arg.id:*7", &[0, 1, 2, 3]),
+        ("arg.id:8|17", &[2, 3]),
+        ("-arg.id:7 kind:request", &[2]),
+        ("arg.to.city:ZÜRICH", &[0, 1]),
+        ("arg.to.city:bern", &[2, 3]),
+        (r#"arg.tags:"b c""#, &[0, 1]),
+        (r#"arg.note:"""#, &[2, 3]),
+        ("arg.to:*", &[0, 1]),
+    ];
+    for (filter, expected) in cases {
+        assert_eq!(chosen_in(&loaded, filter), expected, "{filter}");
+    }
+    for wrong in ["arg.id", "arg.id:", "arg.:7", "arg:7"] {
+        let error = wrong.parse::<Filter>().unwrap_err();
+        assert!(error.message.contains("arg.city:Bern"), "{wrong}");
+    }
+}
+
+#[test]
+fn a_server_is_chosen_by_its_name() {
+    let mut loaded = sample();
+    loaded.session.header.name = Some("docs".to_owned());
+    assert_eq!(chosen_in(&loaded, "server:do* id:1"), [0, 1]);
+    assert!(chosen_in(&loaded, "server:tickets").is_empty());
+}
+
+#[test]
+fn a_filter_says_what_it_means() {
+    assert_eq!(
+        parse("tool:a|b -kg latency>=2s").meaning(),
+        "the tool, prompt or resource is \"a\" or the tool, prompt or resource is \"b\", and it is \
+         not so that the content has the text \"kg\", and the latency is from 2.0 s up"
+    );
 }

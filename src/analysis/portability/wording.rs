@@ -125,8 +125,8 @@ impl Breach<'_> {
 
     fn value_of(&self, placeholder: &str, session: &Session, spot: &Spot) -> Option<String> {
         Some(match placeholder {
-            "measure" => with_commas(spot.measure),
-            "most" => with_commas(self.limit.most),
+            "measure" => text::grouped(spot.measure),
+            "most" => text::grouped(self.limit.most),
             "allowed" => self.limit.list.concat(),
             "value" => text::clip(spot.part?.1.raw(), VALUE_SHOWN),
             "path" => {
@@ -141,13 +141,5 @@ impl Breach<'_> {
             }
             _ => return None,
         })
-    }
-}
-
-/// Such as `25,000`.
-fn with_commas(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", with_commas(number / 1000), number % 1000),
     }
 }

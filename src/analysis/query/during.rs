@@ -1,9 +1,7 @@
 //! What else happened while a server worked on a request: its stderr, and the faults of that time.
 
-use std::ops::Range;
-
 use crate::analysis::rules::Severity;
-use crate::analysis::session::{CallId, EventId, Kind, Session};
+use crate::analysis::session::{CallId, EventId, Kind, Meanwhile, Session};
 use crate::analysis::verdict::Report;
 use crate::protocol::Side;
 
@@ -19,22 +17,9 @@ pub fn call_with_id(session: &Session, id: u64) -> Option<CallId> {
     })
 }
 
-/// From a call's request up to the client's next operation. What follows the response counts too,
-/// since stdout and stderr are read apart and may overtake each other.
-fn events(session: &Session, call: CallId) -> Range<EventId> {
-    let own = session.call(call);
-    let end = own.response.or(own.abandoned.map(|(_, event)| event));
-    let mut later = session.calls[call as usize..].iter();
-    let next = later.find(|other| {
-        let is_after_end = end.is_some_and(|end| other.request > end);
-        other.side == Side::Client && other.operation != own.operation && is_after_end
-    });
-    own.request..next.map_or(session.events.len() as EventId, |next| next.request)
-}
-
 /// The last lines that the server wrote to stderr during a call.
 pub fn stderr_lines(session: &Session, call: CallId) -> Vec<EventId> {
-    let newest_first = events(session, call).rev();
+    let newest_first = Meanwhile::of(session, call).events.rev();
     let mut lines: Vec<EventId> = newest_first
         .filter(|&event| session.event(event).kind == Kind::Stderr)
         .take(MOST_LINES)
@@ -45,7 +30,7 @@ pub fn stderr_lines(session: &Session, call: CallId) -> Vec<EventId> {
 
 /// The indices of the errors and warnings with evidence in a call's time, or of their causes.
 pub fn faults(session: &Session, report: &Report, call: CallId) -> Vec<usize> {
-    let span = events(session, call);
+    let span = Meanwhile::of(session, call).events;
     let mut causes = Vec::new();
     for (index, finding) in report.findings.iter().enumerate() {
         let is_during = finding.events.iter().any(|event| span.contains(event));

@@ -7,6 +7,7 @@ pub mod calls;
 pub mod catalog;
 pub mod during;
 pub mod events;
+pub mod failures;
 #[cfg(test)]
 mod fixture;
 pub mod stats;

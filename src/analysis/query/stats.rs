@@ -31,6 +31,10 @@ pub struct Tally {
     pub calls: usize,
     /// How many failed, or had their response lost.
     pub errors: usize,
+    /// The size of all their responses, in bytes.
+    pub received: u64,
+    /// The size of the largest.
+    pub largest: u32,
     /// One for each call that was answered.
     samples: Vec<Sample>,
 }
@@ -62,12 +66,21 @@ pub struct Latencies {
 impl<'a> Stats<'a> {
     /// Tallies the calls of these sessions, which are numbered from 0.
     pub fn of(sessions: impl IntoIterator<Item = &'a Session>) -> Self {
+        Self::of_some(sessions, |_, _| true)
+    }
+
+    /// The same for the calls of which `is_wanted` holds for either half, given its session's
+    /// number.
+    pub fn of_some(
+        sessions: impl IntoIterator<Item = &'a Session>,
+        is_wanted: impl Fn(u16, EventId) -> bool,
+    ) -> Self {
         let mut stats = Self {
             all: Tally::default(),
             groups: Vec::new(),
         };
         for (index, session) in (0..).zip(sessions) {
-            stats.add_session(index, session);
+            stats.add_session(index, session, |event| is_wanted(index, event));
         }
         stats
             .groups
@@ -75,11 +88,20 @@ impl<'a> Stats<'a> {
         stats
     }
 
-    fn add_session(&mut self, index: u16, session: &'a Session) {
+    fn add_session(
+        &mut self,
+        index: u16,
+        session: &'a Session,
+        is_wanted: impl Fn(EventId) -> bool,
+    ) {
         let no_subject = Name::default();
         let mut tallies = FxHashMap::<(Name, Name), Tally>::default();
         for (id, call) in (0..).zip(&session.calls) {
+            if !is_wanted(call.request) && !call.response.is_some_and(&is_wanted) {
+                continue;
+            }
             let method = session.request(id).method;
+            let received = call.response.map_or(0, |it| session.event(it).place.len);
             // `Error` or `Lost`.
             let failed = session.status(id) >= Status::Error;
             let sample = session.latency(id).map(|latency| Sample {
@@ -89,12 +111,12 @@ impl<'a> Stats<'a> {
                 failed,
             });
 
-            self.all.add(failed, sample);
+            self.all.add(failed, received, sample);
             let of_method = tallies.entry((method, no_subject)).or_default();
-            of_method.add(failed, sample);
+            of_method.add(failed, received, sample);
             if call.subject != no_subject {
                 let of_subject = tallies.entry((method, call.subject)).or_default();
-                of_subject.add(failed, sample);
+                of_subject.add(failed, received, sample);
             }
         }
 
@@ -110,8 +132,10 @@ impl<'a> Stats<'a> {
 }
 
 impl Tally {
-    fn add(&mut self, failed: bool, sample: Option<Sample>) {
+    fn add(&mut self, failed: bool, received: u32, sample: Option<Sample>) {
         self.calls += 1;
+        self.received += u64::from(received);
+        self.largest = self.largest.max(received);
         if failed {
             self.errors += 1;
         }
@@ -192,6 +216,16 @@ mod tests {
         assert_eq!(stats.all.errors, 1);
         assert_eq!(stats.groups[1].tally.latencies(), None);
         assert!(stats.groups[1].tally.thinned_samples(10).is_empty());
+    }
+
+    #[test]
+    fn only_the_wanted_calls_count_with_the_sizes_of_their_responses() {
+        let session = pings();
+        let stats = Stats::of_some([&session], |_, event| event == 1 || event == 20);
+        let size = |event| session.event(event).place.len;
+        assert_eq!(stats.all.calls, 2);
+        assert_eq!(stats.all.received, u64::from(size(1) + size(21)));
+        assert_eq!(stats.all.largest, size(21));
     }
 
     #[test]

@@ -12,6 +12,8 @@ pub struct Summary {
     pub severity: Option<Severity>,
     /// How many errors and warnings it has, not counting symptoms.
     pub faults: usize,
+    /// How many of its calls failed.
+    pub failed_calls: usize,
     /// The verdict in a sentence.
     pub verdict: String,
     /// The client only asked what the server speaks, and left.
@@ -22,13 +24,14 @@ pub struct Summary {
 
 impl Summary {
     /// Sums up a session as it stands.
-    pub fn of(session: &Session, report: &Report) -> Self {
+    pub fn of(session: &Session, report: &Report, failed_calls: usize) -> Self {
         let severity = report.severity();
         let only_discovered = session.calls.len() == 1 && session.method(0) == mcp::DISCOVER;
         let tools = session.catalog.tools().map(|tool| tool.name.clone());
         Self {
             severity,
             faults: report.faults().count(),
+            failed_calls,
             verdict: report.summary.clone(),
             is_probe: session.ended && only_discovered && severity.is_none(),
             tools: tools.collect(),
@@ -46,7 +49,7 @@ mod tests {
 
     /// The summary of a session in which no rule has found anything.
     fn summary_without_findings(script: Script) -> Summary {
-        Summary::of(&script.load().session, &Report::default())
+        Summary::of(&script.load().session, &Report::default(), 0)
     }
 
     fn discovery() -> Script {
@@ -76,7 +79,7 @@ mod tests {
     #[test]
     fn a_probe_that_went_wrong_is_no_probe() {
         let loaded = discovery().line(3, Stream::Server, "oops").load();
-        let summary = Summary::of(&loaded.session, &loaded.report);
+        let summary = Summary::of(&loaded.session, &loaded.report, 0);
 
         assert!(!summary.is_probe);
         assert_eq!(summary.severity, Some(Severity::Error));

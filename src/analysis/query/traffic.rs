@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::analysis::rules::Severity;
-use crate::analysis::session::Session;
+use crate::analysis::session::{EventId, Session};
 use crate::analysis::verdict::Report;
 
 /// One span of time.
@@ -14,6 +14,8 @@ pub struct Bucket {
     pub events: usize,
     /// The gravest fault that one of them is evidence for.
     pub fault: Option<Severity>,
+    /// How many calls that began in it failed.
+    pub failed_calls: usize,
 }
 
 /// A histogram of the traffic of one or more sessions.
@@ -30,22 +32,26 @@ impl Traffic {
             time: edge(index)..edge(index + 1),
             events: 0,
             fault: None,
+            failed_calls: 0,
         });
         Self {
             buckets: buckets.collect(),
         }
     }
 
-    /// Counts in a session that began `offset` microseconds after time 0.
+    /// Counts in a session that began `offset` microseconds after time 0. `failed` are the requests of
+    /// its failed calls, in order.
     ///
     /// Events are in order of time, so a bucket takes a few binary searches however many it holds.
-    pub fn add(&mut self, session: &Session, report: &Report, offset: u64) {
+    pub fn add(&mut self, session: &Session, report: &Report, failed: &[EventId], offset: u64) {
         let mut first = 0;
         for bucket in &mut self.buckets {
             let end = session
                 .events
                 .partition_point(|event| offset.saturating_add(event.t) < bucket.time.end);
             if end > first {
+                let failed_before = |at| failed.partition_point(|&it| (it as usize) < at);
+                bucket.failed_calls += failed_before(end) - failed_before(first);
                 bucket.events += end - first;
                 bucket.fault = bucket.fault.max(gravest_fault(report, first..end));
             }
@@ -98,20 +104,22 @@ mod tests {
     fn events_and_faults_fall_into_the_bucket_of_their_time() {
         let loaded = logs_then_stray_text();
         let mut traffic = Traffic::new(40, 4);
-        traffic.add(&loaded.session, &loaded.report, 0);
+        traffic.add(&loaded.session, &loaded.report, &[1], 0);
 
         let faults: Vec<_> = traffic.buckets.iter().map(|bucket| bucket.fault).collect();
         assert_eq!(counts(&traffic), [2, 0, 1, 0]);
         assert_eq!(faults, [None, None, Some(Severity::Error), None]);
         assert_eq!(traffic.peak(), 2);
+        assert_eq!(traffic.buckets[0].failed_calls, 1);
+        assert_eq!(traffic.buckets[2].failed_calls, 0);
     }
 
     #[test]
     fn a_later_session_is_moved_by_its_offset() {
         let loaded = logs_then_stray_text();
         let mut traffic = Traffic::new(40, 4);
-        traffic.add(&loaded.session, &loaded.report, 0);
-        traffic.add(&loaded.session, &loaded.report, 10);
+        traffic.add(&loaded.session, &loaded.report, &[1], 0);
+        traffic.add(&loaded.session, &loaded.report, &[], 10);
 
         assert_eq!(counts(&traffic), [2, 2, 1, 1]);
     }

@@ -5,8 +5,10 @@ mod feed;
 mod loaded;
 mod matching;
 mod messages;
+mod story;
 
 pub use self::feed::{Feed, Progress};
 pub use self::loaded::Loaded;
 pub use self::matching::matches;
 pub use self::messages::{Heads, Messages};
+pub use self::story::{Story, exception_among};

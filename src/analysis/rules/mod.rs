@@ -28,8 +28,8 @@ mod rule;
 mod tests;
 
 pub use evidence::advice::own_frame;
-pub use evidence::exception_in;
 pub use evidence::excerpt::Excerpt;
+pub use evidence::{Exception, FailedAnswer, Testimony, exception_in};
 pub use finding::{Finding, FixIn, Party, Severity};
 use findings::Findings;
 pub use registry::GROUPS;

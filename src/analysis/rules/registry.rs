@@ -175,6 +175,7 @@ registry! {
         never_listed,
         broken_call,
         ping_refused,
+        queued_call,
     }
     "The capture" in capture {
         analysis_limit,

@@ -16,6 +16,7 @@ mod http;
 mod incoming;
 mod intake;
 pub mod masks;
+mod meanwhile;
 mod names;
 mod observer;
 mod opening;
@@ -24,6 +25,7 @@ mod paging;
 mod pairing;
 mod peer;
 mod process;
+mod queue;
 mod sign_in;
 mod stage;
 #[cfg(test)]
@@ -46,6 +48,7 @@ pub use self::extremes::Extremes;
 use self::http::Exchanges;
 pub use self::http::{Exchange, Purpose, Upload};
 pub use self::intake::Intake;
+pub use self::meanwhile::{Meanwhile, PIPE_RACE};
 pub use self::names::{Name, Names};
 pub use self::observer::{LineEnd, Message, Observer, Stray, Unfinished};
 pub use self::opening::{Answer, Attempt, Opener, Opening};
@@ -56,6 +59,7 @@ use self::pairing::Pairing;
 pub use self::pairing::{IdChange, Misfit};
 pub use self::peer::Peer;
 pub use self::process::{Moment, Process};
+pub use self::queue::Queued;
 pub use self::sign_in::{Denial, Endpoint, Fetch, SignIn, SignInAttempt, Step};
 pub use self::stage::Stage;
 use self::stage::Stages;
@@ -340,8 +344,11 @@ impl Session {
 
     /// Whether a line that could not be read lies between these events, and so may have held what
     /// is missing there. `None` stands for the capture's start or end. The source of an imported
-    /// capture may have left messages out in the same way.
+    /// capture may have left messages out in the same way, and an excerpt has.
     pub fn has_gap(&self, after: Option<EventId>, before: Option<EventId>) -> bool {
+        if self.header.excerpt {
+            return true;
+        }
         if let Some(imported) = &self.header.imported {
             let lacks_earlier = after.is_none() && imported.may_lack_earlier_messages();
             if lacks_earlier || self.header.lacks(Lack::Replies) {

@@ -16,7 +16,7 @@ const NAME_CHARACTERS: usize = 40;
 
 /// Makes and locks a new capture file. An existing file is never touched.
 pub fn create(destination: &Destination, header: &Header) -> Result<(PathBuf, File)> {
-    let wanted = wanted_path(destination, header)?;
+    let wanted = prepare_path(destination, header)?;
     if let Some(parent) = wanted.parent() {
         platform::create_private_folder(parent)
             .with_context(|| format!("cannot create {}", parent.display()))?;
@@ -35,15 +35,15 @@ pub fn has_generated_name(path: &Path) -> bool {
     regex!(r"-\d{8}-\d{6}(-\d+)?\.jsonl$").is_match(&path.to_string_lossy())
 }
 
-fn wanted_path(destination: &Destination, header: &Header) -> Result<PathBuf> {
+/// Where the capture is to go. A store with a limit is brought within it first.
+fn prepare_path(destination: &Destination, header: &Header) -> Result<PathBuf> {
     if let Some(file) = &destination.file {
         return Ok(file.clone());
     }
-    let folder = match &destination.home {
-        Some(home) => super::folder(home),
-        None => super::folder(&super::home()?),
-    };
-    Ok(folder.join(made_up_name(header)))
+    let home = super::home_or(destination.home.as_deref())?;
+    // A store that cannot be pruned must not stop a recording. `ls` and the window say why.
+    _ = super::pruning::make_room(&home, header.replay_of.clone());
+    Ok(super::folder(&home).join(made_up_name(header)))
 }
 
 /// A name such as `orders-20261201-093000.jsonl`.

@@ -2,6 +2,8 @@
 //! it knows only the header.
 
 mod create;
+pub mod labels;
+pub mod pruning;
 mod stored;
 
 use std::cmp::Reverse;
@@ -42,6 +44,11 @@ pub fn folder(home: &Path) -> PathBuf {
     home.join("captures")
 }
 
+/// Where the capture with this name from `ls` is, or would be.
+fn path_of(home: &Path, name: &str) -> PathBuf {
+    folder(home).join(format!("{name}.jsonl"))
+}
+
 /// Every `.jsonl` file in the store, whatever it holds.
 pub fn files(home: &Path) -> Result<Vec<Stored>> {
     let folder = folder(home);
@@ -59,6 +66,11 @@ pub fn list(home: &Path) -> Result<Vec<Entry>> {
         .into_iter()
         .filter_map(|file| file.read_header().ok())
         .collect();
+    // A list without the labels is better than none. Whatever changes them says what is wrong.
+    let mut labels = labels::read(home).unwrap_or_default();
+    for entry in &mut entries {
+        entry.label = labels.remove(&entry.file.name());
+    }
     entries.sort_by_key(|entry| Reverse((entry.header.started, entry.file.modified)));
     Ok(entries)
 }
@@ -96,6 +108,22 @@ pub fn resolve_in(chosen: Option<&Path>, argument: Option<&Path>) -> Result<Path
     bail!("there is no file or capture named {name}: `tapline ls` lists the captures")
 }
 
+/// The file in the store that has this name, label or path. Unlike [`resolve`], it never guesses.
+pub fn find_exactly(home: &Path, argument: &Path) -> Result<Stored> {
+    let name = argument.to_string_lossy();
+    let labels = labels::read(home)?;
+    let real_path = argument.canonicalize().ok();
+    let is_meant = |file: &Stored| {
+        let has_path = real_path.is_some() && file.path.canonicalize().ok() == real_path;
+        let has_label = labels.get(&file.name()).is_some_and(|it| *it == name);
+        (has_path || has_label || file.is_called(&name)) && file.content() != Content::Other
+    };
+    files(home)?.into_iter().find(is_meant).with_context(|| {
+        let name = text::quote(&*name);
+        format!("the store has no capture named {name}: give a whole name from `tapline ls`")
+    })
+}
+
 fn newest(home: &Path) -> Result<PathBuf> {
     let Some(entry) = list(home)?.into_iter().next() else {
         bail!(
@@ -106,10 +134,11 @@ fn newest(home: &Path) -> Result<PathBuf> {
     Ok(entry.file.path)
 }
 
-/// The capture whose file has this name, or else the first whose server has it. In the order of
+/// The capture that has this name or label, or else the first whose server has it. In the order of
 /// [`list`], that is the newest.
 fn find_named<'a>(entries: &'a [Entry], name: &str) -> Option<&'a Entry> {
-    if let Some(entry) = entries.iter().find(|entry| entry.file.is_called(name)) {
+    let is_named = |it: &&Entry| it.file.is_called(name) || it.label.as_deref() == Some(name);
+    if let Some(entry) = entries.iter().find(is_named) {
         return Some(entry);
     }
     entries

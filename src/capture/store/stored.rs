@@ -37,6 +37,8 @@ pub struct Entry {
     pub header: Header,
     /// Whether a recorder was still writing it when the header was read.
     pub live: bool,
+    /// The name that the user has given it. Only a listing of the store knows it.
+    pub label: Option<String>,
 }
 
 /// What a file in the store turns out to be.
@@ -90,6 +92,7 @@ impl Stored {
             file: self,
             header,
             live: source.is_live(),
+            label: None,
         })
     }
 

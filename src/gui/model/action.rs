@@ -1,11 +1,13 @@
 //! All that a person can ask of the window.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use strum::{Display, VariantArray};
 
 use super::calling::Item;
 use super::captures::EventRef;
+use super::outline::Part;
 use super::settings::Theme;
 
 /// What a panel or a key asks for. The app carries it out at the start of the next frame.
@@ -39,6 +41,18 @@ pub enum Action {
     AddFilter(String),
     /// Shows a notice at the foot of the window.
     Notify(String),
+    /// Says there why something cannot be done, until the person does something else.
+    Hint(&'static str),
+    /// Asks where to save a piece of a message.
+    AskToSave(Arc<Part>),
+    /// Shows an image over the whole window.
+    ViewPicture(Arc<Part>),
+    /// Asks for a name for this stored capture.
+    AskToName(PathBuf),
+    /// Asks whether to delete these stored captures.
+    AskToDelete(Vec<PathBuf>),
+    /// Takes a capture out of the view and off the list. Its file is left as it is.
+    Forget(PathBuf),
 }
 
 /// An action that needs nothing but the window's state, and so can have a menu item and a key.
@@ -48,6 +62,8 @@ pub enum Command {
     AskToOpen,
     /// Asks how to export the open capture.
     AskToExport,
+    /// Asks how large the store may grow.
+    AskForStoreLimit,
     /// Shows the sheet of keyboard shortcuts.
     ShowShortcuts,
     /// Goes to a page.
@@ -68,6 +84,12 @@ pub enum Command {
     Zoom(Zoom),
     /// Gives the keyboard to the filter's field.
     FocusFilter,
+    /// Finds text inside the message that is shown or, if none is, among the rows.
+    Find,
+    /// Lists the calls that failed.
+    ShowFailedCalls,
+    /// Lets the inspector fill the window, or gives the rest its room back.
+    ToggleFullInspector,
     /// Reveals the nearest event that is evidence of an error or a warning.
     GoToFinding(Direction),
     /// Reveals the nearest bookmarked event.
@@ -84,9 +106,13 @@ pub enum Command {
     NextInspectorMode,
     /// Copies the selected message, or the value under the inspector's cursor.
     Copy,
+    /// Copies the selected call's request and its response.
+    CopyCall,
+    /// Copies the `tapline call` that makes the selected call again.
+    CopyAsCommand,
     /// Filters by the narrowest term that finds the selected event.
     FilterBySelection,
-    /// Offers to send the selected call again.
+    /// Offers to replay the selected call, and to compare its answers.
     ReplaySelection,
     /// Puts the selected call into a form, to be sent to a server that stays up.
     CallSelection,
@@ -100,7 +126,7 @@ pub enum Command {
     PlayPause,
     /// Moves playback by one event.
     Step(Direction),
-    /// Clears the range of time or, if there is none, the selection.
+    /// Undoes the last of these that holds: a selection, a range of time, a full inspector, a find.
     Dismiss,
 }
 
@@ -138,9 +164,14 @@ pub enum Tab {
 }
 
 impl Tab {
-    /// Whether it is a table of events, which has a filter and an inspector.
+    /// Whether it is a table of events, which has an inspector.
     pub fn is_table(self) -> bool {
         matches!(self, Self::Timeline | Self::Calls)
+    }
+
+    /// Whether it follows the filter.
+    pub fn has_filter(self) -> bool {
+        self.is_table() || matches!(self, Self::Stats | Self::Replay)
     }
 
     /// Whether it is a form, whose contents are lost when other captures are opened.

@@ -6,6 +6,7 @@ use super::captures::{Capture, Captures, EventRef};
 use super::filter::Matcher;
 use super::rows::{Folds, Row};
 use crate::analysis::query::calls::{self, Column, Operation, SortKey};
+use crate::analysis::session::EventId;
 
 /// How the operations are sorted.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -53,14 +54,14 @@ struct ShownStep {
 }
 
 /// Replaces `rows` with the operations that have an event that passes, each followed by its steps
-/// if it is unfolded.
+/// if it is unfolded. Returns how many operations those are.
 pub fn rebuild(
     rows: &mut Vec<CallRow>,
     captures: &Captures,
     matcher: &Matcher,
     order: Order,
     folds: &Folds,
-) {
+) -> usize {
     rows.clear();
     let mut steps = Vec::new();
     for capture in captures.iter() {
@@ -84,9 +85,29 @@ pub fn rebuild(
     if order.is_descending {
         rows.reverse();
     }
+    let count = rows.len();
     if !steps.is_empty() {
         *rows = with_steps(rows, steps, captures);
     }
+    count
+}
+
+/// How many operations the captures have.
+pub fn count(captures: &Captures) -> usize {
+    let in_capture = |capture: &Capture| {
+        let calls = (0..).zip(&capture.session.calls);
+        calls.filter(|(id, call)| call.operation == *id).count()
+    };
+    captures.iter().map(in_capture).sum()
+}
+
+/// The first request of each operation of a capture that has an event that passes.
+pub fn passing_requests(capture: &Capture, matcher: &Matcher) -> Vec<EventId> {
+    let listing = calls::list(capture.session, |event| matcher.passes(capture, event));
+    let operations = listing.operations.iter();
+    operations
+        .map(|it| capture.session.call(it.first).request)
+        .collect()
 }
 
 /// The event whose row stands for this one: a response is shown in its request's row.

@@ -8,6 +8,7 @@ use super::document::State;
 use crate::analysis::session::{Event, EventId, Session};
 use crate::analysis::verdict::Report;
 use crate::capture::Source;
+use crate::protocol::{Side, mcp};
 
 /// Names an event of one of the open captures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -171,9 +172,21 @@ impl<'a> Captures<'a> {
         self.of(event).session.wall(self.event(event).t)
     }
 
-    /// The [`time`](Self::time) of the last event.
+    /// How many calls have failed in all of them.
+    pub fn failed_calls(&self) -> usize {
+        self.iter().map(|capture| capture.state.failed.len()).sum()
+    }
+
+    /// The [`time`](Self::time) of the last event, or the present while a call is running.
     pub fn end(&self) -> u64 {
-        let last_time = |capture: &Capture| Some(capture.time_of(capture.session.events.last()?));
-        self.iter().filter_map(last_time).max().unwrap_or(0)
+        let end_of = |capture: &Capture| {
+            let session = capture.session;
+            let is_work = |call| !mcp::is_long_lived(session.method(call));
+            if capture.state.is_live && session.open_calls(Side::Client).any(is_work) {
+                return Some(capture.offset.saturating_add(session.now));
+            }
+            Some(capture.time_of(session.events.last()?))
+        };
+        self.iter().filter_map(end_of).max().unwrap_or(0)
     }
 }

@@ -8,6 +8,7 @@ use std::thread::{self, Thread};
 
 use super::{Repaint, reader};
 use crate::analysis::Analysis;
+use crate::analysis::session::EventId;
 use crate::analysis::verdict::Report;
 use crate::capture::{Header, Source};
 
@@ -20,6 +21,8 @@ pub struct State {
     pub analysis: Analysis,
     /// The last verdict, which may be a moment behind the session.
     pub report: Report,
+    /// The requests of the calls that have failed, as of that verdict.
+    pub failed: Vec<EventId>,
     /// The file, once it has been opened.
     pub source: Option<Source>,
     /// Why it cannot be read, or not to its end.
@@ -39,6 +42,7 @@ impl State {
         Self {
             analysis: Analysis::new(Header::default()),
             report: Report::default(),
+            failed: Vec::new(),
             source: None,
             problem: None,
             loading: Some(0.0),

@@ -8,9 +8,10 @@ use regex::bytes::Regex;
 use super::Repaint;
 use super::captures::{Capture, Captures};
 use super::document::Document;
-use super::search::{Hits, Search};
-use crate::analysis::filter::{Filter, FilterError};
+use super::search::{Hits, Searcher};
+use crate::analysis::filter::{Filter, FilterError, Search};
 use crate::analysis::session::EventId;
+use crate::base::text;
 
 /// The filter that the Timeline and Calls share.
 #[derive(Default)]
@@ -23,15 +24,17 @@ pub struct TableFilter {
     applied_text: String,
     applied: Filter,
     error: Option<FilterError>,
-    patterns: Vec<Regex>,
-    /// One for each capture, while there are patterns.
     searches: Vec<Search>,
+    /// What the searches for a text look for.
+    patterns: Vec<Regex>,
+    /// One for each capture, while there are searches.
+    searchers: Vec<Searcher>,
     /// The generation of the captures that the searches are of.
     generation: u64,
 }
 
 /// Changes whenever events that passed may no longer pass.
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct FilterKey {
     text: String,
     range: Option<RangeInclusive<u64>>,
@@ -55,9 +58,8 @@ impl TableFilter {
     /// Takes up the text as it now stands. While it is wrong, the last good filter stays.
     pub fn apply(&mut self, window: &impl Repaint, documents: &[Arc<Document>], generation: u64) {
         self.parse_text();
-        let wanted = self.applied.searches().map(Regex::as_str);
-        let has_same_patterns = wanted.eq(self.patterns.iter().map(Regex::as_str));
-        if generation != self.generation || !has_same_patterns {
+        let has_same_searches = self.applied.searches().eq(&self.searches);
+        if generation != self.generation || !has_same_searches {
             self.generation = generation;
             self.restart_searches(window, documents);
         }
@@ -78,15 +80,47 @@ impl TableFilter {
     }
 
     fn restart_searches(&mut self, window: &impl Repaint, documents: &[Arc<Document>]) {
-        self.patterns = self.applied.searches().cloned().collect();
-        self.searches.clear();
-        if self.patterns.is_empty() {
+        self.searches = self.applied.searches().cloned().collect();
+        self.patterns = self
+            .searches
+            .iter()
+            .filter_map(Search::pattern)
+            .cloned()
+            .collect();
+        self.searchers.clear();
+        if self.searches.is_empty() {
             return;
         }
         for document in documents {
-            let search = Search::start(window, document, self.patterns.clone());
-            self.searches.push(search);
+            self.searchers
+                .push(Searcher::start(window, document, self.searches.clone()));
         }
+    }
+
+    /// Whether it keeps any event out.
+    pub fn narrows(&self) -> bool {
+        !self.applied.is_empty() || self.range.is_some()
+    }
+
+    /// What it has been taken to mean, in words.
+    pub fn meaning(&self) -> String {
+        let mut parts = vec![self.applied.meaning()];
+        parts.retain(|terms| !terms.is_empty());
+        if let Some(range) = &self.range {
+            let [from, to] = [range.start(), range.end()].map(|&time| text::duration(time));
+            parts.push(format!("the time is from {from} to {to}"));
+        }
+        parts.join(", and ")
+    }
+
+    /// How many events have yet to be searched.
+    pub fn unsearched(&self, captures: &Captures) -> usize {
+        if self.searches.is_empty() {
+            return 0;
+        }
+        captures
+            .event_count()
+            .saturating_sub(self.matcher().searched() as usize)
     }
 
     /// What is wrong with the text, if anything.
@@ -113,7 +147,7 @@ impl TableFilter {
         Matcher {
             filter: &self.applied,
             range: self.range.clone(),
-            hits: self.searches.iter().map(Search::hits).collect(),
+            hits: self.searchers.iter().map(Searcher::hits).collect(),
         }
     }
 }
@@ -139,7 +173,7 @@ impl Matcher<'_> {
         }
         // An answer that depends on a search which has not got this far is `None`.
         let hits = self.hits.get(usize::from(capture.index));
-        let is_hit = |pattern: &Regex| hits?.is_hit(pattern, event);
+        let is_hit = |search: &Search, searched| hits?.is_hit(search, searched);
         self.filter
             .matches(capture.session, capture.report, event, is_hit)
             == Some(true)

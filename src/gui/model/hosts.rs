@@ -1,38 +1,12 @@
-//! The hosts' configs, and switching the recording of one of their servers on or off.
+//! The hosts' configs, and changing whether and how one of their servers is recorded.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::capture::Mode;
-use crate::hosts::{self, Config, Edit, Found, Shim};
-
-/// The options that the shim is given when a server is switched on.
-#[derive(Clone, Copy, Default)]
-pub struct ShimOptions {
-    /// `--blame`: find the line that prints.
-    pub blame: bool,
-    /// `--repair`: keep stray output from the host.
-    pub repair: bool,
-    /// `--redact`: mask secrets while recording.
-    pub redact: bool,
-}
-
-impl ShimOptions {
-    fn shim(self) -> Result<Shim> {
-        let choices = [
-            (Mode::Blame, self.blame),
-            (Mode::Repair, self.repair),
-            (Mode::Redact, self.redact),
-        ];
-        let switched_on = choices.into_iter().filter(|&(_, is_on)| is_on);
-        let modes: Vec<Mode> = switched_on.map(|(mode, _)| mode).collect();
-        Shim::with_modes(&modes)
-    }
-}
+use crate::hosts::{self, Config, Edit, Found, ShimOptions};
 
 /// Whether a server is to be recorded.
-#[derive(Clone, Copy)]
 pub enum Recording {
     /// Tapline stands in front of it, with these options.
     On(ShimOptions),

@@ -1,20 +1,22 @@
 //! The store as the window knows it. One thread watches the folder, and another judges the
 //! captures that are in sight.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Repaint;
 use super::captures::{Capture, Captures};
+use super::latest::Latest;
 use super::store_watcher::StoreWatcher;
+use super::{Repaint, runs};
 use crate::analysis::Loaded;
 use crate::analysis::query::catalog::Offers;
+use crate::analysis::query::failures;
 use crate::analysis::query::summary::Summary;
-use crate::capture::store::Entry;
+use crate::capture::store::{Entry, Stored};
 
 /// A larger capture gets its verdict when it is opened.
 const MOST_JUDGED_BYTES: u64 = 32 << 20;
@@ -29,6 +31,12 @@ const SILENT_PAUSE_FACTOR: u32 = 10;
 pub struct Library {
     /// Newest first. `None` until the folder has been read.
     entries: Option<Vec<Arc<Entry>>>,
+    /// The size that the store is bounded by.
+    limit: Option<u64>,
+    /// The files from elsewhere that have been opened, by their paths.
+    outside: Latest<Vec<PathBuf>, Vec<Arc<Entry>>>,
+    /// Whether those are of the paths that were last asked for.
+    has_outside: bool,
     version: u64,
     judged: HashMap<PathBuf, Judged>,
     watcher: StoreWatcher,
@@ -73,6 +81,9 @@ impl Library {
         thread::spawn(move || keep_judging(requested, &verdict_sender, &window));
         Self {
             entries: None,
+            limit: None,
+            outside: Latest::default(),
+            has_outside: false,
             version: 0,
             judged: HashMap::new(),
             watcher,
@@ -83,8 +94,9 @@ impl Library {
 
     /// Takes in what the threads have found since the last frame.
     pub fn catch_up(&mut self) {
-        if let Some(entries) = self.watcher.new_listing() {
-            self.entries = Some(entries);
+        if let Some(listing) = self.watcher.new_listing() {
+            self.entries = Some(listing.entries);
+            self.limit = listing.limit;
             self.version += 1;
         }
         while let Ok(verdict) = self.verdicts.try_recv() {
@@ -100,6 +112,46 @@ impl Library {
     /// The stored captures, newest first.
     pub fn entries(&self) -> &[Arc<Entry>] {
         self.entries.as_deref().unwrap_or_default()
+    }
+
+    /// The size in bytes that the user has bounded the store by, if any.
+    pub fn limit(&self) -> Option<u64> {
+        self.limit
+    }
+
+    /// Reads the headers of these files from outside the store, unless it has already.
+    pub fn set_outside(&mut self, window: &impl Repaint, mut paths: Vec<PathBuf>) {
+        // So that a row stays where it is when it is opened.
+        paths.sort();
+        let mut is_asked = false;
+        let has_outside = self.outside.update(window, &paths, || {
+            is_asked = true;
+            let paths = paths.clone();
+            move || paths.into_iter().filter_map(read_outside).collect()
+        });
+        if has_outside && (is_asked || !self.has_outside) {
+            self.version += 1;
+        }
+        self.has_outside = has_outside;
+    }
+
+    /// Those of them that are captures.
+    pub fn outside(&self) -> &[Arc<Entry>] {
+        self.outside.value().map_or(&[], Vec::as_slice)
+    }
+
+    /// The capture with this path, in the store or outside.
+    pub fn entry(&self, path: &Path) -> Option<&Arc<Entry>> {
+        let mut all = self.entries().iter().chain(self.outside());
+        all.find(|entry| entry.file.path == path)
+    }
+
+    /// Leaves out a capture that has been deleted, before the folder is read again.
+    pub fn forget(&mut self, path: &Path) {
+        if let Some(entries) = self.entries.as_mut().filter(|_| !path.exists()) {
+            entries.retain(|entry| entry.file.path != path);
+            self.version += 1;
+        }
     }
 
     /// Goes up when the entries or their summaries change.
@@ -145,21 +197,13 @@ impl Library {
         }
     }
 
-    /// The newest capture of each server that was started by the same host process as `entry`,
-    /// including `entry`'s own server. Empty if that process is not known.
-    pub fn siblings(&self, entry: &Entry) -> Vec<Arc<Entry>> {
-        if entry.header.parent.is_none() {
-            return Vec::new();
-        }
-        // Entries come newest first, so the first with each name is kept.
-        let mut names = BTreeSet::new();
-        let mut siblings = Vec::new();
-        for other in self.entries() {
-            if other.header.parent == entry.header.parent && names.insert(&other.header.name) {
-                siblings.push(other.clone());
-            }
-        }
-        siblings
+    /// The newest capture of each server that the same run of a host started as this one. Empty if
+    /// there is no other.
+    fn siblings(&self, capture: &Path) -> Vec<Arc<Entry>> {
+        let mut runs = runs::with_several_servers(self.entries()).into_iter();
+        let own = runs.find(|run| run.iter().any(|entry| entry.file.path == capture));
+        let siblings = runs::latest_of_each_server(&own.unwrap_or_default());
+        siblings.into_iter().cloned().collect()
     }
 
     /// The other captures of the same server, newest first.
@@ -175,11 +219,19 @@ impl Library {
     /// else the newest. `None` if that is open already, or if one that is open is still live.
     pub fn newer_than(&self, open: &[PathBuf]) -> Option<&Path> {
         let is_open = |entry: &Entry| open.contains(&entry.file.path);
-        let mut live = self.entries().iter().filter(|entry| entry.live);
+        // A replay is shown in its original's Replay tab, which the window must not leave.
+        let mut originals = self
+            .entries()
+            .iter()
+            .filter(|it| it.header.replay_of.is_none());
+        let mut live = originals.clone().filter(|entry| entry.live);
         if live.clone().any(|entry| is_open(entry)) {
             return None;
         }
-        let newest = live.next().or(self.entries().first())?;
+        let newest = live
+            .next()
+            .or(originals.next())
+            .or(self.entries().first())?;
         if is_open(newest) {
             return None;
         }
@@ -194,14 +246,8 @@ impl Library {
         captures: &Captures,
         current: &Capture,
     ) -> Offers {
-        let mut entries = self.entries().iter();
-        let siblings = match entries.find(|entry| entry.file.path == current.path) {
-            Some(entry) => self.siblings(entry),
-            None => Vec::new(),
-        };
-
         let mut offers = Offers::default();
-        for sibling in siblings {
+        for sibling in self.siblings(current.path) {
             if captures.iter().any(|open| open.path == sibling.file.path) {
                 // Its tools are added below, from the session itself.
                 continue;
@@ -243,11 +289,26 @@ impl Request {
     }
 }
 
+/// Only a regular file is looked into: reading a pipe would take its bytes from the window.
+fn read_outside(path: PathBuf) -> Option<Arc<Entry>> {
+    let metadata = path.metadata().ok().filter(|it| it.is_file())?;
+    let file = Stored {
+        path,
+        size: metadata.len(),
+        modified: metadata.modified().ok()?,
+    };
+    file.read_header().ok().map(Arc::new)
+}
+
 /// Judges each capture that is asked for, until the library is dropped.
 fn keep_judging(requested: Receiver<PathBuf>, verdicts: &Sender<Verdict>, window: &impl Repaint) {
     for path in requested {
         let loaded = Loaded::open(&path).ok();
-        let summary = loaded.map(|loaded| Summary::of(&loaded.session, &loaded.report));
+        let summary = loaded.map(
+            |Loaded {
+                 session, report, ..
+             }| Summary::of(&session, &report, failures::requests(&session).len()),
+        );
         _ = verdicts.send(Verdict { path, summary });
         window.repaint();
     }

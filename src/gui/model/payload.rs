@@ -1,28 +1,21 @@
-//! Reads an event's bytes back from its capture: whole for the inspector, and in part for a row.
+//! Reads the bytes of an event, or of some lines, back from their capture.
+
+use std::sync::Arc;
 
 use anyhow::Result;
-use regex::bytes::Regex;
 
+use super::gist;
 use crate::analysis::session::{Event, Kind};
-use crate::base::{limits, text};
+use crate::base::limits;
 use crate::capture::{Observation, Payloads, Place, Source};
-use crate::output::events;
 use crate::protocol::json::Json;
-
-const PREVIEW_CHARACTERS: usize = 220;
-/// How far into a payload a preview looks for what was searched.
-const SEARCHED_BYTES: usize = 256 << 10;
-/// A hit that starts within this many bytes can be seen in the ordinary preview.
-const EARLY_HIT_BYTES: usize = 60;
-/// How many bytes before a later hit are shown with it.
-const BYTES_BEFORE_HIT: usize = 16;
 
 /// All that an event holds.
 pub struct Payload {
     /// Its bytes, up to the limit for a message. For a process event, its record as JSON.
     pub bytes: Vec<u8>,
     /// The same parsed, if it is an object or an array with something in it.
-    pub json: Option<Json>,
+    pub json: Option<Arc<Json>>,
     /// The first line and the headers of its HTTP request or response.
     pub http_head: Option<String>,
 }
@@ -32,9 +25,39 @@ impl Payload {
     pub fn of_message(message: Json) -> Self {
         Self {
             bytes: message.root().raw().into(),
-            json: Some(message),
+            json: Some(message.into()),
             http_head: None,
         }
+    }
+
+    /// Bytes that are at hand, and are no message.
+    pub fn of_bytes(bytes: Vec<u8>) -> Self {
+        Self {
+            bytes,
+            json: None,
+            http_head: None,
+        }
+    }
+
+    /// Lines of stderr, stray lines and log messages, one under the other.
+    pub fn read_lines(source: &Source, events: &[Event]) -> Result<Self> {
+        let mut payloads = Payloads::new(source);
+        let mut all = Vec::new();
+        for event in events {
+            if all.len() > limits::MESSAGE_BYTES {
+                all.extend("… and more, which the Timeline has".as_bytes());
+                break;
+            }
+            let bytes = payloads.read(event.place, limits::MESSAGE_BYTES)?;
+            match event.kind {
+                Kind::Notification => all.extend(describe_log(event, &bytes).as_bytes()),
+                _ => all.extend(bytes),
+            }
+            if all.last() != Some(&b'\n') || event.place.len == 0 {
+                all.push(b'\n');
+            }
+        }
+        Ok(Self::of_bytes(all))
     }
 
     /// Reads and parses an event. `head` is where its HTTP head is recorded, if it has one.
@@ -48,7 +71,7 @@ impl Payload {
         let head = head.and_then(|place| payloads.observation(place));
         Ok(Self {
             bytes,
-            json,
+            json: json.map(Arc::new),
             http_head: head.and_then(head_as_text),
         })
     }
@@ -66,29 +89,18 @@ fn head_as_text(observation: Observation) -> Option<String> {
     Some(text)
 }
 
-/// The start of an event's payload or, during a search, the part that was hit.
-pub fn preview(source: &Source, event: &Event, patterns: &[Regex]) -> String {
-    let limit = if patterns.is_empty() {
-        events::PREVIEW_BYTES
-    } else {
-        SEARCHED_BYTES
+/// Such as `log, info: packing`.
+fn describe_log(event: &Event, bytes: &[u8]) -> String {
+    let message = Json::parse(event.text(bytes));
+    let Some(params) = message.as_ref().and_then(|it| it.root().get("params")) else {
+        return "log".to_owned();
     };
-    let Ok(bytes) = Payloads::new(source).read(event.place, limit) else {
-        return "(no longer in the file)".to_owned();
-    };
-
-    if let Some(hit) = first_hit(&bytes, patterns)
-        && hit > EARLY_HIT_BYTES
-    {
-        let start = text::char_start(&bytes, hit - BYTES_BEFORE_HIT);
-        return format!("…{}", text::clip(&bytes[start..], PREVIEW_CHARACTERS));
-    }
-    let start = &bytes[..bytes.len().min(events::PREVIEW_BYTES)];
-    events::preview(event, start, PREVIEW_CHARACTERS)
-}
-
-/// Tries the patterns in turn, and returns the offset of the first match of the first that has one.
-pub fn first_hit(bytes: &[u8], patterns: &[Regex]) -> Option<usize> {
-    let hit = patterns.iter().find_map(|pattern| pattern.find(bytes))?;
-    Some(hit.start())
+    let data = params.get("data").unwrap_or(params);
+    let words = data
+        .as_str()
+        .unwrap_or_else(|| gist::of_value(data, usize::MAX).into());
+    format!(
+        "log, {}: {words}",
+        params.text_at("level").unwrap_or_default()
+    )
 }

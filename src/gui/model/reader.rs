@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::Repaint;
 use super::document::{Document, State};
+use crate::analysis::query::failures;
 use crate::analysis::session::Session;
 use crate::analysis::verdict::Report;
 use crate::analysis::{Analysis, Feed, Progress};
@@ -188,6 +189,7 @@ impl Reader {
 fn replace_analysis(document: &Document, analysis: Analysis, source: &Source) -> Analysis {
     let mut state = document.lock_in_background();
     state.report = Report::default();
+    state.failed.clear();
     state.source = Some(source.clone());
     state.problem = None;
     state.generation += 1;
@@ -210,6 +212,7 @@ fn seconds_that_matter(session: &Session) -> u64 {
 /// Gives the window a new verdict, and tells it how far the reading has got.
 fn publish_report(state: &mut State, feed: &Feed, progress: Progress) {
     state.report = state.analysis.report();
+    state.failed = failures::requests(&state.analysis.session);
     state.loading = match progress {
         Progress::Behind => Some(feed.position() as f32 / feed.source.size().max(1) as f32),
         Progress::Waiting | Progress::Ended => None,

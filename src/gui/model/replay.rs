@@ -5,80 +5,70 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver};
 
-use anyhow::{Context, Result};
-use serde::de::IgnoredAny;
+use anyhow::Result;
 
-use super::Repaint;
 use super::captures::Capture;
+use super::differences::Played;
+use super::filter::TableFilter;
 use super::task::Task;
+use super::{Repaint, call_rows};
 use crate::analysis::Loaded;
 use crate::analysis::compare::Comparer;
-use crate::analysis::session::{CallId, EventId, Session};
-use crate::capture::{Destination, Header, Payloads};
+use crate::analysis::session::{CallId, EventId};
+use crate::base::text;
+use crate::capture::Destination;
 use crate::hosts::Target;
 use crate::live::client::replay::{self, Replay, Replayed, Script, Selection, Summary};
+use crate::live::process;
 use crate::live::sign_in::Access;
 use crate::protocol::Side;
-use crate::protocol::json::Json;
 
-/// Of a longer message, only this much is shown or offered for editing.
-const MOST_BYTES: usize = 256 << 10;
-
-/// One operation to send again, in place of the whole capture.
-pub struct SingleCall {
-    /// Its first request.
-    pub request: EventId,
-    /// Its arguments as they are being edited, if it has any.
-    pub arguments: Option<String>,
+/// The calls that a replay will make, as the person sees them before agreeing.
+#[derive(Default)]
+pub struct Plan {
+    /// The first request of each chosen operation, in order. `None` for the whole capture.
+    pub requests: Option<Vec<EventId>>,
+    /// Each kind of call, with how often it is made.
+    pub kinds: Vec<String>,
+    /// A live capture may gain calls that the person has not seen, and so has not agreed to.
+    known_calls: usize,
 }
 
-impl SingleCall {
-    /// The operation that `call` belongs to, with its recorded arguments.
-    pub fn new(capture: &Capture, call: CallId) -> Self {
-        let request = first_request(capture.session, call);
-        Self {
-            request,
-            arguments: recorded_arguments(capture, request),
-        }
-    }
-
-    fn selection(&self) -> Result<Selection> {
-        let mut selection = Selection {
-            // A selection numbers events as people see them, from 1.
-            numbers: vec![self.request + 1],
-            ..Selection::default()
+impl Plan {
+    /// The operation that has the event `only`, or else those that pass the filter.
+    pub fn new(capture: &Capture, filter: &TableFilter, only: Option<EventId>) -> Self {
+        let session = capture.session;
+        let first_request = |call| session.call(session.call(call).operation).request;
+        let only = only.and_then(|event| session.events.get(event as usize)?.call);
+        let requests = match only {
+            Some(call) => Some(vec![first_request(call)]),
+            None if filter.narrows() => {
+                Some(call_rows::passing_requests(capture, &filter.matcher()))
+            }
+            None => None,
         };
-        if let Some(arguments) = &self.arguments {
-            serde_json::from_str::<IgnoredAny>(arguments).context("the arguments are not JSON")?;
-            // A message must be one line. Valid JSON has line breaks only between its tokens.
-            selection.arguments = Some(arguments.replace(['\r', '\n'], ""));
+        let is_chosen = |call| {
+            requests
+                .iter()
+                .all(|it| it.binary_search(&first_request(call)).is_ok())
+        };
+        let planned = (0..session.calls.len() as CallId)
+            .filter(|&call| session.call(call).side == Side::Client && is_chosen(call));
+        Self {
+            kinds: replay::describe_calls(session, planned),
+            requests,
+            known_calls: session.calls.len(),
         }
-        Ok(selection)
     }
-}
 
-/// Describes the calls that a replay will make: all of the client's, or those of the operation
-/// that `only` begins.
-pub fn planned_calls(session: &Session, only: Option<EventId>) -> Vec<String> {
-    let planned = (0..session.calls.len() as CallId)
-        .filter(|&call| session.call(call).side == Side::Client)
-        .filter(|&call| only.is_none_or(|request| first_request(session, call) == request));
-    replay::describe_calls(session, planned)
-}
-
-/// The recorded server, for showing only. `replay::recorded_target` checks that the folder exists,
-/// and a path that a capture names must not be touched until the person agrees to run. So the
-/// folder is kept from it, and put back afterwards.
-pub fn unchecked_target(header: &Header) -> Result<Target> {
-    let without_folder = Header {
-        cwd: None,
-        ..header.clone()
-    };
-    let mut target = replay::recorded_target(&without_folder)?;
-    if let Target::Command { cwd, .. } = &mut target {
-        *cwd = header.cwd.as_ref().map(Into::into);
+    fn selection(&self) -> Selection {
+        // A selection numbers events as people see them, from 1.
+        let numbers = self.requests.iter().flatten().map(|request| request + 1);
+        Selection {
+            numbers: numbers.collect(),
+            ..Selection::default()
+        }
     }
-    Ok(target)
 }
 
 /// A replay, which is stopped when this is dropped.
@@ -86,40 +76,37 @@ pub struct ReplayRun {
     /// Gives the new capture and its findings once the replay is over.
     pub task: Task<Result<Summary>>,
     /// The calls whose outcome is known, as of the last [`Self::catch_up`].
-    pub calls: Vec<Replayed>,
-    decided: Receiver<Replayed>,
+    pub calls: Vec<Arc<Played>>,
+    decided: Receiver<Arc<Played>>,
     stop: Arc<AtomicBool>,
 }
 
 impl ReplayRun {
-    /// Starts to replay the whole capture, or only `single`, against `target`.
+    /// Starts to play a plan of `capture` against `target`.
     pub fn start(
         window: &impl Repaint,
         capture: &Capture,
-        single: Option<&SingleCall>,
+        plan: &Plan,
         target: Target,
         destination: &Destination,
     ) -> Result<Self> {
-        let selection = match single {
-            Some(single) => single.selection()?,
-            None => Selection::default(),
-        };
-        let replay = replay_with_defaults(target, destination);
+        capture.session.header.ensure_playable()?;
+        let (selection, known_calls) = (plan.selection(), plan.known_calls);
+        let mut replay = replay_with_defaults(target, destination);
         let source = capture.source.clone();
-        // A live capture may gain calls that the person has not seen, and so has not agreed to.
-        let agreed_calls = capture.session.calls.len();
         let stop = Arc::new(AtomicBool::new(false));
         let is_stopped = stop.clone();
-
         let (sender, decided) = mpsc::channel();
         let own_window = window.clone();
-        let mut on_decided = move |replayed| {
-            _ = sender.send(replayed);
-            own_window.repaint();
-        };
         let task = Task::spawn(window, move || {
             let recorded = Loaded::read(source)?;
-            let script = Script::new(&recorded, selection)?.up_to(agreed_calls);
+            let script = Script::new(&recorded, selection)?.up_to(known_calls);
+            process::run_headers_helper(&mut replay.target)?;
+            let mut on_decided = |replayed: Replayed| {
+                let title = text::printable(recorded.session.title(replayed.call));
+                _ = sender.send(Arc::new(Played { title, replayed }));
+                own_window.repaint();
+            };
             replay.run(&recorded, &script, &is_stopped, &mut on_decided)
         });
         Ok(Self {
@@ -137,32 +124,22 @@ impl ReplayRun {
         self.calls.extend(self.decided.try_iter());
         is_over
     }
+
+    /// Makes no more calls. Those that were made keep their outcomes.
+    pub fn stop(&self) {
+        self.stop.store(true, Relaxed);
+    }
+
+    /// Whether it has been told to stop.
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Relaxed)
+    }
 }
 
 impl Drop for ReplayRun {
     fn drop(&mut self) {
-        self.stop.store(true, Relaxed);
+        self.stop();
     }
-}
-
-/// The server's recorded message in a call: its response or, if the call was its own, its request.
-pub fn recorded_message(capture: &Capture, call: CallId) -> Option<String> {
-    let call = capture.session.calls.get(call as usize)?;
-    let event = match call.side {
-        Side::Server => call.request,
-        Side::Client => call.response?,
-    };
-    recorded_text(capture, event)
-}
-
-/// A message on indented lines, or as it is if it is too long or no JSON.
-pub fn pretty(message: &str) -> String {
-    if message.len() < MOST_BYTES
-        && let Some(json) = Json::parse(message)
-    {
-        return json.root().pretty();
-    }
-    message.to_owned()
 }
 
 fn replay_with_defaults(target: Target, destination: &Destination) -> Replay {
@@ -174,21 +151,4 @@ fn replay_with_defaults(target: Target, destination: &Destination) -> Replay {
         keeps_pace: false,
         comparer: Comparer::default(),
     }
-}
-
-/// The request that began the operation that `call` belongs to.
-fn first_request(session: &Session, call: CallId) -> EventId {
-    session.call(session.call(call).operation).request
-}
-
-fn recorded_arguments(capture: &Capture, request: EventId) -> Option<String> {
-    let json = Json::parse(recorded_text(capture, request)?)?;
-    let arguments = json.root().at(&["params", "arguments"])?;
-    Some(arguments.pretty())
-}
-
-fn recorded_text(capture: &Capture, event: EventId) -> Option<String> {
-    let event = capture.session.events.get(event as usize)?;
-    let bytes = Payloads::new(capture.source).read(event.place, MOST_BYTES);
-    Some(event.text(&bytes.ok()?))
 }

@@ -4,12 +4,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use regex::bytes::Regex;
-
 use super::Repaint;
 use super::document::Document;
-use crate::analysis::session::EventId;
-use crate::capture::{Payloads, Place, Source};
+use crate::analysis::filter::Search;
+use crate::analysis::session::{Event, EventId};
+use crate::capture::{Payloads, Source};
 
 /// How many events are searched for each time that the document is locked.
 const BATCH_EVENTS: usize = 4096;
@@ -17,60 +16,60 @@ const BATCH_EVENTS: usize = 4096;
 const PAUSE: Duration = Duration::from_millis(100);
 
 /// A search of one capture, which goes on until it is dropped.
-pub struct Search {
+pub struct Searcher {
     hits: Arc<Mutex<Hits>>,
 }
 
 /// What a search has found so far.
 pub struct Hits {
-    by_pattern: Vec<PatternHits>,
+    by_search: Vec<SearchHits>,
 }
 
-struct PatternHits {
-    pattern: Regex,
+struct SearchHits {
+    search: Search,
     /// Indexed by event.
     is_hit: Vec<bool>,
 }
 
 impl Hits {
-    fn none(patterns: &[Regex]) -> Self {
-        let by_pattern = patterns.iter().map(|pattern| PatternHits {
-            pattern: pattern.clone(),
+    fn none(searches: &[Search]) -> Self {
+        let by_search = searches.iter().map(|search| SearchHits {
+            search: search.clone(),
             is_hit: Vec::new(),
         });
         Self {
-            by_pattern: by_pattern.collect(),
+            by_search: by_search.collect(),
         }
     }
 
     /// How many events have been searched.
     pub fn searched(&self) -> usize {
-        self.by_pattern.first().map_or(0, |hits| hits.is_hit.len())
+        self.by_search.first().map_or(0, |hits| hits.is_hit.len())
     }
 
-    /// Whether the pattern is in the event's payload, or `None` if that is not known yet.
-    pub fn is_hit(&self, pattern: &Regex, event: EventId) -> Option<bool> {
-        let mut all = self.by_pattern.iter();
-        let hits = all.find(|hits| hits.pattern.as_str() == pattern.as_str())?;
+    /// Whether the search finds the event, or `None` if that is not known yet.
+    pub fn is_hit(&self, search: &Search, event: EventId) -> Option<bool> {
+        let mut all = self.by_search.iter();
+        let hits = all.find(|hits| hits.search == *search)?;
         hits.is_hit.get(event as usize).copied()
     }
 
     /// Takes in what [`Batch::search`] found.
     fn extend(&mut self, found: Vec<Vec<bool>>) {
-        for (hits, more) in self.by_pattern.iter_mut().zip(found) {
+        for (hits, more) in self.by_search.iter_mut().zip(found) {
             hits.is_hit.extend(more);
         }
     }
 }
 
-impl Search {
+impl Searcher {
     /// Starts to search the document from its first event.
-    pub fn start(window: &impl Repaint, document: &Arc<Document>, patterns: Vec<Regex>) -> Self {
-        let hits = Arc::new(Mutex::new(Hits::none(&patterns)));
+    pub fn start(window: &impl Repaint, document: &Arc<Document>, searches: Vec<Search>) -> Self {
+        let hits = Arc::new(Mutex::new(Hits::none(&searches)));
         let weak_hits = Arc::downgrade(&hits);
         let document = Arc::downgrade(document);
         let window = window.clone();
-        thread::spawn(move || keep_searching(&window, &document, &weak_hits, &patterns));
+        thread::spawn(move || keep_searching(&window, &document, &weak_hits, &searches));
         Self { hits }
     }
 
@@ -85,25 +84,25 @@ fn keep_searching(
     window: &impl Repaint,
     document: &Weak<Document>,
     hits: &Weak<Mutex<Hits>>,
-    patterns: &[Regex],
+    searches: &[Search],
 ) {
     let mut searched = 0;
     let mut last_repaint = Instant::now();
-    // The `Search` owns the hits, so this ends when that is dropped.
+    // The `Searcher` owns the hits, so this ends when that is dropped.
     while hits.strong_count() > 0 {
         let Some(batch) = Batch::starting_at(searched, document) else {
             return;
         };
-        let found = batch.search(patterns);
+        let found = batch.search(searches);
         if let Some(hits) = hits.upgrade()
             && let Ok(mut hits) = hits.lock()
         {
             hits.extend(found);
         }
-        searched += batch.places.len();
+        searched += batch.events.len();
 
-        let has_caught_up = batch.places.len() < BATCH_EVENTS;
-        let has_news = !batch.places.is_empty();
+        let has_caught_up = batch.events.len() < BATCH_EVENTS;
+        let has_news = !batch.events.is_empty();
         if has_news && (has_caught_up || last_repaint.elapsed() > PAUSE) {
             window.repaint();
             last_repaint = Instant::now();
@@ -117,7 +116,7 @@ fn keep_searching(
 /// Where some events' payloads are, so that they can be read without the document's lock.
 struct Batch {
     source: Source,
-    places: Vec<Place>,
+    events: Vec<Event>,
 }
 
 impl Batch {
@@ -128,19 +127,21 @@ impl Batch {
         let events = state.analysis.session.events.iter().skip(first);
         Some(Self {
             source: state.source.clone()?,
-            places: events.take(BATCH_EVENTS).map(|event| event.place).collect(),
+            events: events.take(BATCH_EVENTS).copied().collect(),
         })
     }
 
-    /// For each pattern, whether it is in each payload.
-    fn search(&self, patterns: &[Regex]) -> Vec<Vec<bool>> {
+    /// For each search, whether it finds each event.
+    fn search(&self, searches: &[Search]) -> Vec<Vec<bool>> {
         let mut payloads = Payloads::new(&self.source);
-        let mut found = vec![Vec::new(); patterns.len()];
-        for &place in &self.places {
+        let mut found = vec![Vec::new(); searches.len()];
+        for event in &self.events {
             // Each payload is searched whole. One that cannot be read counts as empty.
-            let payload = payloads.read(place, usize::MAX).unwrap_or_default();
-            for (is_hit, pattern) in found.iter_mut().zip(patterns) {
-                is_hit.push(pattern.is_match(&payload));
+            let is_needed = searches.iter().any(|search| search.applies_to(event));
+            let payload = is_needed.then(|| payloads.read(event.place, usize::MAX).ok());
+            let payload = payload.flatten().unwrap_or_default();
+            for (is_hit, search) in found.iter_mut().zip(searches) {
+                is_hit.push(search.applies_to(event) && search.hits(event, &payload));
             }
         }
         found

@@ -60,8 +60,8 @@ impl Default for Settings {
             theme: Theme::System,
             zoom: 1.0,
             window_size: [1280.0, 820.0],
-            sidebar_width: 210.0,
-            inspector_height: 250.0,
+            sidebar_width: 230.0,
+            inspector_height: 300.0,
             shows_sidebar: true,
             shows_clock: false,
             recent: Vec::new(),
@@ -119,6 +119,8 @@ impl Settings {
         for path in new.opened_since(old).iter().rev() {
             self.add_recent(Path::new(path));
         }
+        self.recent
+            .retain(|path| new.recent.contains(path) || !old.recent.contains(path));
         self.take_bookmark_changes(old, new);
     }
 
@@ -178,9 +180,14 @@ impl Settings {
 
     /// Puts a file first among the recent ones.
     pub fn add_recent(&mut self, path: &Path) {
-        self.recent.retain(|recent| Path::new(recent) != path);
+        self.remove_recent(path);
         self.recent.insert(0, path.display().to_string());
         self.recent.truncate(MOST_RECENT_FILES);
+    }
+
+    /// Takes a file from the recent ones.
+    pub fn remove_recent(&mut self, path: &Path) {
+        self.recent.retain(|recent| Path::new(recent) != path);
     }
 
     /// The recently opened files, the latest first.

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::Repaint;
 use crate::capture::Source;
-use crate::capture::store::{self, Entry};
+use crate::capture::store::labels::{self, Labels};
+use crate::capture::store::{self, Entry, pruning};
 
 const POLL: Duration = Duration::from_millis(300);
 /// For this long after the folder has changed, it is scanned at every poll.
@@ -17,9 +18,17 @@ const RECENT: Duration = Duration::from_secs(3);
 /// After this long it is scanned even if it seems unchanged.
 const RESCAN: Duration = Duration::from_secs(21);
 
+/// The store at one moment.
+pub struct Listing {
+    /// Newest first, with their labels.
+    pub entries: Vec<Arc<Entry>>,
+    /// The size in bytes that it is bounded by.
+    pub limit: Option<u64>,
+}
+
 /// Lists the store again whenever it changes, until it is dropped.
 pub struct StoreWatcher {
-    listings: Receiver<Vec<Arc<Entry>>>,
+    listings: Receiver<Listing>,
     /// The thread ends once this is gone.
     _alive: Arc<()>,
 }
@@ -35,7 +44,10 @@ impl StoreWatcher {
         thread::spawn(move || {
             while weak_alive.strong_count() > 0 {
                 if folder.poll() {
-                    _ = sender.send(folder.newest_first());
+                    _ = sender.send(Listing {
+                        entries: folder.newest_first(),
+                        limit: folder.limit,
+                    });
                     window.repaint();
                 }
                 thread::sleep(POLL);
@@ -47,8 +59,8 @@ impl StoreWatcher {
         }
     }
 
-    /// The stored captures, newest first, if they have changed since this was last asked.
-    pub fn new_listing(&self) -> Option<Vec<Arc<Entry>>> {
+    /// The store, if it has changed since this was last asked.
+    pub fn new_listing(&self) -> Option<Listing> {
         self.listings.try_iter().last()
     }
 }
@@ -57,6 +69,8 @@ impl StoreWatcher {
 struct Folder {
     home: PathBuf,
     entries: HashMap<PathBuf, Arc<Entry>>,
+    labels: Labels,
+    limit: Option<u64>,
     modified: Option<SystemTime>,
     last_scan: Option<Instant>,
 }
@@ -66,6 +80,8 @@ impl Folder {
         Self {
             home: home.to_owned(),
             entries: HashMap::new(),
+            labels: Labels::new(),
+            limit: None,
             modified: None,
             last_scan: None,
         }
@@ -83,6 +99,17 @@ impl Folder {
         }
         self.modified = modified;
         has_changed |= self.update_live_entries();
+        has_changed | self.read_choices()
+    }
+
+    /// Reads the labels and the limit, and returns whether they have changed. Whatever edits them
+    /// says why a file cannot be read.
+    fn read_choices(&mut self) -> bool {
+        let labels = labels::read(&self.home).unwrap_or_default();
+        let limit = pruning::limit(&self.home).unwrap_or_default();
+        let has_changed = labels != self.labels || limit != self.limit;
+        self.labels = labels;
+        self.limit = limit;
         has_changed
     }
 
@@ -137,6 +164,11 @@ impl Folder {
 
     fn newest_first(&self) -> Vec<Arc<Entry>> {
         let mut entries: Vec<_> = self.entries.values().cloned().collect();
+        for entry in &mut entries {
+            if let Some(label) = self.labels.get(&entry.file.name()) {
+                Arc::make_mut(entry).label = Some(label.clone());
+            }
+        }
         entries.sort_by(|a, b| {
             let by_start = b.header.started.cmp(&a.header.started);
             by_start.then_with(|| b.file.path.cmp(&a.file.path))

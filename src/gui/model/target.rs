@@ -1,10 +1,9 @@
 //! Reads the server that a person has typed into a field.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 use lazy_regex::regex;
 
+use super::typed_path;
 use crate::base::text;
 use crate::hosts::Target;
 
@@ -30,9 +29,10 @@ pub fn parse_in_folder(line: &str, folder: &str) -> Result<Target> {
     if let Target::Command { cwd, .. } = &mut target
         && !folder.is_empty()
     {
-        let exists = Path::new(folder).is_dir();
+        let path = typed_path::expand(folder);
+        let exists = path.is_dir();
         ensure!(exists, "there is no folder {}", text::quote(folder));
-        *cwd = Some(folder.into());
+        *cwd = Some(path);
     }
     Ok(target)
 }

@@ -49,8 +49,6 @@ fn characters(valid: &str) -> impl Iterator<Item = Piece<'_>> {
 
 /// Where the rows of one payload break.
 pub struct Wrapping {
-    /// The width that it was made for.
-    pub columns: usize,
     /// The offset of each row's first byte.
     starts: Vec<u32>,
     byte_count: usize,
@@ -77,7 +75,6 @@ impl Wrapping {
             offset += piece.bytes.len() as u32;
         }
         Self {
-            columns,
             starts,
             byte_count: bytes.len(),
         }

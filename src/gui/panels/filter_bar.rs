@@ -1,20 +1,20 @@
 //! The filter's field, with its completions, its error and the progress of its search.
 
-use egui::text::{CCursor, CCursorRange, LayoutJob};
+use egui::text::LayoutJob;
 use egui::{
-    Context, Id, Key, Modifiers, Popup, ProgressBar, Response, TextBuffer, TextEdit, TextWrapMode,
-    Ui,
+    Id, Key, Modifiers, Popup, ProgressBar, Response, TextBuffer, TextEdit, TextWrapMode, Ui,
 };
 
 use crate::analysis::filter;
 use crate::base::text;
-use crate::gui::model::captures::{Capture, Captures};
+use crate::gui::model::captures::Captures;
 use crate::gui::model::filter::TableFilter;
 use crate::gui::widgets::text::{Marks, append_marked};
 use crate::gui::widgets::theme::{self, MONO};
-use crate::gui::widgets::{self, commands, mono, palette};
+use crate::gui::widgets::{self, commands, layout, mono, palette};
 
-const HINT: &str = "Filter: words, or method:tools/call status:error latency>200ms -kind:stderr";
+const HINT: &str =
+    "Filter: words, or tool:NAME arg.NAME:VALUE status:error latency>200ms -kind:stderr";
 /// A search that has no more events than this to go shows no progress bar.
 const MOST_UNSEARCHED_EVENTS: usize = 10_000;
 
@@ -42,14 +42,33 @@ impl FilterBar {
         self.wants_focus = true;
     }
 
-    /// Draws the field and what goes under it. Typing changes `filter`'s text.
-    pub fn show(&mut self, ui: &mut Ui, captures: &Captures, filter: &mut TableFilter) {
-        let completions = self.completions(&filter.text, captures.at(0));
+    /// Draws the field and what goes under it. Typing changes `filter`'s text. `count` says how many
+    /// rows pass.
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        captures: &Captures,
+        filter: &mut TableFilter,
+        count: &str,
+    ) {
+        let completions = self.completions(&filter.text, captures);
         // Before the field is drawn, which would otherwise take these keys.
         let chosen_by_key = self.choose_by_keys(ui, completions.offers.len());
 
-        let field = show_field(ui, filter, &completions);
+        let field = ui
+            .horizontal(|ui| {
+                widgets::right_to_left(ui, |ui| {
+                    show_count(ui, filter, count);
+                    show_field(ui, filter, &completions)
+                })
+            })
+            .inner;
         if std::mem::take(&mut self.wants_focus) {
+            layout::focus_on_all(&field, &filter.text);
+        }
+        // Escape closes the offers, and only a second one leaves the field.
+        if !completions.offers.is_empty() && commands::is_pressed(ui, Key::Escape) {
+            self.is_completing = false;
             field.request_focus();
         }
         if field.changed() {
@@ -65,9 +84,8 @@ impl FilterBar {
             filter
                 .text
                 .replace_range(completions.start.., &completions.offers[chosen]);
-            put_cursor_at_end(ui.ctx(), field.id, &filter.text);
+            layout::focus_at_end(&field, &filter.text);
             self.restart_completing();
-            field.request_focus();
         }
 
         match filter.error() {
@@ -81,13 +99,19 @@ impl FilterBar {
         self.highlighted = 0;
     }
 
-    fn completions(&self, typed: &str, capture: &Capture) -> Completions {
+    fn completions(&self, typed: &str, captures: &Captures) -> Completions {
         let is_between_terms = typed.is_empty() || typed.ends_with(' ');
         if !self.is_completing || is_between_terms {
             return Completions::default();
         }
-        let (start, offers) = filter::completions(typed, capture.session, capture.report);
-        Completions { start, offers }
+        let mut all = Completions::default();
+        for capture in captures.iter() {
+            let (start, mut offers) = filter::completions(typed, capture.session, capture.report);
+            offers.retain(|offer| !all.offers.contains(offer));
+            all.start = start;
+            all.offers.extend(offers);
+        }
+        all
     }
 
     /// Moves the highlight with the arrow keys, and returns the offer that Tab has chosen, if any.
@@ -157,6 +181,7 @@ fn show_field(ui: &mut Ui, filter: &mut TableFilter, completions: &Completions) 
         let marks = Marks {
             ranges: wrong_parts.clone(),
             background: theme::highlight(palette.error),
+            colour: palette.strong,
         };
         let mut job = LayoutJob::simple_singleline(String::new(), MONO, palette.text);
         append_marked(&mut job, typed.as_str(), palette.text, marks);
@@ -175,21 +200,20 @@ fn show_field(ui: &mut Ui, filter: &mut TableFilter, completions: &Completions) 
     ui.add(edit).accessible_name("Filter")
 }
 
-fn put_cursor_at_end(ctx: &Context, field: Id, typed: &str) {
-    let end = CCursor::new(typed.chars().count());
-    let mut state = TextEdit::load_state(ctx, field).unwrap_or_default();
-    state.cursor.set_char_range(Some(CCursorRange::one(end)));
-    state.store(ctx, field);
+/// From right to left: the count, and the button that lets every row pass.
+fn show_count(ui: &mut Ui, filter: &mut TableFilter, count: &str) {
+    ui.strong(count);
+    let obstacle =
+        (filter.text.is_empty() && filter.range.is_none()).then_some("There is no filter.");
+    if widgets::button_unless(ui, "Clear", obstacle) {
+        filter.clear();
+    }
 }
 
 fn show_search_progress(ui: &mut Ui, captures: &Captures, filter: &TableFilter) {
-    if filter.patterns().is_empty() {
-        return;
-    }
-    let searched = filter.matcher().searched() as usize;
-    let total = captures.event_count();
-    if searched + MOST_UNSEARCHED_EVENTS < total {
-        let bar = ProgressBar::new(searched as f32 / total as f32).desired_height(4.0);
-        ui.add(bar).accessible_name("Searching");
+    let unsearched = filter.unsearched(captures);
+    if unsearched > MOST_UNSEARCHED_EVENTS {
+        let bar = ProgressBar::new(1.0 - unsearched as f32 / captures.event_count() as f32);
+        ui.add(bar.desired_height(4.0)).accessible_name("Searching");
     }
 }

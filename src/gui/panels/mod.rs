@@ -9,6 +9,8 @@ mod inspector;
 pub mod menu_bar;
 pub mod pages;
 mod playback_bar;
+mod reading;
+mod server_form;
 pub mod sidebar;
 mod tab_bar;
 mod tabs;

@@ -9,21 +9,23 @@ use egui::{Context, Panel, Rect, Response, Ui};
 use crate::analysis::query::summary::Summary;
 use crate::base::text;
 use crate::capture::store::{self, Entry};
-use crate::gui::model::action::{Action, Direction};
-use crate::gui::model::capture_list::{self, CaptureLine, HostLine, Line};
+use crate::gui::model::action::{Action, Command, Direction};
+use crate::gui::model::capture_list::{self, CaptureLine, HostLine, Line, Role};
 use crate::gui::model::derived::Derived;
 use crate::gui::model::library::Library;
 use crate::gui::model::rows::Fold;
 use crate::gui::widgets::list::List;
 use crate::gui::widgets::table::{self, Cells};
-use crate::gui::widgets::{mono, palette};
+use crate::gui::widgets::{self, mono, palette};
 
 /// The room that a host's name leaves for the link to all its servers.
 const AFTER_HOST_WIDTH: f32 = 50.0;
-/// The room that a capture's name leaves for its time and its verdict.
-const AFTER_NAME_WIDTH: f32 = 88.0;
+/// How far a probe or a replay is moved to the right.
+const NESTED_INDENT: f32 = 10.0;
+const FAILED_WIDTH: f32 = 30.0;
+const REDACTED_WIDTH: f32 = 60.0;
 const TIME_WIDTH: f32 = 44.0;
-const VERDICT_WIDTH: f32 = 30.0;
+const VERDICT_WIDTH: f32 = 26.0;
 /// There is room for two digits.
 const MOST_FAULTS: usize = 99;
 
@@ -69,7 +71,7 @@ impl Sidebar {
         open: &[PathBuf],
         actions: &mut Vec<Action>,
     ) {
-        Panel::bottom("store").show(ui, |ui| show_store_size(ui, library));
+        Panel::bottom("store").show(ui, |ui| show_store_size(ui, library, actions));
         ui.add_space(4.0);
         let lines = &self.lines.value;
         let draw = |ui: &Ui, index: usize, rect| match &lines[index] {
@@ -83,18 +85,30 @@ impl Sidebar {
     }
 }
 
-fn show_store_size(ui: &mut Ui, library: &Library) {
+fn show_store_size(ui: &mut Ui, library: &Library, actions: &mut Vec<Action>) {
     let entries = library.entries();
     let bytes: u64 = entries.iter().map(|entry| entry.file.size).sum();
     ui.add_space(4.0);
-    ui.small(format!(
-        "{}, {}",
-        text::plural(entries.len(), "capture"),
-        text::size(bytes)
-    ));
-    if bytes > store::LARGE {
-        let warning = "⚠ Over 1 GiB. `tapline prune` deletes old ones.";
-        ui.colored_label(palette(ui).warning, warning);
+    let limit = library
+        .limit()
+        .map(|limit| format!(" of {}", text::size(limit)));
+    let words = format!(
+        "{}, {}{}",
+        text::counted(entries.len(), "capture"),
+        text::size(bytes),
+        limit.unwrap_or_default()
+    );
+    ui.horizontal_wrapped(|ui| {
+        ui.small(words);
+        if ui.link(egui::RichText::new("Limit…").small()).clicked() {
+            actions.push(Action::Do(Command::AskForStoreLimit));
+        }
+    });
+    if bytes > store::LARGE && library.limit().is_none() {
+        ui.colored_label(
+            palette(ui).warning,
+            "⚠ Over 1 GiB. With a limit, the oldest are deleted.",
+        );
     }
 }
 
@@ -168,14 +182,7 @@ impl<'a> CaptureRow<'a> {
     ) {
         let (response, mut cells) = table::row(ui, rect, self.path(), self.is_open, None);
         let triangle = cells.fold(self.line.fold);
-        cells.words(
-            cells.rest.width() - AFTER_NAME_WIDTH,
-            self.name(),
-            palette(ui).strong,
-        );
-        paint_time(&mut cells, &self.line.entry);
-        cells.indent(-4.0);
-        self.paint_verdict(&mut cells);
+        self.paint_cells(&mut cells);
         table::name_row(&response, self.is_open, || self.accessible_name());
 
         let response = response.on_hover_ui(|ui| self.show_details(ui));
@@ -189,11 +196,53 @@ impl<'a> CaptureRow<'a> {
         }
     }
 
-    fn name(&self) -> String {
-        if self.line.is_probe {
-            return "  probe".to_owned();
+    fn failed_calls(&self) -> usize {
+        self.summary.map_or(0, |summary| summary.failed_calls)
+    }
+
+    /// Paints the name, and after it all that there is to say, so that the name gets the rest.
+    fn paint_cells(&self, cells: &mut Cells) {
+        let palette = palette(cells.ui);
+        let entry = &self.line.entry;
+        if matches!(self.line.role, Role::Probe | Role::Replay) {
+            cells.indent(NESTED_INDENT);
         }
-        self.line.entry.header.title()
+        let shows_redacted = entry.header.is_redacted() && !entry.live;
+        let failed = self.failed_calls();
+        let has_fault = self.summary.is_some_and(|summary| summary.faults > 0);
+        let mut after_name = VERDICT_WIDTH + 2.0 * table::GAP;
+        after_name += if shows_redacted {
+            REDACTED_WIDTH
+        } else {
+            TIME_WIDTH
+        };
+        if has_fault && failed > 0 {
+            after_name += FAILED_WIDTH;
+        }
+
+        cells.words(
+            cells.rest.width() - after_name,
+            self.line.name(),
+            palette.strong,
+        );
+        if shows_redacted {
+            cells.right(REDACTED_WIDTH, "redacted", palette.warning);
+        } else {
+            paint_time(cells, entry);
+        }
+        cells.indent(-4.0);
+        if has_fault || failed == 0 {
+            self.paint_verdict(cells);
+            cells.indent(-table::GAP);
+        }
+        if failed > 0 {
+            let more = if failed > MOST_FAULTS { "+" } else { "" };
+            cells.left(
+                FAILED_WIDTH,
+                format!("!{}{more}", failed.min(MOST_FAULTS)),
+                palette.error,
+            );
+        }
     }
 
     fn accessible_name(&self) -> String {
@@ -201,8 +250,17 @@ impl<'a> CaptureRow<'a> {
             Some(summary) => summary.severity.map_or("ok", |severity| severity.name()),
             None => "not judged yet",
         };
-        let live = if self.line.entry.live { ", live" } else { "" };
-        format!("Capture {}: {status}{live}", self.name().trim())
+        let mut name = format!("Capture {}: {status}", self.line.name());
+        if self.failed_calls() > 0 {
+            name += &format!(", {}", text::counted(self.failed_calls(), "failed call"));
+        }
+        if self.line.entry.live {
+            name += ", live";
+        }
+        if self.line.entry.header.is_redacted() {
+            name += ", redacted";
+        }
+        name
     }
 
     /// The sign of the severity, and the number of faults.
@@ -220,10 +278,19 @@ impl<'a> CaptureRow<'a> {
 
     fn show_details(&self, ui: &mut Ui) {
         let file = &self.line.entry.file;
-        let name = text::printable(file.name());
+        let name = match self.line.role {
+            Role::Outside => text::printable(file.path.display().to_string()),
+            _ => text::printable(file.name()),
+        };
         ui.label(mono(format!("{name}, {}", text::size(file.size))));
         if let Some(summary) = self.summary {
             ui.label(&summary.verdict);
+        }
+        if self.failed_calls() > 0 {
+            ui.colored_label(
+                palette(ui).error,
+                format!("{} failed.", text::counted(self.failed_calls(), "call")),
+            );
         }
     }
 
@@ -241,6 +308,31 @@ impl<'a> CaptureRow<'a> {
         }
         if ui.button("Copy the path").clicked() {
             ui.ctx().copy_text(self.path().display().to_string());
+        }
+        ui.separator();
+        if self.line.role == Role::Outside {
+            if ui
+                .button("Take it off the list")
+                .on_hover_text("The file stays")
+                .clicked()
+            {
+                actions.push(Action::Forget(self.path().to_owned()));
+            }
+            return;
+        }
+        if ui.button("Name it…").clicked() {
+            actions.push(Action::AskToName(self.path().to_owned()));
+        }
+        let obstacle = self
+            .line
+            .entry
+            .live
+            .then_some("It is still being recorded: stop its server first.");
+        if widgets::button_unless(ui, "Delete it…", obstacle) {
+            actions.push(Action::AskToDelete(vec![self.path().to_owned()]));
+        }
+        if !self.line.replays.is_empty() && ui.button("Delete its replays…").clicked() {
+            actions.push(Action::AskToDelete(self.line.replays.clone()));
         }
     }
 

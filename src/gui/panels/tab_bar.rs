@@ -3,6 +3,7 @@
 use egui::Ui;
 use strum::VariantArray;
 
+use crate::base::text;
 use crate::gui::model::action::{Action, Command, Tab};
 use crate::gui::model::captures::Captures;
 use crate::gui::widgets::{commands, right_to_left};
@@ -57,6 +58,12 @@ pub fn show(
 }
 
 fn title(tab: Tab, captures: &Captures) -> String {
+    if tab == Tab::Calls && captures.failed_calls() > 0 {
+        return format!(
+            "{tab} ({} failed)",
+            text::grouped(captures.failed_calls() as u64)
+        );
+    }
     if tab == Tab::Findings {
         let counts = captures
             .iter()

@@ -1,4 +1,4 @@
-//! Traffic and faults over time. A drag on it narrows the tables to a range of time.
+//! Traffic, faults and failed calls over time. A drag on it narrows the tables to a range of time.
 
 use std::ops::RangeInclusive;
 
@@ -32,7 +32,14 @@ pub fn show(ui: &mut Ui, captures: &Captures, range: &mut Option<RangeInclusive<
     let response = response
         .on_hover_cursor(CursorIcon::Crosshair)
         .on_hover_text("Drag to narrow the view, click to widen it again");
-    response.widget_info(|| WidgetInfo::labeled(Role::Figure, true, "Traffic over time"));
+    response.widget_info(|| {
+        let failed = text::counted(captures.failed_calls(), "failed call");
+        WidgetInfo::labeled(
+            Role::Figure,
+            true,
+            format!("Traffic over time, with {failed}"),
+        )
+    });
     let strip = Strip {
         painter: ui.painter_at(rect),
         palette: palette(ui),
@@ -95,7 +102,12 @@ impl Strip {
         let bars = (self.inner.width() / BAR_PITCH).max(1.0) as usize;
         let mut traffic = Traffic::new(self.end, bars);
         for capture in captures.iter() {
-            traffic.add(capture.session, capture.report, capture.offset);
+            traffic.add(
+                capture.session,
+                capture.report,
+                &capture.state.failed,
+                capture.offset,
+            );
         }
         traffic
     }
@@ -124,6 +136,7 @@ impl Strip {
             let bar = self.bar(bucket, peak);
             if bucket.fault.is_none() {
                 self.painter.rect_filled(bar, 1.0, self.palette.traffic());
+                self.paint_failures(bucket, bar);
                 continue;
             }
             let badge = self.palette.badge(bucket.fault);
@@ -134,6 +147,20 @@ impl Strip {
                     .text(above, Align2::CENTER_TOP, badge.sign, TINY, badge.colour);
             }
         }
+    }
+
+    /// A dot above the bar, and its foot in the same colour: the share of failures, but never too
+    /// little to see.
+    fn paint_failures(&self, bucket: &Bucket, bar: Rect) {
+        if bucket.failed_calls == 0 {
+            return;
+        }
+        let share = (2.0 * bucket.failed_calls as f32 / bucket.events as f32).min(1.0);
+        let foot = bar.with_min_y(bar.bottom() - (bar.height() * share).max(2.0 * SHORTEST_BAR));
+        self.painter.rect_filled(foot, 1.0, self.palette.error);
+        let above = pos2(bar.center().x, self.rect.top() + SIGN_HEIGHT * 0.7);
+        self.painter
+            .circle_filled(above, BAR_WIDTH * 0.8, self.palette.error);
     }
 
     /// Heights go by the square root, so that a burst does not flatten all else.

@@ -9,15 +9,17 @@ use crate::analysis::rules::{Finding, Severity, own_frame};
 use crate::analysis::session::Stage;
 use crate::analysis::verdict::{Fate, Mark, Reached, Report};
 use crate::base::text;
-use crate::gui::model::action::Action;
+use crate::capture::Header;
+use crate::gui::model::action::{Action, Command};
 use crate::gui::model::captures::{Capture, Captures};
 use crate::gui::widgets::theme::{BODY, VERDICT, VERDICT_SIGN_SIZE};
-use crate::gui::widgets::{self, palette, right_to_left};
+use crate::gui::widgets::{self, commands, palette, right_to_left};
 
 /// Draws the verdict on the capture that is worst off, at the top of `ui`.
 pub fn show(ui: &mut Ui, captures: &Captures, actions: &mut Vec<Action>) {
     let palette = palette(ui);
-    let badge = palette.badge(captures.worst().report.severity());
+    let of_failures = (captures.failed_calls() > 0).then_some(Severity::Warning);
+    let badge = palette.badge(captures.worst().report.severity().max(of_failures));
     let frame = Frame::new()
         .fill(palette.tint(badge.colour))
         .inner_margin(Margin::symmetric(14, 10));
@@ -40,17 +42,18 @@ fn show_words(ui: &mut Ui, captures: &Captures, actions: &mut Vec<Action>) {
     let capture = captures.worst();
     ui.spacing_mut().item_spacing.y = 3.0;
 
-    let mut sentence = capture.report.summary.clone();
-    if captures.is_merged() {
-        sentence = format!("{}: {sentence}", capture.title());
-    }
-    show_two_lines(ui, sentence, VERDICT, palette.strong);
+    show_two_lines(ui, sentence(captures), VERDICT, palette.strong);
     if let Some(cause) = capture.report.cause() {
         show_two_lines(ui, advice(cause), BODY, palette.text);
     }
     ui.horizontal(|ui| {
-        show_stages(ui, capture.report);
+        if captures.is_merged() && capture.report.cause().is_none() {
+            show_servers(ui, captures);
+        } else {
+            show_stages(ui, capture.report);
+        }
         show_cause_button(ui, capture, actions);
+        show_failures_button(ui, captures, actions);
         show_sign_in_button(ui, capture, actions);
         show_restart_buttons(ui, captures, actions);
         right_to_left(ui, |ui| show_what_is_open(ui, captures));
@@ -60,6 +63,51 @@ fn show_words(ui: &mut Ui, captures: &Captures, actions: &mut Vec<Action>) {
     }
     if !capture.report.earlier.is_empty() {
         ui.horizontal_wrapped(|ui| show_earlier_faults(ui, capture.report));
+    }
+}
+
+/// A fault comes first. Failed calls are none, but "no faults" alone would hide them.
+fn sentence(captures: &Captures) -> String {
+    let worst = captures.worst();
+    let summary = &worst.report.summary;
+    let failed = captures.failed_calls();
+    match worst.report.cause() {
+        Some(_) if captures.is_merged() => format!("{}: {summary}", worst.title()),
+        None if failed > 0 => format!(
+            "{} failed, with no fault in the protocol.",
+            text::counted(failed, "call")
+        ),
+        None if captures.is_merged() => {
+            let so_far = if captures.is_live() { " so far" } else { "" };
+            format!("No faults{so_far} in {} captures.", captures.iter().len())
+        }
+        _ => summary.clone(),
+    }
+}
+
+/// Each server with how it stands, where none has a fault to show the stages of.
+fn show_servers(ui: &mut Ui, captures: &Captures) {
+    for capture in captures.iter() {
+        let (severity, failed) = match capture.state.failed.len() {
+            0 => (capture.report.severity(), String::new()),
+            count => (
+                Some(Severity::Warning),
+                format!(": {} failed", text::grouped(count as u64)),
+            ),
+        };
+        let badge = palette(ui).badge(severity);
+        ui.colored_label(
+            badge.colour,
+            format!("{} {}{failed}  ", badge.sign, capture.title()),
+        )
+        .on_hover_text(&capture.report.summary);
+    }
+}
+
+fn show_failures_button(ui: &mut Ui, captures: &Captures, actions: &mut Vec<Action>) {
+    if let count @ 1.. = captures.failed_calls() {
+        let label = format!("Show {}", text::counted(count, "failed call"));
+        commands::button(ui, &label, Command::ShowFailedCalls, actions);
     }
 }
 
@@ -175,7 +223,16 @@ fn show_what_is_open(ui: &mut Ui, captures: &Captures) {
         ui.colored_label(palette(ui).good, "● live");
     }
     let names: Vec<String> = captures.iter().map(Capture::title).collect();
-    let events = text::plural(captures.event_count(), "event");
+    let events = text::counted(captures.event_count(), "event");
+    let headers = || captures.iter().map(|capture| &capture.session.header);
+    if headers().any(|header| header.excerpt) {
+        ui.colored_label(palette(ui).warning, "excerpt")
+            .on_hover_text("It holds only some events of the session.");
+    }
+    if headers().any(Header::is_redacted) {
+        ui.colored_label(palette(ui).warning, "redacted")
+            .on_hover_text("Its secrets are masked.");
+    }
     let words = RichText::new(format!("{} · {events}", names.join(" + ")));
     ui.add(Label::new(words.weak()).truncate());
 }

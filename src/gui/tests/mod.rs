@@ -10,7 +10,7 @@ use std::fs::{self, File};
 use std::io::{Cursor, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use egui::{Context, Key};
+use egui::Key;
 use image::{ImageFormat, RgbaImage};
 use serde_json::{Value, json};
 
@@ -323,12 +323,13 @@ fn a_switch_attaches_and_detaches_a_server() {
     let home = tempfile::tempdir().unwrap();
     let path = home.path().join("mcp.json");
     fs::write(&path, original).unwrap();
-    let found = Found {
+    let config = path.clone();
+    let found = move || Found {
         host: &HOSTS[0],
-        config: Config::read(&path, Some(&HOSTS[0]), None),
-        path: path.clone(),
+        config: Config::read(&config, Some(&HOSTS[0]), None),
+        path: config.clone(),
     };
-    let mut page = HostsPage::new(&Context::default(), home.path().into(), || vec![found]);
+    let mut page = HostsPage::new(home.path().into(), move || vec![found()]);
     let mut window = Window::of_page(home, move |ui| page.show(ui));
 
     window.click("Repair stray output");

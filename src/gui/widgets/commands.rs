@@ -1,6 +1,6 @@
 //! The one table of commands that the menus, the keys and the sheet of shortcuts come from.
 
-use egui::{Button, Context, Key, KeyboardShortcut, Modifiers, Ui};
+use egui::{Button, Context, Key, KeyboardShortcut, Modifiers, Popup, Ui};
 use strum::{Display, VariantArray};
 
 use crate::gui::model::action::Direction::{Next, Previous};
@@ -86,6 +86,7 @@ impl Item {
 const FILE: &[Item] = &[
     item("Open a capture…", Command::AskToOpen).ctrl(Key::O),
     item("Export…", Command::AskToExport).ctrl(Key::E),
+    item("Limit the store's size…", Command::AskForStoreLimit),
     item("Attach to a host", Command::ShowPage(Page::Hosts)).ctrl(Key::J),
     item("Run the doctor", Command::ShowPage(Page::Doctor)).ctrl(Key::D),
     item("Quit", Command::Quit).ctrl(Key::Q),
@@ -102,6 +103,7 @@ const VIEW: &[Item] = &[
     item("Clock or relative time", Command::ToggleClock).key(Key::T),
     item("Follow new events", Command::ToggleFollow).key(Key::L),
     item("List of captures", Command::ToggleSidebar).ctrl(Key::B),
+    item("Inspector fills the window", Command::ToggleFullInspector).key(Key::Z),
     item("Zoom in", Command::Zoom(Zoom::In)).ctrl(Key::Equals),
     item("Zoom out", Command::Zoom(Zoom::Out)).ctrl(Key::Minus),
     item("Actual size", Command::Zoom(Zoom::Reset)).ctrl(Key::Num0),
@@ -111,7 +113,9 @@ const VIEW: &[Item] = &[
 ];
 
 const GO: &[Item] = &[
-    item("Filter", Command::FocusFilter).ctrl(Key::F),
+    item("Filter", Command::FocusFilter).key(Key::Slash),
+    item("Find in the message", Command::Find).ctrl(Key::F),
+    item("Failed calls", Command::ShowFailedCalls).key(Key::E),
     // A key with Shift must come before the plain key, which matches with Shift held too.
     item("Previous finding", Command::GoToFinding(Previous)).shift(Key::N),
     item("Next finding", Command::GoToFinding(Next)).key(Key::N),
@@ -128,16 +132,18 @@ const GO: &[Item] = &[
 const EVENT: &[Item] = &[
     item("Jump to the other half", Command::GoToPair).key(Key::P),
     item("Set or clear a bookmark", Command::ToggleBookmark).key(Key::M),
+    item("Copy the request and the response", Command::CopyCall).shift(Key::C),
     item("Copy the message", Command::Copy).key(Key::C),
+    item("Copy as tapline call", Command::CopyAsCommand),
     item("Filter by this", Command::FilterBySelection).key(Key::F),
-    item("Start from this call", Command::CallSelection).key(Key::S),
-    item("Edit and send again…", Command::ReplaySelection).key(Key::R),
+    item("Replay and compare this call…", Command::ReplaySelection).shift(Key::R),
+    item("Edit and send again…", Command::CallSelection).key(Key::R),
     item(
         "Give the arrow keys to the next pane",
         Command::FocusNextPane,
     )
     .key(Key::I),
-    item("Tree, rendered, raw or hex", Command::NextInspectorMode).key(Key::V),
+    item("Rendered, tree, raw or hex", Command::NextInspectorMode).key(Key::V),
 ];
 
 const CONNECTION: &[Item] = &[
@@ -153,7 +159,7 @@ const HELP: &[Item] = &[item("Keyboard shortcuts", Command::ShowShortcuts).key(K
 /// Second keys for commands of the menus, which are shown nowhere.
 const ALIASES: &[Item] = &[
     item("", Command::ShowShortcuts).key(Key::Questionmark),
-    item("", Command::FocusFilter).key(Key::Slash),
+    item("", Command::CallSelection).key(Key::S),
     item("", Command::Zoom(Zoom::In)).ctrl(Key::Plus),
 ];
 
@@ -200,7 +206,7 @@ pub fn button(ui: &mut Ui, label: &str, command: Command, actions: &mut Vec<Acti
 pub fn keys_are_free(ctx: &Context) -> bool {
     let has_focus = ctx.memory(|memory| memory.focused().is_some());
     let has_dialog = ctx.memory(|memory| memory.top_modal_layer().is_some());
-    !has_focus && !has_dialog && !ctx.any_popup_open()
+    !has_focus && !has_dialog && !Popup::is_any_open(ctx)
 }
 
 /// Whether a key went down in this frame. It is left for others to see too.
@@ -209,12 +215,14 @@ pub fn is_pressed(ui: &Ui, key: Key) -> bool {
 }
 
 /// Consumes the shortcuts that were pressed in this frame, and adds their commands to `actions`.
-pub fn take_shortcuts(ctx: &Context, actions: &mut Vec<Action>) {
+/// `were_free` is [`keys_are_free`] as of the last frame: by now, Escape has already taken the focus
+/// from the field that it was meant for.
+pub fn take_shortcuts(ctx: &Context, were_free: bool, actions: &mut Vec<Action>) {
     for item in menu_items().chain(ALIASES) {
         let Some(shortcut) = item.shortcut else {
             continue;
         };
-        let is_pressed = is_available(ctx, shortcut)
+        let is_pressed = is_available(ctx, shortcut, were_free)
             && ctx.input_mut(|input| input.consume_key(shortcut.modifiers, shortcut.logical_key));
         if is_pressed {
             actions.push(Action::Do(item.command));
@@ -223,13 +231,13 @@ pub fn take_shortcuts(ctx: &Context, actions: &mut Vec<Action>) {
 }
 
 /// Whether these keys are a shortcut now, and not input for the control that has the focus.
-fn is_available(ctx: &Context, shortcut: KeyboardShortcut) -> bool {
+fn is_available(ctx: &Context, shortcut: KeyboardShortcut, were_free: bool) -> bool {
     if shortcut.modifiers.command {
         return true;
     }
     match shortcut.logical_key {
         // Any focused control takes these: Space presses it, and Escape leaves it.
-        Key::Space | Key::Escape => keys_are_free(ctx),
+        Key::Space | Key::Escape => were_free && keys_are_free(ctx),
         _ => !ctx.text_edit_focused(),
     }
 }

@@ -1,6 +1,10 @@
 //! Pages, cards and the fields of forms.
 
-use egui::{Align, Frame, Key, Layout, Margin, Response, ScrollArea, TextEdit, Ui, vec2};
+use egui::text::{CCursor, CCursorRange};
+use egui::{
+    Align, Button, Context, Frame, Id, Key, Layout, Margin, Response, ScrollArea, TextEdit, Ui,
+    vec2,
+};
 
 use super::commands;
 use super::theme::{MONO, palette};
@@ -88,4 +92,36 @@ fn named_field(ui: &mut Ui, name: &str, hint: &str, edit: TextEdit) -> Response 
 /// Whether Enter has just been pressed in this field.
 pub fn is_entered(field: &Response) -> bool {
     field.lost_focus() && field.ctx.input(|input| input.key_pressed(Key::Enter))
+}
+
+/// A button that, while there is an `obstacle`, is greyed out and says what that is.
+pub fn button_unless(ui: &mut Ui, label: &str, obstacle: Option<&str>) -> bool {
+    let button = ui.add_enabled(obstacle.is_none(), Button::new(label));
+    button
+        .on_disabled_hover_text(obstacle.unwrap_or_default())
+        .clicked()
+}
+
+fn set_cursor(ctx: &Context, field: Id, range: CCursorRange) {
+    let mut state = TextEdit::load_state(ctx, field).unwrap_or_default();
+    state.cursor.set_char_range(Some(range));
+    state.store(ctx, field);
+}
+
+/// Gives a field the keyboard, with its cursor after all of `text`.
+pub fn focus_at_end(field: &Response, text: &str) {
+    let end = CCursor::new(text.chars().count());
+    set_cursor(&field.ctx, field.id, CCursorRange::one(end));
+    field.request_focus();
+}
+
+/// Gives a field the keyboard, with all of `text` selected so that typing replaces it.
+pub fn focus_on_all(field: &Response, text: &str) {
+    let end = CCursor::new(text.chars().count());
+    set_cursor(
+        &field.ctx,
+        field.id,
+        CCursorRange::two(CCursor::new(0), end),
+    );
+    field.request_focus();
 }

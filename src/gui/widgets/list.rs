@@ -31,6 +31,17 @@ impl List {
         self.follows = false;
     }
 
+    /// The first row that is in sight.
+    pub fn top_row(&self) -> usize {
+        self.top as usize
+    }
+
+    /// Makes a row the first that is in sight, and stops following.
+    pub fn set_top_row(&mut self, row: usize) {
+        self.top = row as f64;
+        self.follows = false;
+    }
+
     /// If an arrow, page, Home or End key was pressed, scrolls to the row that it leads to from
     /// `current`, and returns that row.
     pub fn row_by_keys(&mut self, ui: &Ui, current: Option<usize>, count: usize) -> Option<usize> {
@@ -156,9 +167,9 @@ impl List {
             vec2(SCROLL_BAR_WIDTH - 2.0 * THUMB_MARGIN, length),
         );
         let colour = if response.hovered() || response.dragged() {
-            palette(ui).faint
+            palette(ui).text
         } else {
-            palette(ui).line
+            palette(ui).edge
         };
         ui.painter().rect_filled(thumb, 3.0, colour);
     }

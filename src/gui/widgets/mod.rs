@@ -9,6 +9,6 @@ pub mod table;
 pub mod text;
 pub mod theme;
 
-pub use layout::{card, field, is_entered, page, right_to_left};
+pub use layout::{button_unless, card, field, is_entered, page, right_to_left};
 pub use text::{code, diff, mono, problem, readable, working};
 pub use theme::palette;

@@ -3,8 +3,8 @@
 
 use egui::text::{LayoutJob, TextWrapping};
 use egui::{
-    Align, AsIdSalt, Color32, FontId, Rect, Response, Role, Sense, Shape, Stroke, Ui, Vec2,
-    WidgetInfo, pos2, vec2,
+    Align, AsIdSalt, Color32, CursorIcon, FontId, Rect, Response, Role, Sense, Shape, Stroke, Ui,
+    Vec2, WidgetInfo, pos2, vec2,
 };
 
 use super::list::SCROLL_BAR_WIDTH;
@@ -86,6 +86,55 @@ impl<'a> Cells<'a> {
         };
         let y = cell.center().y - galley.size().y / 2.0;
         painter.galley(pos2(x, y), galley, palette(self.ui).text);
+    }
+
+    /// A link at the right end of what is left, and whether it was clicked. `key` tells it from those
+    /// of other rows, and a screen reader calls it `name`.
+    pub fn link(&mut self, key: impl AsIdSalt, label: &str, name: &str) -> bool {
+        let ui = self.ui;
+        let colour = palette(ui).client;
+        let galley = ui.painter().layout_job(one_line(label, BODY, colour));
+        let area = self.rest.with_min_x(self.rest.right() - galley.size().x);
+        self.rest.max.x = (area.left() - GAP).max(self.rest.left());
+        let id = ui.scope_id().with((key, label));
+        let link = ui.interact(area.expand2(vec2(GAP / 2.0, 0.0)), id, Sense::CLICK);
+        link.widget_info(|| WidgetInfo::labeled(Role::Button, true, name));
+        ui.painter().galley(
+            pos2(area.left(), area.center().y - galley.size().y / 2.0),
+            galley,
+            colour,
+        );
+        if link.hovered() {
+            ui.painter().hline(
+                area.x_range(),
+                area.bottom() - 2.0,
+                Stroke::new(1.0, colour),
+            );
+        }
+        link.on_hover_cursor(CursorIcon::PointingHand).clicked()
+    }
+
+    /// A column's title, and whether it was clicked. `arrow` is empty unless it is sorted by.
+    pub fn sorting(&mut self, width: f32, align: Align, title: &str, arrow: &str) -> bool {
+        let ui = self.ui;
+        let area = self
+            .rest
+            .with_max_x(self.rest.left() + width)
+            .expand2(vec2(4.0, 0.0));
+        let response = ui.interact(area, ui.scope_id().with(("column", title)), Sense::click());
+        response
+            .widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Sort by {title}")));
+        let colour = if !arrow.is_empty() || response.hovered() || response.has_focus() {
+            palette(ui).strong
+        } else {
+            palette(ui).faint
+        };
+        self.job(
+            width,
+            align,
+            one_line(format!("{title}{arrow}"), MONO, colour),
+        );
+        response.clicked()
     }
 
     /// A triangle for a row that folds, or its space. Returns the area in which a click is on it.

@@ -19,6 +19,8 @@ pub struct Marks {
     pub ranges: Vec<Range<usize>>,
     /// The colour behind them.
     pub background: Color32,
+    /// Their own colour, which can be read on that.
+    pub colour: Color32,
 }
 
 impl Marks {
@@ -30,6 +32,7 @@ impl Marks {
         Self {
             ranges: hits.map(|hit| hit.range()).collect(),
             background: palette(ui).hit,
+            colour: palette(ui).strong,
         }
     }
 }
@@ -39,8 +42,7 @@ pub fn append(job: &mut LayoutJob, text: &str, colour: Color32) {
     append_on(job, text, colour, Color32::TRANSPARENT);
 }
 
-/// Appends monospace text on a background.
-pub fn append_on(job: &mut LayoutJob, text: &str, colour: Color32, background: Color32) {
+fn append_on(job: &mut LayoutJob, text: &str, colour: Color32, background: Color32) {
     if text.is_empty() {
         return;
     }
@@ -60,7 +62,7 @@ pub fn append_marked(job: &mut LayoutJob, text: &str, colour: Color32, mut marks
         let start = text.floor_char_boundary(range.start).max(done);
         let end = text.ceil_char_boundary(range.end).max(start);
         append(job, &text[done..start], colour);
-        append_on(job, &text[start..end], colour, marks.background);
+        append_on(job, &text[start..end], marks.colour, marks.background);
         done = end;
     }
     append(job, &text[done..], colour);

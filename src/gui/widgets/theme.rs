@@ -1,13 +1,15 @@
 //! Every colour and type size, by name. Nothing else makes a colour.
 
+use egui::epaint::FontColorTransferFunction;
 use egui::style::WidgetVisuals;
 use egui::{
-    Color32, Context, FontDefinitions, FontFamily, FontId, Stroke, Style, TextStyle, Theme, Ui,
-    Visuals, vec2,
+    Align, Color32, Context, FontDefinitions, FontFamily, FontId, Stroke, Style, TextFormat,
+    TextStyle, Theme, Ui, Visuals, vec2,
 };
 
 use crate::analysis::rules::Severity;
 use crate::analysis::session::Status;
+use crate::gui::model::outline::{self, Face};
 
 /// The height of a row in any list.
 pub const ROW_HEIGHT: f32 = 20.0;
@@ -23,6 +25,11 @@ pub const VERDICT_SIGN_SIZE: f32 = 19.0;
 pub const FINDING_SIZE: f32 = 14.5;
 /// For the signs of faults in the strip of traffic.
 pub const TINY: FontId = FontId::proportional(10.0);
+/// Leaves an image in its own colours.
+pub const UNTINTED: Color32 = Color32::WHITE;
+
+/// Below 1, it thickens the strokes of dark text, which are otherwise paler than their colour.
+const DARK_TEXT_GAMMA: f32 = 0.6;
 const HEADING: FontId = FontId::proportional(17.0);
 const SMALL: FontId = FontId::proportional(11.5);
 
@@ -36,6 +43,8 @@ pub struct Palette {
     control: Color32,
     /// Borders and rules.
     pub line: Color32,
+    /// The borders of fields, and the thumb of a scroll bar.
+    pub edge: Color32,
     /// Behind the selected row.
     pub selection: Color32,
     /// Text that should be read first.
@@ -56,6 +65,8 @@ pub struct Palette {
     pub error: Color32,
     /// Behind what a search has found.
     pub hit: Color32,
+    /// Behind the hit that the person is on.
+    current_hit: Color32,
 }
 
 /// How a severity is shown. It has a sign, since status is never shown by colour alone.
@@ -76,16 +87,18 @@ static DARK: Palette = Palette {
     panel: rgb(0x1d2027),
     control: rgb(0x2b303a),
     line: rgb(0x323843),
-    selection: rgb(0x264068),
+    edge: rgb(0x687182),
+    selection: rgb(0x203656),
     strong: rgb(0xf4f6fa),
     text: rgb(0xd2d7e0),
-    faint: rgb(0x949dac),
+    faint: rgb(0xa0a9b8),
     client: rgb(0x6cb0ff),
     server: rgb(0xc4a2ff),
     good: rgb(0x62c982),
     warning: rgb(0xf0b849),
     error: rgb(0xff7d75),
     hit: rgb(0x66541a),
+    current_hit: rgb(0xa84f00),
 };
 
 static LIGHT: Palette = Palette {
@@ -93,16 +106,18 @@ static LIGHT: Palette = Palette {
     panel: rgb(0xf4f5f8),
     control: rgb(0xe4e7ed),
     line: rgb(0xd8dce3),
-    selection: rgb(0xd0e3ff),
+    edge: rgb(0x828b99),
+    selection: rgb(0xd6e7ff),
     strong: rgb(0x0b0e13),
     text: rgb(0x222831),
-    faint: rgb(0x5b6472),
-    client: rgb(0x1560c9),
-    server: rgb(0x7540c4),
-    good: rgb(0x17773a),
-    warning: rgb(0x8f5c00),
-    error: rgb(0xc0262d),
+    faint: rgb(0x4d5664),
+    client: rgb(0x1156b8),
+    server: rgb(0x6c37b8),
+    good: rgb(0x126a32),
+    warning: rgb(0x805200),
+    error: rgb(0xb21f26),
     hit: rgb(0xffe68a),
+    current_hit: rgb(0xffab4d),
 };
 
 /// The colours of the theme that is in use.
@@ -111,6 +126,15 @@ pub fn palette(ui: &Ui) -> &'static Palette {
         &DARK
     } else {
         &LIGHT
+    }
+}
+
+/// One of an outline's fonts.
+pub fn font(face: Face) -> FontId {
+    match face {
+        Face::Mono => MONO,
+        Face::Body => BODY,
+        Face::Large => VERDICT,
     }
 }
 
@@ -146,6 +170,41 @@ impl Palette {
             Status::Pending => self.warning,
             Status::Cancelled => self.faint,
             Status::Error | Status::Lost => self.error,
+        }
+    }
+
+    /// How an outline's text of this style is drawn.
+    pub fn format(&self, style: outline::Style) -> TextFormat {
+        use outline::Style::*;
+        let colour = match style {
+            Plain | Prose | Emphasis | Struck => self.text,
+            Faint => self.faint,
+            Key | Address => self.client,
+            String => self.good,
+            Literal => self.server,
+            Problem => self.error,
+            Strong | Heading => self.strong,
+        };
+        let line_if = |has_line: bool| Stroke::new(f32::from(has_line), colour);
+        TextFormat {
+            italics: style == Emphasis,
+            strikethrough: line_if(style == Struck),
+            underline: line_if(style == Heading),
+            valign: Align::Center,
+            ..TextFormat::simple(font(style.face()), colour)
+        }
+    }
+
+    /// The same text where a search has hit it.
+    pub fn as_hit(&self, format: TextFormat, is_current: bool) -> TextFormat {
+        TextFormat {
+            color: self.strong,
+            background: if is_current {
+                self.current_hit
+            } else {
+                self.hit
+            },
+            ..format
         }
     }
 
@@ -197,7 +256,7 @@ impl Palette {
         let widgets = &mut visuals.widgets;
         widgets.noninteractive.bg_stroke = self.outline();
         widgets.noninteractive.fg_stroke.color = self.text;
-        widgets.inactive.bg_stroke = self.outline();
+        widgets.inactive.bg_stroke = Stroke::new(1.0, self.edge);
         colour_control(&mut widgets.inactive, self.control, self.text);
         colour_control(&mut widgets.hovered, self.line, self.strong);
         colour_control(&mut widgets.active, self.selection, self.strong);
@@ -210,7 +269,9 @@ impl Palette {
 pub fn install(ctx: &Context) {
     ctx.set_fonts(fonts());
     ctx.set_visuals_of(Theme::Dark, DARK.applied_to(Visuals::dark()));
-    ctx.set_visuals_of(Theme::Light, LIGHT.applied_to(Visuals::light()));
+    let mut light = LIGHT.applied_to(Visuals::light());
+    light.text_options.color_transfer_function = FontColorTransferFunction::Gamma(DARK_TEXT_GAMMA);
+    ctx.set_visuals_of(Theme::Light, light);
     ctx.all_styles_mut(set_sizes);
 }
 
@@ -243,4 +304,40 @@ fn colour_control(control: &mut WidgetVisuals, fill: Color32, text: Color32) {
     control.weak_bg_fill = fill;
     control.fg_stroke.color = text;
     control.corner_radius = 4.into();
+}
+
+#[cfg(test)]
+mod tests {
+    use egui::Rgba;
+
+    use super::*;
+
+    /// The contrast ratio of WCAG 2.
+    fn contrast(a: Color32, b: Color32) -> f32 {
+        let luminance = |it: Rgba| 0.2126 * it.r() + 0.7152 * it.g() + 0.0722 * it.b() + 0.05;
+        let ratio = luminance(a.into()) / luminance(b.into());
+        ratio.max(1.0 / ratio)
+    }
+
+    #[test]
+    fn all_text_meets_wcag_aa_on_every_background_that_it_has() {
+        for it in [&LIGHT, &DARK] {
+            let inks = [
+                it.strong, it.text, it.faint, it.client, it.server, it.good, it.warning, it.error,
+            ];
+            let mut grounds = vec![it.background, it.panel, it.control, it.selection];
+            grounds.extend(inks.map(|ink| it.tint(ink)));
+            let mut pairs = Vec::new();
+            for ink in inks {
+                pairs.extend(grounds.iter().map(|&ground| (ink, ground)));
+                pairs.push((it.strong, it.background.blend(highlight(ink))));
+            }
+            pairs.extend([it.hit, it.current_hit, it.line].map(|ground| (it.strong, ground)));
+
+            for (ink, ground) in pairs {
+                assert!(contrast(ink, ground) >= 4.5, "{ink:?} on {ground:?}");
+            }
+            assert!(contrast(it.edge, it.panel) >= 3.0, "{:?}", it.edge);
+        }
+    }
 }

@@ -56,6 +56,8 @@ pub struct Setup {
     pub waker: Option<Waker>,
     /// Whether a person chooses the requests, and so also waits for the server to go.
     pub is_by_hand: bool,
+    /// The name of the capture that is being replayed.
+    pub replay_of: Option<String>,
 }
 
 /// How a message is set apart from the next on stdio.
@@ -256,6 +258,7 @@ fn start_recording(setup: &Setup, mut header: Header) -> Result<Arc<Recorder>> {
     };
     header.as_host = setup.as_host.map(String::from);
     header.by_hand = setup.is_by_hand;
+    header.replay_of.clone_from(&setup.replay_of);
     header.parent = Some(Parent {
         pid: std::process::id(),
         name: Some("tapline".to_owned()),

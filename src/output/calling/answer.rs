@@ -123,11 +123,7 @@ pub fn exception(ending: &Ending, stderr: &[String]) -> Option<String> {
         )
     };
     let exception = exception_in(stderr.iter().map(String::as_str)).or_else(in_answer)?;
-    let message = text::clip(exception.message, STDERR_LINE_BYTES);
-    Some(format!(
-        "{message}, at {}",
-        text::printable(exception.place)
-    ))
+    Some(exception.describe())
 }
 
 /// What went wrong with a request, or `None` if nothing did.

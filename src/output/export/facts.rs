@@ -2,6 +2,7 @@
 
 use crate::analysis::session::Session;
 use crate::base::text;
+use crate::capture::{Header, Mode};
 
 /// How much of a value is shown, in bytes.
 const VALUE_WIDTH: usize = 1000;
@@ -26,7 +27,8 @@ pub fn facts(session: &Session) -> Vec<(&'static str, String)> {
         ("Version agreed", opening.agreed().map(String::from)),
         ("Command", Some(text::command_line(&header.command))),
         ("URL", header.url.clone()),
-        ("Options", Some(header.options.join(", "))),
+        ("Options", Some(recording_options(header))),
+        ("Copy", describe_copy(header).map(String::from)),
         ("System", header.os.clone()),
         ("Started", Some(started.to_string())),
         (
@@ -44,4 +46,20 @@ pub fn facts(session: &Session) -> Vec<(&'static str, String)> {
         }
     }
     facts
+}
+
+/// An export names `redact` among them for the rules' sake, however it was recorded.
+fn recording_options(header: &Header) -> String {
+    let mut options = header.options.clone();
+    options.retain(|option| !header.exported || option != Mode::Redact.as_ref());
+    options.join(", ")
+}
+
+fn describe_copy(header: &Header) -> Option<&'static str> {
+    match (header.excerpt, header.exported) {
+        (false, false) => None,
+        (false, true) => Some("redacted"),
+        (true, false) => Some("an excerpt"),
+        (true, true) => Some("an excerpt, redacted"),
+    }
 }

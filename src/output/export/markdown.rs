@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Masking, describe_masking, facts};
 use crate::analysis::Loaded;
-use crate::analysis::session::{EventId, Session};
+use crate::analysis::session::{EventId, Session, Stage};
 use crate::analysis::verdict::Report;
 use crate::base::text;
 use crate::capture::Payloads;
@@ -23,6 +23,8 @@ const EVENTS_BEFORE: EventId = 3;
 const EVENTS_AFTER: EventId = 2;
 /// How many events show how the session ended.
 const LAST_EVENTS: EventId = 10;
+/// How much of one message of an excerpt is shown, in bytes.
+const LONGEST_MESSAGE: usize = 16 << 10;
 /// Markdown's shortest fence, in backticks.
 const SHORTEST_FENCE: usize = 3;
 
@@ -45,8 +47,34 @@ pub fn write(loaded: &Loaded, masking: Masking, out: &mut dyn Write) -> Result<(
     let all_events = text::plural(session.events.len(), "event");
     writeln!(out, "### Evidence\n\n{} of {all_events}.\n", shown.len())?;
     write_block(out, &timeline)?;
+    if session.header.excerpt {
+        write_messages(loaded, &shown, out)?;
+    }
 
     Ok(writeln!(out, "{}", describe_masking(masking))?)
+}
+
+/// Whoever picks out a few calls wants their whole content to be read.
+fn write_messages(loaded: &Loaded, shown: &BTreeSet<EventId>, out: &mut dyn Write) -> Result<()> {
+    let mut messages = loaded.messages();
+    for &id in shown {
+        let event = loaded.session.event(id);
+        if !event.is_message() || event.stage == Stage::Handshake {
+            continue;
+        }
+        let whole = messages.json(id).map(|json| json.root().pretty());
+        let whole = whole.unwrap_or_default();
+        let start = &whole[..whole.floor_char_boundary(LONGEST_MESSAGE)];
+        writeln!(out, "### Event {}, a {}\n", id + 1, event.kind.name())?;
+        write_block(out, &text::printable_lines(start))?;
+        if start.len() < whole.len() {
+            writeln!(
+                out,
+                "That is its start. An export as a capture has all of it.\n"
+            )?;
+        }
+    }
+    Ok(())
 }
 
 fn table_of_facts(session: &Session) -> String {

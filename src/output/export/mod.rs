@@ -3,6 +3,8 @@
 //! Every format is made from the redacted capture, so none can leak what it masks, and none needs
 //! to know what a secret looks like.
 
+mod copy;
+mod excerpt;
 mod facts;
 mod har;
 mod html;
@@ -12,18 +14,17 @@ mod otlp;
 mod overwrite;
 mod redacted;
 
-use std::collections::BTreeSet;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 use clap::ValueEnum;
 
+pub use self::copy::{Copy, Privacy, Scope, load_redacted};
 pub use self::facts::facts;
-use crate::analysis::Loaded;
+pub use self::overwrite::ensure_no_recording;
 use crate::base::{files, text};
 use crate::capture::Source;
-use crate::redact::Redactor;
 
 /// How many bytes of a capture are read at a time.
 const CHUNK: usize = 64 << 10;
@@ -88,100 +89,33 @@ pub fn describe_masking(masking: Masking) -> String {
     }
 }
 
-/// Writes the export. With no `redactor`, the secrets stay in.
-pub fn write(
-    source: Source,
-    format: Format,
-    redactor: Option<Redactor>,
-    out: &mut dyn Write,
-) -> Result<Masking> {
-    let (loaded, masking) = match redactor {
-        Some(redactor) => read_redacted(source, redactor)?,
-        None => (Loaded::read(source)?, Masking::Off),
-    };
+/// Writes a copy in this format.
+pub fn write(copy: &Copy, format: Format, out: &mut dyn Write) -> Result<()> {
+    let loaded = &copy.loaded;
     match format {
-        Format::Capture => copy(&loaded.source, out)?,
-        Format::Markdown => markdown::write(&loaded, masking, out)?,
-        Format::Html => html::write(&loaded, masking, out)?,
-        Format::Har => har::write(&loaded, out)?,
-        Format::Otlp => otlp::write(&loaded, out)?,
+        Format::Capture => copy_bytes(&loaded.source, out)?,
+        Format::Markdown => markdown::write(loaded, copy.masking, out)?,
+        Format::Html => html::write(loaded, copy.masking, out)?,
+        Format::Har => har::write(loaded, out)?,
+        Format::Otlp => otlp::write(loaded, out)?,
     }
-    Ok(masking)
+    Ok(())
 }
 
 /// Like [`write`], to a file that is replaced only if all goes well, and never if it is a
 /// recording.
-pub fn save(
-    source: Source,
-    format: Format,
-    redactor: Option<Redactor>,
-    file: &Path,
-) -> Result<Masking> {
-    overwrite::ensure_not_source(file, &source.path)?;
+pub fn save(copy: &Copy, format: Format, file: &Path) -> Result<()> {
+    overwrite::ensure_not_source(file, &copy.loaded.source.path)?;
     overwrite::ensure_no_recording(file)?;
-    let mut masking = Masking::Off;
     files::replace(file, |out| {
-        masking = write(source, format, redactor, out)?;
+        write(copy, format, out)?;
         // A recording may have begun there in the meantime.
         overwrite::ensure_no_recording(file)
-    })?;
-    Ok(masking)
-}
-
-/// The capture with its secrets masked. One that is still being recorded is judged as such.
-pub fn load_redacted(source: Source, redactor: Redactor) -> Result<Loaded> {
-    let is_live = source.is_live();
-    let live_size = is_live.then(|| source.size());
-    let (mut copy, _) = copy_redacted(&Loaded::read(source)?, live_size, redactor)?;
-    copy.stands_for_live = is_live;
-    Loaded::read(copy)
-}
-
-/// A temporary file, and how many secrets are masked in it.
-fn copy_redacted(
-    original: &Loaded,
-    live_size: Option<u64>,
-    redactor: Redactor,
-) -> Result<(Source, usize)> {
-    let mut file = BufWriter::new(tempfile::tempfile()?);
-    let count = redacted::write(original, live_size, redactor, &mut file)?;
-    Ok((
-        Source::of_file(&original.source.path, file.into_inner()?),
-        count,
-    ))
-}
-
-/// Makes a redacted copy of the capture in a temporary file, and analyses the copy.
-fn read_redacted(source: Source, redactor: Redactor) -> Result<(Loaded, Masking)> {
-    // A live capture grows, and no more of it may be copied than has been judged.
-    let live_size = if source.is_live() {
-        Some(source.size())
-    } else {
-        None
-    };
-    let original = Loaded::read(source)?;
-    let (source, count) = copy_redacted(&original, live_size, redactor)?;
-    let broken_in_original = rules_broken(&original);
-    // Two sessions would take twice the memory.
-    drop(original);
-
-    let copy = Loaded::read(source)?;
-    // The copy of a live capture is judged as one that has ended, so its findings differ anyway.
-    let masking = if live_size.is_none() && rules_broken(&copy) != broken_in_original {
-        Masking::ChangedFindings(count)
-    } else {
-        Masking::Done(count)
-    };
-    Ok((copy, masking))
-}
-
-fn rules_broken(loaded: &Loaded) -> BTreeSet<&'static str> {
-    let faults = loaded.report.faults();
-    faults.map(|finding| finding.rule.id).collect()
+    })
 }
 
 /// Copies the file byte for byte, and stops even if it goes on growing.
-fn copy(source: &Source, out: &mut dyn Write) -> Result<()> {
+fn copy_bytes(source: &Source, out: &mut dyn Write) -> Result<()> {
     let size = source.size();
     let mut buffer = vec![0; CHUNK];
     let mut offset = 0;

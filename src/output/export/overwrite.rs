@@ -56,7 +56,7 @@ fn may_be_recording(path: &Path) -> io::Result<bool> {
     if let Some(first) = lines.first()
         && let Ok(header) = serde_json::from_slice::<Header>(first)
     {
-        let is_our_export = header.exported && header.tapline == FORMAT;
+        let is_our_export = (header.exported || header.excerpt) && header.tapline == FORMAT;
         return Ok(!is_our_export);
     }
     // What is not text may be a capture that was compressed, or saved in another encoding.

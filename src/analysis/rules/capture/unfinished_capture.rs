@@ -25,8 +25,8 @@ impl Detect for Detector {
         let has_ending = process.exit.is_some()
             || process.spawn_failure.is_some()
             || process.recording_failure.is_some();
-        // An imported capture says in its header what it lacks.
-        if !session.ended || has_ending || process.is_from_log {
+        // An imported capture and an excerpt say in their headers what they lack.
+        if !session.ended || has_ending || process.is_from_log || session.header.excerpt {
             return;
         }
         let headline = if process.ends_in_torn_record {

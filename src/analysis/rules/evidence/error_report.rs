@@ -104,23 +104,6 @@ impl ErrorReport {
     }
 }
 
-/// An exception that a program printed with its stack.
-pub struct Exception {
-    /// Its type and message, on one line. Of a chain, the root's.
-    pub message: String,
-    /// The file and line at which it was raised.
-    pub place: String,
-}
-
-/// The exception that these lines are about, if they show one and where it came from.
-pub fn exception_in<'a>(lines: impl IntoIterator<Item = &'a str>) -> Option<Exception> {
-    let report = ErrorReport::read(lines)?;
-    Some(Exception {
-        message: report.root.clone().unwrap_or_else(|| report.line()),
-        place: report.place?,
-    })
-}
-
 fn start_of(message: &[String]) -> String {
     message[..message.len().min(1 + QUOTED_LINES)].join(" ")
 }
@@ -279,7 +262,7 @@ fn place_of(lines: &[Line], index: usize) -> Option<String> {
 }
 
 /// Whether a place is in installed code, and not in the user's own.
-fn is_in_package(place: &str) -> bool {
+pub(super) fn is_in_package(place: &str) -> bool {
     regex!(
         r"(?i)node_modules|(site|dist)-packages|[/\\]lib[/\\]python|/pkg/mod/|[/\\](bin|Scripts)[/\\]"
     ).is_match(place)

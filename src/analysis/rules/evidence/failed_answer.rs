@@ -10,16 +10,15 @@ use super::last_words;
 use crate::analysis::rules::Finding;
 use crate::analysis::rules::knowledge::Known;
 use crate::analysis::rules::knowledge::causes::{self, InACall};
-use crate::analysis::session::{CallId, EventId, Message, Session};
-use crate::base::text::{self, SECOND};
+use crate::analysis::session::{CallId, EventId, Message, PIPE_RACE, Session};
+use crate::base::text;
 use crate::protocol::json::Node;
+use crate::protocol::jsonrpc::Envelope;
 
 /// In bytes: how much of an answer's text is kept, from each of its ends.
 const KEPT_BYTES: usize = 4000;
 /// How many lines of stderr are kept.
 const KEPT_LINES: usize = 200;
-/// The answer and the log travel in different pipes, so the log may be recorded this much later.
-const PIPE_RACE: u64 = SECOND / 10;
 
 /// The answer to one failed request.
 pub struct FailedAnswer {
@@ -46,8 +45,7 @@ struct Reading {
 
 impl FailedAnswer {
     /// The words of a response that are meant for its reader.
-    pub fn text_of(response: &Message) -> String {
-        let envelope = &response.envelope;
+    pub fn text_of(envelope: &Envelope) -> String {
         let mut parts = Vec::new();
         if let Some(error) = envelope.failure() {
             parts.push(envelope.error_message());

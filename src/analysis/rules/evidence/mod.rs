@@ -4,6 +4,7 @@
 
 pub mod advice;
 mod error_report;
+mod exceptions;
 pub mod excerpt;
 mod failed_answer;
 mod http;
@@ -13,10 +14,12 @@ mod listening;
 pub mod old_sse;
 mod refusals;
 pub mod refused_token;
+mod rich_traceback;
 pub mod sign_in;
 mod silence;
 
-pub use error_report::{exception_in, quote_error};
+pub use error_report::quote_error;
+pub use exceptions::{Exception, Testimony, exception_in};
 pub use failed_answer::FailedAnswer;
 pub use http::*;
 pub use listening::port_announcement;

@@ -29,7 +29,7 @@ impl Detect for Detector {
             && message.envelope.error.is_some()
             && message.method == mcp::INITIALIZE
         {
-            let text = FailedAnswer::text_of(message);
+            let text = FailedAnswer::text_of(&message.envelope);
             self.refusal = Some(FailedAnswer::new(session, message, call, text));
         }
     }

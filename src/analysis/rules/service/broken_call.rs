@@ -102,7 +102,7 @@ impl Detector {
         if session.call(call).abandoned.is_some() {
             return;
         }
-        let text = FailedAnswer::text_of(response);
+        let text = FailedAnswer::text_of(&response.envelope);
         let signature = signature(&text, &session.names[subject]);
         let arguments = self.arguments.of(call);
         let is_full = self.groups.len() == MOST_GROUPS;

@@ -55,7 +55,12 @@ impl Detect for Detector {
         }
         list.failures += 1;
         list.first_failure.get_or_insert_with(|| {
-            FailedAnswer::new(session, message, call, FailedAnswer::text_of(message))
+            FailedAnswer::new(
+                session,
+                message,
+                call,
+                FailedAnswer::text_of(&message.envelope),
+            )
         });
     }
 

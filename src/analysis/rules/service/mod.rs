@@ -5,6 +5,7 @@ pub mod listing_failed;
 pub mod never_listed;
 pub mod nothing_offered;
 pub mod ping_refused;
+pub mod queued_call;
 
 mod arguments;
 mod failure_group;

@@ -1,6 +1,6 @@
 //! A server that the person has chosen, and the words that name it on a command line.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -27,7 +27,9 @@ pub struct ServerChoice {
     /// Where its host does something else than its entry seems to say.
     pub remarks: Vec<String>,
     /// The flags that name its entry in a config, if it has one.
-    entry: Option<Vec<String>>,
+    pub(super) entry: Option<Vec<String>>,
+    /// The capture that it was taken from, if any.
+    pub(super) recorded_in: Option<PathBuf>,
 }
 
 /// The fields of the form that connects.
@@ -112,6 +114,7 @@ impl ServerChoice {
             client: sign_in::Options::default(),
             remarks: Vec::new(),
             entry: None,
+            recorded_in: None,
         }
     }
 

@@ -20,6 +20,7 @@ use self::editor::Editor;
 use self::history::History;
 use self::recorded::Recorded;
 use super::Repaint;
+use super::recorded_server::RecordedServer;
 use crate::analysis::query::catalog::Category;
 use crate::live::client::caller::Callable;
 use crate::protocol::draft::Draft;
@@ -38,7 +39,9 @@ pub struct Calling {
     /// It stays after the server has gone, so that its forms and its verdict can still be seen.
     pub connection: Option<Connection>,
     /// A capture whose server waits for the person's consent.
-    pub proposal: Option<Recorded>,
+    pub proposal: Option<(Recorded, RecordedServer)>,
+    /// Whether the form's first field is to take the keyboard, as soon as it is there.
+    pub wants_focus: bool,
     /// What the form is for.
     pub selected: Option<Item>,
     /// Every call that was made while the window has been open.
@@ -62,6 +65,7 @@ impl Calling {
         Self {
             connection: None,
             proposal: None,
+            wants_focus: false,
             selected: None,
             history: History::default(),
             problem: None,
@@ -98,6 +102,11 @@ impl Calling {
     /// Whether the server waits for the person.
     pub fn has_question(&self) -> bool {
         self.connection.iter().any(|it| !it.questions.is_empty())
+    }
+
+    /// Whether the server that calls go to is up, and has answered for this list.
+    pub fn has_listed(&self, category: Category) -> bool {
+        self.next.is_none() && self.connection.iter().any(|it| it.has_listed(category))
     }
 
     /// Connects to this server, in place of the present one.
@@ -159,18 +168,22 @@ impl Calling {
     }
 
     /// Fills the form from a capture. If that is of another server, it first needs consent.
-    pub fn start_from(&mut self, recorded: Recorded) {
+    pub fn start_from(&mut self, window: &impl Repaint, recorded: Recorded) {
         match &self.connection {
             Some(connection) if recorded.is_of(connection) && recorded.signs_in => self.sign_in(),
             Some(connection) if recorded.is_of(connection) => self.fill_from(recorded),
-            _ => self.proposal = Some(recorded),
+            _ => {
+                let server =
+                    RecordedServer::new(window, &recorded.header, &recorded.capture, &self.home);
+                self.proposal = Some((recorded, server));
+            }
         }
     }
 
     /// Connects to the server that was proposed.
     pub fn accept_proposal(&mut self) -> Result<()> {
-        let recorded = self.proposal.clone().context("no server is proposed")?;
-        let choice = recorded.choice()?;
+        let (recorded, server) = self.proposal.as_mut().context("no server is proposed")?;
+        let choice = recorded.choice(server)?;
         self.set_proposal_aside();
         self.connect(choice);
         Ok(())
@@ -178,7 +191,7 @@ impl Calling {
 
     /// Keeps the proposal's call for whichever server is chosen next.
     pub fn set_proposal_aside(&mut self) {
-        self.set_aside = self.proposal.take();
+        self.set_aside = self.proposal.take().map(|(recorded, _)| recorded);
     }
 
     /// The item as the server lists it now or, if it does not, with nothing known of it.
@@ -215,6 +228,8 @@ impl Calling {
             self.fill(&item, arguments);
         }
         self.selected = Some(item);
+        self.proposal = None;
+        self.wants_focus = true;
     }
 
     fn send_item(&mut self, item: Item) -> Result<()> {

@@ -12,9 +12,10 @@ use crate::analysis::session::CallId;
 use crate::base::text;
 use crate::capture::{Header, Lack, Payloads};
 use crate::gui::model::captures::Capture;
-use crate::gui::model::replay::unchecked_target;
+use crate::gui::model::recorded_server::{RecordedServer, unchecked_target};
 use crate::hosts::Target;
-use crate::live::client::replay;
+use crate::live::client::caller::Callable;
+use crate::output::calling::command::{self, Shell};
 use crate::protocol::draft::Draft;
 use crate::protocol::json::Json;
 
@@ -32,7 +33,8 @@ pub struct Recorded {
     pub arguments: Option<Draft>,
     /// Whether the person wants to sign in to it.
     pub signs_in: bool,
-    capture: PathBuf,
+    /// Where it is recorded.
+    pub capture: PathBuf,
 }
 
 impl Recorded {
@@ -50,7 +52,8 @@ impl Recorded {
     /// The operation that a call belongs to, with its recorded arguments.
     pub fn call(capture: &Capture, call: Option<CallId>) -> Result<Self> {
         let session = capture.session;
-        let no_form = "Only a call of a tool, a prompt or a resource has a form.";
+        let no_form =
+            "Only a call of a tool, a prompt or a resource has a form. Shift+R replays any call.";
         let first = session.call(call.context(no_form)?).operation;
         let category = Category::used_by(session.method(first)).context(no_form)?;
         ensure!(
@@ -78,16 +81,29 @@ impl Recorded {
         })
     }
 
-    /// The server, for showing to the person.
-    pub fn unchecked_target(&self) -> Result<Target> {
-        unchecked_target(&self.header)
+    /// The server, once the person has agreed.
+    pub(super) fn choice(&self, server: &mut RecordedServer) -> Result<ServerChoice> {
+        let mut choice = ServerChoice::of(server.target()?);
+        choice.signs_in = self.signs_in;
+        choice.entry = server.entry_words();
+        choice.recorded_in = Some(self.capture.clone());
+        Ok(choice)
     }
 
-    /// The server, once the person has agreed.
-    pub(super) fn choice(&self) -> Result<ServerChoice> {
-        let mut choice = ServerChoice::of(replay::recorded_target(&self.header)?);
-        choice.signs_in = self.signs_in;
-        Ok(choice)
+    /// The `tapline call` that makes its call again. It holds no variable's value.
+    pub fn command(&self, server: &mut RecordedServer) -> Result<String> {
+        let item = self.item.as_ref().context("no call is chosen")?;
+        let callable = Callable::unlisted(item.category, &item.name);
+        let words = match server.entry_words() {
+            Some(words) => words,
+            None => ServerChoice::of(unchecked_target(&self.header)?).words(),
+        };
+        command::line(
+            &callable,
+            &self.arguments.clone().unwrap_or_default(),
+            &words,
+            Shell::HERE,
+        )
     }
 
     /// Whether the person has already chosen this same server.
@@ -95,7 +111,9 @@ impl Recorded {
         let Some(document) = &connection.document else {
             return false;
         };
-        if document.path == self.capture {
+        if document.path == self.capture
+            || connection.choice.recorded_in.as_ref() == Some(&self.capture)
+        {
             return true;
         }
         let is_same_server = |target: Target| match (&target, &connection.choice.target) {
@@ -113,6 +131,6 @@ impl Recorded {
             }
             _ => false,
         };
-        self.unchecked_target().is_ok_and(is_same_server)
+        unchecked_target(&self.header).is_ok_and(is_same_server)
     }
 }

@@ -3,42 +3,54 @@
 //! A dialog may not know what is behind it.
 
 mod export;
+mod files;
 mod path_field;
+mod picture;
 mod shortcuts;
+mod store;
 
 use std::mem::discriminant;
 use std::path::Path;
 
 use egui::{Context, Frame, Id, Modal, Ui};
-use rfd::FileDialog;
 
-use self::export::ExportDialog;
-use self::path_field::PathField;
-use crate::capture::{Source, store};
+pub use self::export::ExportDialog;
+pub use self::files::{OpenDialog, SaveDialog};
+pub use self::picture::PictureDialog;
+pub use self::store::{DeleteDialog, LimitDialog, NameDialog};
 use crate::gui::model::action::Action;
+use crate::gui::model::export::Offer;
 
 const FORM_WIDTH: f32 = 520.0;
-const SHEET_WIDTH: f32 = 680.0;
+const SHEET_WIDTH: f32 = 760.0;
+const EXPORT_WIDTH: f32 = 940.0;
+/// The least room between a dialog's contents and each edge of the window.
+const MARGIN: f32 = 30.0;
 
 /// The dialog that is open.
 pub enum Dialog {
     /// Asks which capture to open.
-    Open(PathField),
-    /// Asks how and where to export a capture.
-    Export(ExportDialog),
+    Open(OpenDialog),
+    /// Asks how and where to export captures.
+    Export(Box<ExportDialog>),
+    /// Asks where to save a piece of a message.
+    Save(SaveDialog),
+    /// Shows an image.
+    Picture(PictureDialog),
+    /// Asks for a capture's name.
+    Name(NameDialog),
+    /// Asks whether to delete captures.
+    Delete(DeleteDialog),
+    /// Asks how large the store may grow.
+    Limit(LimitDialog),
     /// Lists the keys.
     Shortcuts,
 }
 
 impl Dialog {
-    /// The dialog that opens a capture.
-    pub fn open() -> Self {
-        Self::Open(PathField::new(String::new(), FileDialog::pick_file))
-    }
-
-    /// The dialog that exports `source`, with the redaction rules in `home`.
-    pub fn export(source: Source, home: &Path) -> Self {
-        Self::Export(ExportDialog::new(source, home))
+    /// The dialog that exports some of `offer`, with the redaction rules in `home`.
+    pub fn export(offer: Offer, home: &Path) -> Self {
+        Self::Export(Box::new(ExportDialog::new(offer, home)))
     }
 
     /// Draws it, and returns whether it stays open.
@@ -52,31 +64,28 @@ impl Dialog {
     }
 
     fn show_contents(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
-        ui.set_width(match self {
-            Self::Open(_) | Self::Export(_) => FORM_WIDTH,
+        let room = ui.ctx().content_rect().shrink(MARGIN).size();
+        ui.set_width(room.x.min(match self {
+            Self::Picture(_) => room.x,
+            Self::Export(_) => EXPORT_WIDTH,
             Self::Shortcuts => SHEET_WIDTH,
-        });
+            _ => FORM_WIDTH,
+        }));
         match self {
-            Self::Open(field) => show_open(ui, field, actions),
-            Self::Export(export) => export.show(ui, actions),
+            Self::Open(dialog) => dialog.show(ui, actions),
+            Self::Export(dialog) => dialog.show(ui, room.y, actions),
+            Self::Save(dialog) => dialog.show(ui, actions),
+            Self::Picture(dialog) => dialog.show(ui, room.y, actions),
+            Self::Name(dialog) => dialog.show(ui),
+            Self::Delete(dialog) => dialog.show(ui, actions),
+            Self::Limit(dialog) => dialog.show(ui, actions),
             Self::Shortcuts => shortcuts::show(ui),
         }
     }
 }
 
-fn show_open(ui: &mut Ui, field: &mut PathField, actions: &mut Vec<Action>) {
-    ui.heading("Open a capture");
-    let is_confirmed = field.show(ui, "Its path or name", "Open");
-    if is_confirmed {
-        // A path that was copied from a file manager may be in quotes.
-        let typed = Path::new(field.text.trim().trim_matches('"'));
-        match store::resolve(Some(typed)) {
-            Ok(path) => {
-                actions.push(Action::Open(vec![path]));
-                ui.close();
-            }
-            Err(error) => field.problem = Some(error),
-        }
-    }
-    ui.weak("You can also drop files on the window.");
+/// Whether this is the first time that a dialog is seen. egui first lays one out unseen, to measure
+/// it, and the focus has to wait for the real pass.
+fn is_first_sight(ui: &Ui, has_been_seen: &mut bool) -> bool {
+    !ui.is_sizing_pass() && !std::mem::replace(has_been_seen, true)
 }

@@ -1,6 +1,6 @@
 //! The page that runs the doctor on a typed command, and opens its capture.
 
-use egui::{Button, Context, Ui};
+use egui::{Context, Ui};
 
 use crate::capture::Destination;
 use crate::gui::model::action::Action;
@@ -44,9 +44,8 @@ impl DoctorPage {
         );
         let is_entered = self.show_fields(ui);
         let is_idle = self.run.is_none();
-        let is_clicked = ui
-            .add_enabled(is_idle, Button::new("Examine the server"))
-            .clicked();
+        let obstacle = (!is_idle).then_some("The doctor is still at work.");
+        let is_clicked = widgets::button_unless(ui, "Examine the server", obstacle);
         if is_idle && (is_clicked || is_entered) {
             self.start(ui.ctx(), destination);
         }

@@ -1,16 +1,21 @@
 //! The page of every host's servers, with a switch for each.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use egui::{Checkbox, Context, Label, Panel, RichText, Ui};
+use egui::{Checkbox, Label, Panel, RichText, Ui};
 
+use super::host_options::OptionsForm;
 use crate::base::text;
-use crate::gui::model::hosts::{HostConfig, Recording, ShimOptions, Switched};
-use crate::gui::model::task::Task;
+use crate::gui::model::hosts::{HostConfig, Recording, Switched};
+use crate::gui::model::latest::Latest;
 use crate::gui::widgets::{self, mono, palette};
-use crate::hosts::{Found, Server};
+use crate::hosts::{Found, Server, ShimOptions};
 
+/// How often the configs are read again, while the page is shown.
+const POLL: Duration = Duration::from_secs(1);
 /// The room for a server's switch and name, so that the commands line up.
 const SWITCH_WIDTH: f32 = 170.0;
 const MOST_NAME_CHARACTERS: usize = 60;
@@ -21,30 +26,37 @@ const MOST_DIFF_LINES: usize = 16;
 pub struct HostsPage {
     /// Where backups go.
     home: PathBuf,
-    configs: Task<Vec<HostConfig>>,
-    options: ShimOptions,
+    find: Arc<dyn Fn() -> Vec<Found> + Send + Sync>,
+    /// By how many polls have been due since `opened`.
+    configs: Latest<u128, Vec<HostConfig>>,
+    opened: Instant,
+    options: OptionsForm,
     /// What the last switch did.
     outcome: Option<Result<Switched>>,
 }
 
 impl HostsPage {
-    /// Starts to look for configs with `find`, on another thread.
-    pub fn new(
-        ctx: &Context,
-        home: PathBuf,
-        find: impl FnOnce() -> Vec<Found> + Send + 'static,
-    ) -> Self {
-        let configs = Task::spawn(ctx, || find().into_iter().map(HostConfig::new).collect());
+    /// A page of the configs that `find` finds, which it calls on another thread.
+    pub fn new(home: PathBuf, find: impl Fn() -> Vec<Found> + Send + Sync + 'static) -> Self {
         Self {
             home,
-            configs: configs.wait_briefly(),
-            options: ShimOptions::default(),
+            find: Arc::new(find),
+            configs: Latest::default(),
+            opened: Instant::now(),
+            options: OptionsForm::default(),
             outcome: None,
         }
     }
 
     /// Draws the page. A click on a switch edits its config at once.
     pub fn show(&mut self, ui: &mut Ui) {
+        let polls = self.opened.elapsed().as_millis() / POLL.as_millis();
+        self.configs.update(ui.ctx(), &polls, || {
+            let find = self.find.clone();
+            move || find().into_iter().map(HostConfig::new).collect()
+        });
+        ui.ctx().request_repaint_after(POLL);
+
         if let Some(outcome) = &self.outcome {
             Panel::bottom("switched")
                 .frame(widgets::card(ui).corner_radius(0))
@@ -62,16 +74,10 @@ impl HostsPage {
             "A switch puts Tapline in front of that server in the host's config, or takes it out. \
              Nothing else in the file changes.",
         );
-        ui.horizontal_wrapped(|ui| {
-            ui.weak("When switching on:");
-            ui.checkbox(&mut self.options.blame, "Find the line that prints");
-            ui.checkbox(&mut self.options.repair, "Repair stray output");
-            ui.checkbox(&mut self.options.redact, "Mask secrets while recording");
-        });
     }
 
     fn show_configs(&mut self, ui: &mut Ui) {
-        let Some(configs) = self.configs.result() else {
+        let Some(configs) = self.configs.value_mut() else {
             return widgets::working(ui, "Looking");
         };
         if configs.is_empty() {
@@ -79,11 +85,17 @@ impl HostsPage {
                 "Found no host's config. `tapline attach SERVER --config FILE` works on any file.",
             );
         }
+        let mut has_switched = false;
         for config in configs {
-            let card = widgets::card(ui).show(ui, |ui| show_config(ui, config, self.options));
+            let card = widgets::card(ui).show(ui, |ui| show_config(ui, config, &mut self.options));
             if let Some((server, recording)) = card.inner {
                 self.outcome = Some(config.switch(server, recording, &self.home));
+                has_switched = true;
             }
+        }
+        if has_switched {
+            // It may have read the file before the edit.
+            self.configs.forget_running();
         }
     }
 }
@@ -108,7 +120,7 @@ fn show_outcome(ui: &mut Ui, outcome: &Result<Switched>) {
 fn show_config(
     ui: &mut Ui,
     config: &HostConfig,
-    options: ShimOptions,
+    options: &mut OptionsForm,
 ) -> Option<(usize, Recording)> {
     let found = &config.found;
     ui.take_available_width();
@@ -131,17 +143,22 @@ fn show_config(
     let mut switched = None;
     for (index, server) in servers.iter().enumerate() {
         ui.horizontal(|ui| {
-            if let Some(recording) = show_switch(ui, server, options) {
+            if let Some(recording) = show_switch(ui, server) {
                 switched = Some((index, recording));
             }
             show_command(ui, server, config.missing_program(index));
         });
+        if server.is_attached()
+            && let Some(wanted) = options.show(ui, &found.path, server)
+        {
+            switched = Some((index, Recording::On(wanted)));
+        }
     }
     switched
 }
 
 /// Returns what is now wanted, if the switch was clicked.
-fn show_switch(ui: &mut Ui, server: &Server, options: ShimOptions) -> Option<Recording> {
+fn show_switch(ui: &mut Ui, server: &Server) -> Option<Recording> {
     let has_command = !server.words.is_empty();
     let mut is_on = server.is_attached();
     let name = text::clip(&server.name, MOST_NAME_CHARACTERS);
@@ -154,7 +171,7 @@ fn show_switch(ui: &mut Ui, server: &Server, options: ShimOptions) -> Option<Rec
     if !switch.changed() {
         None
     } else if is_on {
-        Some(Recording::On(options))
+        Some(Recording::On(ShimOptions::default()))
     } else {
         Some(Recording::Off)
     }

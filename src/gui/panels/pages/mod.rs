@@ -2,5 +2,6 @@
 
 pub mod call;
 pub mod doctor;
+mod host_options;
 pub mod hosts;
 pub mod welcome;

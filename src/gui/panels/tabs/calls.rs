@@ -1,26 +1,32 @@
 //! The tab with a row for each operation, and a waterfall.
 
 use egui::text::LayoutJob;
-use egui::{Align, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
+use egui::{Align, Rect, Ui, pos2};
 
-use super::event_table::{self, EventTable, STATUS_WIDTH};
+use super::event_table::{self, EventTable, FittedColumn, STATUS_WIDTH};
 use crate::analysis::query::calls::{Column, Figures};
 use crate::analysis::rules::Severity;
-use crate::analysis::session::Status;
+use crate::analysis::session::{Queued, Status};
 use crate::base::text;
 use crate::gui::model::call_rows::{self, CallRow, Order};
 use crate::gui::model::captures::{Captures, EventRef};
 use crate::gui::model::derived::Derived;
 use crate::gui::model::filter::FilterKey;
+use crate::gui::model::gists::{Gist, Gists};
 use crate::gui::model::rows::{Folds, Row};
 use crate::gui::widgets::list::List;
 use crate::gui::widgets::palette;
 use crate::gui::widgets::table::{self, Cells};
 use crate::gui::widgets::text::append;
-use crate::gui::widgets::theme::MONO;
 use crate::output::events;
 
-const FIGURE_WIDTH: f32 = 72.0;
+const FIGURE_WIDTH: f32 = 66.0;
+/// The part of the table's width that the waterfall gets.
+const WATERFALL_SHARE: f32 = 0.07;
+/// In a narrower table, the size of the request gives way to what it says.
+const LEAST_WIDTH_FOR_SENT: f32 = 1200.0;
+/// The part of the content's column that the arguments may take from the result.
+const ARGUMENTS_SHARE: f32 = 0.5;
 /// The width of the waterfall's bar for something that took no time.
 const SHORTEST_BAR: f32 = 3.0;
 /// The room above and below a bar.
@@ -34,6 +40,33 @@ pub struct CallsTab {
     rows: Derived<RowsKey, Vec<CallRow>>,
     order: Order,
     folds: Folds,
+    gists: Gists,
+    titles: FittedColumn,
+    /// How many operations pass, of how many.
+    counts: (usize, usize),
+    /// Whether the selection is to be brought into sight when the tab is next drawn.
+    wants_selection: bool,
+}
+
+/// The widths of the columns that depend on the table's.
+#[derive(Clone, Copy)]
+struct Widths {
+    title: f32,
+    waterfall: f32,
+    has_sent: bool,
+}
+
+impl Widths {
+    /// The columns of figures, from left to right.
+    fn figures(self) -> &'static [Column] {
+        &[Column::Sent, Column::Received, Column::Latency][usize::from(!self.has_sent)..]
+    }
+
+    /// What is left for the content, in a row that has come as far as that.
+    fn content(self, cells: &Cells) -> f32 {
+        let figures = self.figures().len() as f32 * (FIGURE_WIDTH + table::GAP);
+        (cells.rest.width() - STATUS_WIDTH - figures - self.waterfall - 2.0 * table::GAP).max(0.0)
+    }
 }
 
 /// All that the person has chosen that decides the rows.
@@ -45,22 +78,52 @@ struct RowsKey {
 }
 
 impl CallsTab {
+    /// Such as `12 of 3,200 calls`.
+    pub fn count(&self) -> String {
+        event_table::describe_count(self.counts.0, self.counts.1, "call")
+    }
+
+    /// Brings the selection into sight when the tab is next drawn.
+    pub fn scroll_to_selection(&mut self) {
+        self.wants_selection = true;
+    }
+
+    /// New calls are at the end only in the order of time, so following goes back to that.
+    pub fn set_following(&mut self, follows: bool) {
+        self.list.follows = follows;
+        if follows {
+            self.order = Order::default();
+        }
+    }
+
     /// Draws the table.
     pub fn show(&mut self, ui: &mut Ui, table: &mut EventTable) {
-        let title_width = event_table::title_width(ui);
-        self.show_head(ui, table, title_width);
+        let widths = Widths {
+            title: self.titles.width(ui, 3),
+            waterfall: ui.available_width() * WATERFALL_SHARE,
+            has_sent: ui.available_width() >= LEAST_WIDTH_FOR_SENT
+                || self.order.column == Column::Sent,
+        };
+        self.show_head(ui, table, widths);
         self.refresh_rows(ui, table);
+        self.gists.catch_up(table.captures, table.filter);
 
         let rows = &self.rows.value;
         let selected = table
             .selection
             .map(|event| call_rows::row_event(table.captures, event));
         table.handle_keys(ui, &mut self.list, &mut self.folds, rows, selected);
+        if std::mem::take(&mut self.wants_selection)
+            && let Some(index) = rows.iter().position(|it| Some(it.row.event) == selected)
+        {
+            self.list.scroll_to(index);
+        }
         if rows.is_empty() {
             table.say_why_empty(ui, "calls");
         }
         let draw = |ui: &Ui, index: usize, rect| {
-            let view = RowView::new(table.captures, rows[index], selected, title_width);
+            let view = RowView::new(ui, table, &mut self.gists, rows[index], selected, widths);
+            self.titles.fit(ui, &view.short_title);
             view.show(ui, rect, table, &mut self.folds);
         };
         self.list.show(ui, "calls", rows.len(), draw);
@@ -76,19 +139,24 @@ impl CallsTab {
         // More rows may pass when the captures grow, and also when a search gets further.
         let version = table.captures.version + matcher.searched();
         self.rows.refresh(ui.ctx(), key, version, |rows| {
-            call_rows::rebuild(rows, table.captures, &matcher, self.order, &self.folds);
+            let passing =
+                call_rows::rebuild(rows, table.captures, &matcher, self.order, &self.folds);
+            self.counts = (passing, call_rows::count(table.captures));
+            // The count stands above the table, and has been drawn by now.
+            ui.ctx().request_repaint();
         });
     }
 
-    fn show_head(&mut self, ui: &mut Ui, table: &EventTable, title_width: f32) {
+    fn show_head(&mut self, ui: &mut Ui, table: &EventTable, widths: Widths) {
         let faint = palette(ui).faint;
         let head = &mut table::head(ui);
         table.head_before_time(head);
         self.show_sortable(head, Column::Time, table.time_width(), Align::Max);
         table.head_after_time(head);
-        self.show_sortable(head, Column::Call, title_width, Align::Min);
+        self.show_sortable(head, Column::Call, widths.title, Align::Min);
+        head.left(widths.content(head), "Arguments → result", faint);
         self.show_sortable(head, Column::Status, STATUS_WIDTH, Align::Min);
-        for column in [Column::Sent, Column::Received, Column::Latency] {
+        for &column in widths.figures() {
             self.show_sortable(head, column, FIGURE_WIDTH, Align::Max);
         }
         head.left(table::REST, "Waterfall", faint);
@@ -96,31 +164,15 @@ impl CallsTab {
 
     /// Paints a column's title, which sorts by that column when it is clicked.
     fn show_sortable(&mut self, head: &mut Cells, column: Column, width: f32, align: Align) {
-        let ui = head.ui;
-        let area = head
-            .rest
-            .with_max_x(head.rest.left() + width)
-            .expand2(vec2(4.0, 0.0));
-        let response = ui.interact(area, ui.scope_id().with(("column", column)), Sense::click());
-        response
-            .widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Sort by {column}")));
-        if response.clicked() {
-            self.order.sort_by(column);
-        }
-
-        let is_sorted_by = self.order.column == column;
-        let arrow = match (is_sorted_by, self.order.is_descending) {
+        let arrow = match (self.order.column == column, self.order.is_descending) {
             (false, _) => "",
             (true, true) => "↓",
             (true, false) => "↑",
         };
-        let colour = if is_sorted_by || response.hovered() || response.has_focus() {
-            palette(ui).strong
-        } else {
-            palette(ui).faint
-        };
-        let title = LayoutJob::simple_singleline(format!("{column}{arrow}"), MONO, colour);
-        head.job(width, align, title);
+        if head.sorting(width, align, &column.to_string(), arrow) {
+            self.order.sort_by(column);
+            self.list.set_top_row(0);
+        }
     }
 }
 
@@ -133,26 +185,54 @@ struct RowView {
     /// In microseconds: its latency or, with no response, how long its sender has waited.
     duration: u64,
     is_selected: bool,
-    title_width: f32,
+    widths: Widths,
+    /// A tool goes by its name alone, since most rows are of one method.
+    short_title: String,
+    arguments: Gist,
+    result: Gist,
+    /// What it waited behind.
+    queued: Option<String>,
 }
 
 impl RowView {
     fn new(
-        captures: &Captures,
+        ui: &Ui,
+        table: &EventTable,
+        gists: &mut Gists,
         call_row: CallRow,
         selected: Option<EventRef>,
-        title_width: f32,
+        widths: Widths,
     ) -> Self {
         let CallRow { row, operation } = call_row;
-        let session = captures.of(row.event).session;
+        let capture = table.captures.of(row.event);
+        let session = capture.session;
+        let title = events::title(session, table.captures.event(row.event));
+        let response = operation.and_then(|it| session.call(it.last).response);
+        let result = response.map(|it| table.gist(ui, gists, capture.event_ref(it), 0));
+        let queued = operation.and_then(|it| Queued::of(session, it.first));
+        let mut short_title = title
+            .strip_prefix("tools/call ")
+            .unwrap_or(&title)
+            .to_owned();
+        if row.children > 0 {
+            short_title += &format!(" +{}", row.children);
+        }
         Self {
             row,
-            title: events::title(session, captures.event(row.event)),
+            short_title,
+            title,
             figures: operation.map(|operation| operation.figures(session)),
             duration: operation.map_or(0, |operation| operation.duration(session)),
             is_selected: selected == Some(row.event),
-            title_width,
+            widths,
+            arguments: table.gist(ui, gists, row.event, 0),
+            result: result.unwrap_or_default(),
+            queued: queued.map(|queued| queued.describe(session)),
         }
+    }
+
+    fn has_failed(&self) -> bool {
+        self.status() >= Some(Status::Error)
     }
 
     fn status(&self) -> Option<Status> {
@@ -162,12 +242,14 @@ impl RowView {
     fn show(&self, ui: &Ui, rect: Rect, table: &mut EventTable, folds: &mut Folds) {
         let at = self.row.event;
         let fault = gravest_fault(table.captures, at);
-        let tint = fault.map(|severity| palette(ui).badge(Some(severity)).colour);
+        let gravity = fault.or(self.has_failed().then_some(Severity::Error));
+        let tint = gravity.map(|severity| palette(ui).badge(Some(severity)).colour);
 
         let (response, mut cells) = table::row(ui, rect, at, self.is_selected, tint);
         table.first_cells(&mut cells, at, fault);
         let triangle = cells.fold(folds.of(self.row));
         self.paint_title(&mut cells, table);
+        self.paint_content(&mut cells, table);
         self.paint_figures(&mut cells, table);
         self.paint_waterfall(&mut cells, table);
         table::name_row(&response, self.is_selected, || self.accessible_name());
@@ -183,15 +265,45 @@ impl RowView {
         let mut job = LayoutJob::default();
         if self.row.is_nested {
             append(&mut job, &format!("  {arrow} "), arrow_colour);
-            append(&mut job, &self.title, palette.text);
+            append(&mut job, &self.short_title, palette.text);
         } else {
             append(&mut job, &format!("{arrow} "), arrow_colour);
-            append(&mut job, &self.title, palette.strong);
+            table.append_hits(cells.ui, &mut job, &self.short_title, palette.strong);
         }
-        if self.row.children > 0 {
-            append(&mut job, &format!(" +{}", self.row.children), palette.faint);
+        cells.job(self.widths.title, Align::Min, job);
+    }
+
+    /// Paints the arguments, and right after them what came of the call.
+    fn paint_content(&self, cells: &mut Cells, table: &EventTable) {
+        let ui = cells.ui;
+        let palette = palette(ui);
+        let width = self.widths.content(cells);
+        let mut content = Cells {
+            ui,
+            rest: cells.take(width),
+        };
+
+        let mut outcome = LayoutJob::default();
+        if let Some(queued) = &self.queued {
+            append(&mut outcome, &format!("{queued} "), palette.warning);
         }
-        cells.job(self.title_width, Align::Min, job);
+        if !self.result.text.is_empty() {
+            append(&mut outcome, "→ ", palette.server);
+            let colour = if self.has_failed() {
+                palette.error
+            } else {
+                palette.faint
+            };
+            table.append_hits(ui, &mut outcome, &self.result.text, colour);
+        }
+        if !self.arguments.text.is_empty() {
+            let mut arguments = LayoutJob::default();
+            table.append_hits(ui, &mut arguments, &self.arguments.text, palette.text);
+            let width_of = |job: &LayoutJob| ui.painter().layout_job(job.clone()).size().x;
+            let room = (width * ARGUMENTS_SHARE).max(width - table::GAP - width_of(&outcome));
+            content.job(width_of(&arguments).min(room), Align::Min, arguments);
+        }
+        content.job(table::REST, Align::Min, outcome);
     }
 
     /// Paints the status, both sizes and the latency.
@@ -203,17 +315,16 @@ impl RowView {
         let latency = self.figures.and_then(|figures| figures.latency);
 
         event_table::status_cell(cells, self.status());
-        cells.right(FIGURE_WIDTH, size(sent), palette.faint);
+        if self.widths.has_sent {
+            cells.right(FIGURE_WIDTH, size(sent), palette.faint);
+        }
         cells.right(
             FIGURE_WIDTH,
             received.map(size).unwrap_or_default(),
             palette.faint,
         );
-        cells.right(
-            FIGURE_WIDTH,
-            latency.map(text::duration).unwrap_or_default(),
-            palette.text,
-        );
+        let running = (self.status() == Some(Status::Pending)).then_some(self.duration);
+        event_table::latency_cell(cells, FIGURE_WIDTH, latency, running);
     }
 
     /// Paints a bar for the row's time, in a cell that spans the chosen range or else all time.
@@ -245,9 +356,18 @@ impl RowView {
     fn accessible_name(&self) -> String {
         let number = self.row.event.event + 1;
         let status = self.status().map_or("", Status::name);
-        format!("Call {number}: {} {status}", self.title)
-            .trim_end()
-            .to_owned()
+        let Self {
+            title,
+            arguments,
+            result,
+            ..
+        } = self;
+        let queued = self.queued.as_deref().unwrap_or("");
+        let name = format!(
+            "Call {number}: {title} {status} ({}) → {} {queued}",
+            arguments.text, result.text
+        );
+        name.trim_end().to_owned()
     }
 }
 

@@ -12,6 +12,7 @@ use crate::capture::{Source, store};
 use crate::gui::model::captures::Capture;
 use crate::gui::model::library::Library;
 use crate::gui::model::task::Task;
+use crate::gui::model::typed_path;
 use crate::gui::widgets::{self, mono, palette};
 
 /// How many other captures of the same server get a link.
@@ -53,9 +54,13 @@ impl CompareTab {
         let typed = self.earlier.trim();
         let mut chosen = None;
         ui.horizontal_wrapped(|ui| {
-            let is_confirmed = ui.button("Compare them").clicked() || widgets::is_entered(&field);
+            let obstacle = typed
+                .is_empty()
+                .then_some("Name the earlier capture first.");
+            let is_confirmed =
+                widgets::button_unless(ui, "Compare them", obstacle) || widgets::is_entered(&field);
             if is_confirmed && !typed.is_empty() {
-                chosen = Some(PathBuf::from(typed));
+                chosen = Some(typed_path::expand(typed));
             }
             if let Some(clicked) = show_suggestions(ui, capture, library) {
                 chosen = Some(clicked);

@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 
 use chrono::Local;
+use egui::text::LayoutJob;
 use egui::{Color32, Event, Key, Rect, Response, Ui};
 
 use crate::analysis::query::events;
@@ -13,33 +14,38 @@ use crate::capture::Stream;
 use crate::gui::model::action::{Action, Command};
 use crate::gui::model::captures::{Captures, EventRef};
 use crate::gui::model::filter::TableFilter;
+use crate::gui::model::gists::{Gist, Gists};
 use crate::gui::model::rows::{Fold, Folds, Row};
 use crate::gui::model::settings::Settings;
 use crate::gui::widgets::list::List;
 use crate::gui::widgets::table::{self, Cells};
-use crate::gui::widgets::{commands, palette};
+use crate::gui::widgets::text::{Marks, append_marked};
+use crate::gui::widgets::{self, commands, palette};
 
 /// The width of the column of a call's status.
 pub const STATUS_WIDTH: f32 = 66.0;
 const MARK_WIDTH: f32 = 14.0;
 const CLOCK_WIDTH: f32 = 88.0;
-const SERVER_WIDTH: f32 = 90.0;
+/// The bounds on the column of servers, in characters.
+const SERVER_CHARACTERS: (usize, usize) = (6, 14);
 /// The width of a digit in the monospace font.
 const DIGIT_WIDTH: f32 = 7.3;
 const LEAST_NUMBER_DIGITS: usize = 2;
 const LEAST_TIME_DIGITS: usize = 6;
-/// The part of a table's width that the titles get, and the bounds on that.
-const TITLE_SHARE: f32 = 0.27;
-const NARROWEST_TITLE: f32 = 170.0;
-const WIDEST_TITLE: f32 = 320.0;
+/// The part of a table's width that a [`FittedColumn`] may take.
+const WIDEST_SHARE: f32 = 0.27;
 const MOST_MENU_CHARACTERS: usize = 60;
 
 /// The commands in a row's context menu.
-const ROW_COMMANDS: [Command; 4] = [
+const ROW_COMMANDS: [Command; 8] = [
     Command::GoToPair,
     Command::ToggleBookmark,
     Command::Copy,
+    Command::CopyCall,
+    Command::CopyAsCommand,
+    Command::CallSelection,
     Command::ReplaySelection,
+    Command::AskToExport,
 ];
 
 /// What a table of events is handed for one frame.
@@ -77,6 +83,32 @@ impl EventTable<'_> {
         DIGIT_WIDTH * digits.max(LEAST_NUMBER_DIGITS) as f32
     }
 
+    fn server_width(&self) -> f32 {
+        let lengths = self.captures.iter().map(|it| it.title().chars().count());
+        let (fewest, most) = SERVER_CHARACTERS;
+        DIGIT_WIDTH * lengths.max().unwrap_or(0).clamp(fewest, most) as f32
+    }
+
+    /// The gist of an event with `folded` lines under it.
+    pub fn gist(&self, ui: &Ui, gists: &mut Gists, event: EventRef, folded: u32) -> Gist {
+        gists.of(
+            ui.ctx(),
+            self.captures.of(event),
+            (event, folded),
+            self.filter.patterns(),
+        )
+    }
+
+    /// Appends text with the hits of the filter's searches marked.
+    pub fn append_hits(&self, ui: &Ui, job: &mut LayoutJob, text: &str, colour: Color32) {
+        append_marked(
+            job,
+            text,
+            colour,
+            Marks::hits(ui, text, self.filter.patterns()),
+        );
+    }
+
     /// Paints the titles of the columns that come before the time.
     pub fn head_before_time(&self, head: &mut Cells) {
         head.take(MARK_WIDTH);
@@ -86,7 +118,7 @@ impl EventTable<'_> {
     /// Paints the titles of the columns between the time and the event's title.
     pub fn head_after_time(&self, head: &mut Cells) {
         if self.captures.is_merged() {
-            head.left(SERVER_WIDTH, "Server", palette(head.ui).faint);
+            head.left(self.server_width(), "Server", palette(head.ui).faint);
         }
         head.take(table::FOLD_WIDTH);
     }
@@ -111,7 +143,7 @@ impl EventTable<'_> {
         );
         cells.right(self.time_width(), self.time_label(event), palette.faint);
         if self.captures.is_merged() {
-            cells.left(SERVER_WIDTH, capture.title(), palette.text);
+            cells.left(self.server_width(), capture.title(), palette.text);
         }
     }
 
@@ -211,20 +243,68 @@ impl EventTable<'_> {
 
     /// Says why a table has no rows. `what` is what they would be, such as "events".
     pub fn say_why_empty(&self, ui: &mut Ui, what: &str) {
-        let is_narrowed = !self.filter.text.trim().is_empty() || self.filter.range.is_some();
-        let why = if is_narrowed {
-            format!("No {what} match the filter.")
-        } else {
-            format!("No {what} yet.")
-        };
         ui.add_space(24.0);
-        ui.vertical_centered(|ui| ui.weak(why));
+        ui.vertical_centered(|ui| {
+            if !self.filter.narrows() {
+                ui.weak(format!("No {what} yet."));
+            } else if self.filter.unsearched(self.captures) > 0 {
+                widgets::working(ui, "Searching");
+            } else {
+                ui.strong(format!("No {what} match the filter."));
+                ui.label(format!("It was taken to mean: {}.", self.filter.meaning()));
+            }
+        });
     }
 }
 
-/// The width of the column of titles, in a table that fills `ui`.
-pub fn title_width(ui: &Ui) -> f32 {
-    (ui.available_width() * TITLE_SHARE).clamp(NARROWEST_TITLE, WIDEST_TITLE)
+/// A column that is as wide as the longest text that has been in sight in it.
+#[derive(Default)]
+pub struct FittedColumn {
+    characters: usize,
+}
+
+impl FittedColumn {
+    /// Makes room for `text` from the next frame on.
+    pub fn fit(&mut self, ui: &Ui, text: &str) {
+        let characters = text.chars().count();
+        if characters > self.characters {
+            self.characters = characters;
+            ui.ctx().request_repaint();
+        }
+    }
+
+    /// Its width in a table that fills `ui`, with room for `extra` characters before the text.
+    pub fn width(&self, ui: &Ui, extra: usize) -> f32 {
+        let wanted = DIGIT_WIDTH * (self.characters + extra) as f32;
+        wanted.min(ui.available_width() * WIDEST_SHARE)
+    }
+}
+
+/// Such as `12 of 3,200 calls`, or `3,200 calls` if all are shown.
+pub fn describe_count(shown: usize, all: usize, noun: &str) -> String {
+    let of_all = text::counted(all, noun);
+    if shown == all {
+        of_all
+    } else {
+        format!("{} of {of_all}", text::grouped(shown as u64))
+    }
+}
+
+/// How long a call has been running, if it is, or else its latency.
+pub fn latency_cell(cells: &mut Cells, width: f32, latency: Option<u64>, running: Option<u64>) {
+    let palette = palette(cells.ui);
+    match (latency, running) {
+        (None, Some(running)) => cells.right(
+            width,
+            format!("{}…", text::duration(running)),
+            palette.warning,
+        ),
+        _ => cells.right(
+            width,
+            latency.map(text::duration).unwrap_or_default(),
+            palette.text,
+        ),
+    }
 }
 
 /// Paints the cell of a call's status.

@@ -117,6 +117,7 @@ fn show_excerpt(ui: &mut Ui, excerpt: &Excerpt, colour: Color32) {
     let marks = Marks {
         ranges: vec![excerpt.mark.clone()],
         background: theme::highlight(colour),
+        colour: palette(ui).strong,
     };
     let mut job = LayoutJob::default();
     append_marked(&mut job, &excerpt.text, palette(ui).text, marks);

@@ -6,6 +6,8 @@ pub mod event_table;
 pub mod findings;
 mod host_matrix;
 pub mod replay;
+mod replay_call;
+mod replay_places;
 mod replay_results;
 pub mod server;
 pub mod stats;

@@ -1,172 +1,220 @@
-//! The tab that replays the capture, or one call with its arguments edited. It says what will be
-//! run before the person agrees to it.
+//! The tab that replays a capture, the calls that pass the filter, or one call. It says what will
+//! be run before the person agrees to it.
+
+use std::collections::HashMap;
+use std::path::Path;
 
 use anyhow::Result;
-use egui::{Button, Context, TextEdit, Ui};
+use egui::{Context, Ui};
 
 use super::replay_results::ReplayResults;
-use crate::analysis::session::{CallId, EventId, Kind, Session};
 use crate::base::text;
 use crate::capture::Destination;
 use crate::gui::model::action::Action;
-use crate::gui::model::captures::Capture;
+use crate::gui::model::captures::{Capture, Captures, EventRef};
 use crate::gui::model::derived::Derived;
-use crate::gui::model::replay::{ReplayRun, SingleCall, planned_calls, unchecked_target};
+use crate::gui::model::differences::Ignored;
+use crate::gui::model::filter::{FilterKey, TableFilter};
+use crate::gui::model::recorded_server::RecordedServer;
+use crate::gui::model::replay::{Plan, ReplayRun};
 use crate::gui::model::target;
-use crate::gui::widgets::{self, mono, palette};
+use crate::gui::panels::server_form;
+use crate::gui::widgets::{self, mono};
 use crate::hosts::Target;
-use crate::live::client::replay;
-
-const MOST_VARIABLE_CHARACTERS: usize = 400;
 
 /// The form, and the replay that it has started.
 #[derive(Default)]
 pub struct ReplayTab {
-    /// `None` to replay the whole capture.
-    single: Option<SingleCall>,
+    /// The index of the capture that the person has chosen, where several are open.
+    chosen: Option<u16>,
+    /// An event of the one call to replay, if that is all.
+    only: Option<EventRef>,
     /// A command or URL to use in place of the recorded one.
     other_server: String,
-    /// The calls that will be made, keyed by the single call's request and by the generation.
-    plan: Derived<(Option<EventId>, u64), Vec<String>>,
+    /// By the index of their captures.
+    servers: HashMap<u16, RecordedServer>,
+    /// One for each capture.
+    plans: Derived<(FilterKey, Option<EventRef>), Vec<Plan>>,
     /// Why the last replay could not start.
     problem: Option<anyhow::Error>,
-    results: Option<ReplayResults>,
+    /// With the index of their capture.
+    results: Option<(u16, ReplayResults)>,
+    /// It outlasts one replay, since the next has the same noise.
+    ignored: Vec<Ignored>,
+}
+
+/// What the tab is handed for one frame.
+pub struct Surroundings<'a> {
+    /// What can be replayed.
+    pub captures: &'a Captures<'a>,
+    /// The index of the capture that is meant, unless the person chooses another.
+    pub current: u16,
+    /// Which calls are replayed.
+    pub filter: &'a TableFilter,
+    /// Where the new capture goes.
+    pub home: &'a Path,
 }
 
 impl ReplayTab {
-    /// Goes to the form for sending this call's operation again, and stops any replay.
-    pub fn choose_call(&mut self, capture: &Capture, call: CallId) {
-        self.single = Some(SingleCall::new(capture, call));
+    /// Goes to the form for replaying this event's operation, and stops any replay.
+    pub fn choose_call(&mut self, event: EventRef) {
+        self.only = Some(event);
+        self.chosen = Some(event.capture);
         self.results = None;
     }
 
-    /// Draws the results if there are any, or else the form. A replay's capture goes to
-    /// `destination`.
-    pub fn show(
-        &mut self,
-        ui: &mut Ui,
-        capture: &Capture,
-        destination: &Destination,
-        actions: &mut Vec<Action>,
-    ) {
-        let Some(results) = &mut self.results else {
-            return widgets::page(ui, "replay", |ui| self.show_form(ui, capture, destination));
+    /// Whether it shows a replay, and not the form.
+    pub fn has_results(&self) -> bool {
+        self.results.is_some()
+    }
+
+    /// Draws the results if there are any, or else the form.
+    pub fn show(&mut self, ui: &mut Ui, around: &Surroundings, actions: &mut Vec<Action>) {
+        let Some((index, results)) = &mut self.results else {
+            return widgets::page(ui, "replay", |ui| self.show_form(ui, around));
         };
-        let is_dismissed = results.show(ui, capture, actions);
+        let is_dismissed = results.show(ui, around.captures.at(*index), &mut self.ignored, actions);
         if is_dismissed {
-            // Dropping the results stops a replay that is still running.
             self.results = None;
         }
     }
 
-    fn show_form(&mut self, ui: &mut Ui, capture: &Capture, destination: &Destination) {
+    fn show_form(&mut self, ui: &mut Ui, around: &Surroundings) {
         // The capture may have been rewound or rewritten since the call was chosen.
-        let event_count = capture.session.events.len();
-        self.single
-            .take_if(|single| single.request as usize >= event_count);
+        self.only.take_if(|&mut event| !around.captures.has(event));
+        self.refresh_plans(ui.ctx(), around);
+        let capture = around.captures.at(self.meant_capture(around));
+        ui.horizontal(|ui| self.show_heading(ui, capture));
+        if around.captures.is_merged() && self.only.is_none() {
+            ui.horizontal_wrapped(|ui| {
+                self.show_choice_of_server(ui, around.captures, capture.index)
+            });
+        }
 
-        ui.horizontal(|ui| self.show_heading(ui, capture.session));
-        self.show_arguments(ui);
+        let target = self.target(
+            ui.ctx(),
+            capture,
+            around.home,
+            RecordedServer::unchecked_target,
+        );
+        let is_recorded = self.other_server.trim().is_empty();
+        let server = self.server(ui.ctx(), capture, around.home);
+        server_form::show(ui, server, &target, is_recorded);
+        let is_looking = server.is_looking();
         let hint = "leave empty for the recorded one";
         widgets::field(ui, "Another command or URL", hint, &mut self.other_server);
 
-        let target = match self.typed_target() {
-            Some(typed) => typed,
-            None => unchecked_target(&capture.session.header),
-        };
-        match &target {
-            Ok(target) => self.show_plan(ui, capture, target),
-            Err(error) => widgets::problem(ui, error),
-        }
-        if ui
-            .add_enabled(target.is_ok(), Button::new("Run the replay"))
-            .clicked()
+        let kinds = &self.plans.value[usize::from(capture.index)].kinds;
+        let obstacle = if around.filter.unsearched(around.captures) > 0
+            && !around.captures.is_live()
+            || is_looking
         {
-            self.problem = self.start(ui.ctx(), capture, destination).err();
+            Some("Wait a moment: the search is not over.")
+        } else if target.is_err() {
+            Some("There is no server to replay against.")
+        } else {
+            kinds.is_empty().then_some("There is no call to replay.")
+        };
+        if kinds.is_empty() && around.filter.narrows() {
+            ui.label(format!(
+                "No call matches the filter. It was taken to mean: {}.",
+                around.filter.meaning()
+            ));
+        } else {
+            ui.label("Tools have side effects. After the handshake, it will make these calls:");
+            widgets::code(ui, mono(kinds.join(", ")));
+        }
+        if widgets::button_unless(ui, "Run the replay", obstacle) {
+            self.problem = self.start(ui.ctx(), capture, around.home).err();
         }
         if let Some(problem) = &self.problem {
             widgets::problem(ui, problem);
         }
     }
 
-    fn show_heading(&mut self, ui: &mut Ui, session: &Session) {
-        let Some(single) = &self.single else {
-            ui.heading("Replay the whole capture");
-            return;
-        };
-        let call = text::printable(describe_request(session, single.request));
-        ui.heading(format!("Send {call} again"));
-        if ui.button("Replay the whole capture instead").clicked() {
-            self.single = None;
-        }
-    }
-
-    fn show_arguments(&mut self, ui: &mut Ui) {
-        let Some(arguments) = self
-            .single
-            .as_mut()
-            .and_then(|single| single.arguments.as_mut())
-        else {
-            return;
-        };
-        let label = ui.weak("Arguments");
-        let editor = TextEdit::multiline(arguments)
-            .code_editor()
-            .desired_rows(3)
-            .desired_width(f32::INFINITY);
-        ui.add(editor).labelled_by(label.id);
-    }
-
-    /// Says what will be started, and which calls will be made.
-    fn show_plan(&mut self, ui: &mut Ui, capture: &Capture, target: &Target) {
-        let only = self.single.as_ref().map(|single| single.request);
-        let key = (only, capture.state.generation);
-        self.plan
-            .refresh(ui.ctx(), key, capture.state.version, |plan| {
-                *plan = planned_calls(capture.session, only);
+    fn refresh_plans(&mut self, ctx: &Context, around: &Surroundings) {
+        let Surroundings {
+            captures, filter, ..
+        } = around;
+        let version = captures.version + filter.matcher().searched();
+        self.plans
+            .refresh(ctx, (filter.key(captures), self.only), version, |plans| {
+                let only_in =
+                    |capture: &Capture| self.only.filter(|it| it.capture == capture.index);
+                let plan_of =
+                    |capture| Plan::new(capture, filter, only_in(capture).map(|it| it.event));
+                *plans = captures.iter().map(plan_of).collect();
             });
+    }
 
-        ui.label("A capture may come from anyone, and tools have side effects. This will start");
-        widgets::code(ui, mono(target.describe()));
-        ui.label("and make these calls:");
-        widgets::code(ui, mono(self.plan.value.join(", ")));
+    /// The one that was chosen, or else the current one if it has a call to replay, or else any such.
+    fn meant_capture(&self, around: &Surroundings) -> u16 {
+        let has_calls = |&index: &u16| !self.plans.value[usize::from(index)].kinds.is_empty();
+        let all = around.captures.iter().map(|capture| capture.index);
+        let likely = std::iter::once(around.current).chain(all).find(has_calls);
+        self.chosen.or(likely).unwrap_or(around.current)
+    }
 
-        let missing = replay::missing_variables(&capture.session.header, target);
-        if !missing.is_empty() {
-            let names = text::clip(missing.join(", "), MOST_VARIABLE_CHARACTERS);
-            ui.colored_label(
-                palette(ui).warning,
-                format!("⚠ Recorded, but not set now: {names}"),
-            );
+    fn show_heading(&mut self, ui: &mut Ui, capture: &Capture) {
+        let plan = &self.plans.value[usize::from(capture.index)];
+        ui.heading(match (self.only, &plan.requests) {
+            (Some(_), _) => "Replay the selected call".to_owned(),
+            (None, Some(requests)) => format!(
+                "Replay the {} that the filter shows",
+                text::counted(requests.len(), "call")
+            ),
+            (None, None) => "Replay the whole capture".to_owned(),
+        });
+        if self.only.is_some() && ui.button("Replay the others too").clicked() {
+            self.only = None;
         }
     }
 
-    /// The server in the field, or `None` if that is blank.
-    fn typed_target(&self) -> Option<Result<Target>> {
-        if self.other_server.trim().is_empty() {
-            return None;
+    fn show_choice_of_server(&mut self, ui: &mut Ui, captures: &Captures, meant: u16) {
+        ui.weak("Server:");
+        for capture in captures.iter() {
+            let radio = ui.radio(capture.index == meant, capture.title());
+            if radio
+                .accessible_name(format!("Replay {}", capture.title()))
+                .clicked()
+            {
+                self.chosen = Some(capture.index);
+            }
         }
-        Some(target::parse(&self.other_server))
     }
 
-    fn start(&mut self, ctx: &Context, capture: &Capture, destination: &Destination) -> Result<()> {
-        let target = match self.typed_target() {
-            Some(typed) => typed?,
-            // The person has agreed now, so the recorded folder may be checked, unlike in the form.
-            None => replay::recorded_target(&capture.session.header)?,
+    fn server(&mut self, ctx: &Context, capture: &Capture, home: &Path) -> &mut RecordedServer {
+        let find = || RecordedServer::new(ctx, &capture.session.header, capture.path, home);
+        self.servers.entry(capture.index).or_insert_with(find)
+    }
+
+    /// The server in the field or, if that is blank, what `recorded` makes of the capture's.
+    fn target(
+        &mut self,
+        ctx: &Context,
+        capture: &Capture,
+        home: &Path,
+        recorded: fn(&mut RecordedServer) -> Result<Target>,
+    ) -> Result<Target> {
+        let typed =
+            (!self.other_server.trim().is_empty()).then(|| target::parse(&self.other_server));
+        let server = self.server(ctx, capture, home);
+        match typed {
+            Some(typed) => server.with_additions(typed?),
+            None => recorded(server),
+        }
+    }
+
+    fn start(&mut self, ctx: &Context, capture: &Capture, home: &Path) -> Result<()> {
+        // The person has agreed now, so the recorded folder may be checked, unlike in the form.
+        let target = self.target(ctx, capture, home, RecordedServer::target)?;
+        let destination = Destination {
+            file: None,
+            home: Some(home.to_owned()),
         };
-        let run = ReplayRun::start(ctx, capture, self.single.as_ref(), target, destination)?;
-        self.results = Some(ReplayResults::new(run));
+        let plan = &self.plans.value[usize::from(capture.index)];
+        let run = ReplayRun::start(ctx, capture, plan, target, &destination)?;
+        self.results = Some((capture.index, ReplayResults::new(run)));
         Ok(())
-    }
-}
-
-/// Such as `tools/call get_order (id 2)`. In a capture that has been rewritten, the event may be
-/// something else by now.
-fn describe_request(session: &Session, request: EventId) -> String {
-    let event = session.event(request);
-    match (event.kind, event.call) {
-        (Kind::Request, Some(call)) => session.describe_call(call),
-        _ => session.describe(request),
     }
 }

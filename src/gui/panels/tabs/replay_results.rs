@@ -1,32 +1,37 @@
-//! A replay's calls as they are decided, with the old and new answers of one side by side.
+//! A replay's calls as they are decided: where they differ, which of them do, and how.
 
-use egui::{Frame, Panel, Rect, Response, ScrollArea, Ui};
+use egui::{Frame, Panel, Rect, Response, Ui};
 
+use super::replay_call::ChosenCall;
+use super::replay_places;
 use crate::analysis::rules::Severity;
 use crate::base::text;
 use crate::gui::model::action::Action;
-use crate::gui::model::captures::Capture;
-use crate::gui::model::replay::{ReplayRun, pretty, recorded_message};
+use crate::gui::model::captures::{Capture, EventRef};
+use crate::gui::model::differences::{Differences, Ignored, Played};
+use crate::gui::model::gists::Gists;
+use crate::gui::model::latest::Latest;
+use crate::gui::model::replay::ReplayRun;
 use crate::gui::widgets::list::List;
-use crate::gui::widgets::{self, commands, mono, palette, table};
-use crate::live::client::replay::{Outcome, Replayed, Summary};
+use crate::gui::widgets::{self, commands, layout, palette, table};
+use crate::live::client::replay::{Outcome, Summary};
 
-const LIST_WIDTH: f32 = 320.0;
-const SIGN_WIDTH: f32 = 14.0;
-const LATENCY_WIDTH: f32 = 58.0;
+const LIST_WIDTH: f32 = 360.0;
+const SIGN_WIDTH: f32 = 10.0;
+const NUMBER_WIDTH: f32 = 38.0;
 
 /// A replay, and which of its calls is being looked at.
 pub struct ReplayResults {
     run: ReplayRun,
+    /// By the number of calls and by what is ignored.
+    differences: Latest<(usize, Vec<Ignored>), Differences>,
+    /// The place whose calls alone are listed.
+    place: Option<Ignored>,
+    /// Whether the calls that came out the same are listed too.
+    shows_all: bool,
     list: List,
+    gists: Gists,
     chosen: Option<ChosenCall>,
-}
-
-/// A call's two answers, ready to show.
-struct ChosenCall {
-    row: usize,
-    recorded: String,
-    now: String,
 }
 
 impl ReplayResults {
@@ -34,190 +39,214 @@ impl ReplayResults {
     pub fn new(run: ReplayRun) -> Self {
         Self {
             run,
+            differences: Latest::default(),
+            place: None,
+            shows_all: false,
             list: List::default(),
+            gists: Gists::default(),
             chosen: None,
         }
     }
 
     /// Draws the results, and returns whether the person has asked to go back to the form.
-    pub fn show(&mut self, ui: &mut Ui, capture: &Capture, actions: &mut Vec<Action>) -> bool {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        capture: &Capture,
+        ignored: &mut Vec<Ignored>,
+        actions: &mut Vec<Action>,
+    ) -> bool {
         let is_over = self.run.catch_up();
-        let mut is_dismissed = false;
-        Panel::top("outcome").show(ui, |ui| {
-            ui.add_space(4.0);
-            ui.horizontal_wrapped(|ui| {
-                self.show_progress(ui, actions);
-                let label = if is_over {
-                    "Set up another"
-                } else {
-                    "Stop the replay"
-                };
-                is_dismissed = ui.button(label).clicked();
-            });
+        let key = (self.run.calls.len(), ignored.clone());
+        let is_current = self.differences.update(ui.ctx(), &key, || {
+            let (calls, ignored) = (self.run.calls.clone(), ignored.clone());
+            move || Differences::of(&calls, &ignored)
         });
 
-        let by_keys = self.row_by_keys(ui);
-        let panel = Panel::left("replayed")
-            .frame(Frame::NONE)
-            .default_size(LIST_WIDTH);
-        let clicked = panel.show(ui, |ui| self.show_list(ui, capture)).inner;
-        if let Some(row) = clicked.or(by_keys) {
-            self.choose(capture, row);
-        } else if self.chosen.is_none()
-            && let Some(row) = self.most_telling_row(is_over)
-        {
-            self.choose(capture, row);
-        }
-
-        if let Some(chosen) = &self.chosen {
-            let outcome = &self.run.calls[chosen.row].outcome;
-            let area = ScrollArea::vertical().auto_shrink(false).content_margin(10);
-            area.show(ui, |ui| show_side_by_side(ui, outcome, chosen));
-        }
+        let mut is_dismissed = false;
+        Panel::top("outcome")
+            .frame(layout::toolbar(ui, 6))
+            .show(ui, |ui| {
+                ui.horizontal_wrapped(|ui| {
+                    self.show_progress(ui, is_current, actions);
+                    if is_over {
+                        is_dismissed = ui.button("Set up another").clicked();
+                    } else if ui.button("Stop the replay").clicked() {
+                        self.run.stop();
+                    }
+                    ui.checkbox(&mut self.shows_all, "List all calls");
+                });
+                self.show_new_findings(ui);
+                if let Some(differences) = self.differences.value() {
+                    replay_places::show(ui, &differences.places, &mut self.place, ignored);
+                }
+            });
+        self.show_calls(ui, capture, actions);
         is_dismissed
     }
 
-    fn show_progress(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
-        let calls = &self.run.calls;
-        match self.run.task.result() {
-            None => {
-                let so_far = text::plural(calls.len(), "call");
-                widgets::working(ui, &format!("Replaying: {so_far} so far"));
-            }
-            Some(Err(error)) => widgets::problem(ui, error),
-            Some(Ok(summary)) => show_summary(ui, calls, summary, actions),
-        }
-    }
-
-    fn chosen_row(&self) -> Option<usize> {
-        self.chosen.as_ref().map(|chosen| chosen.row)
-    }
-
-    fn row_by_keys(&mut self, ui: &Ui) -> Option<usize> {
-        if !commands::keys_are_free(ui.ctx()) {
-            return None;
-        }
-        self.list
-            .row_by_keys(ui, self.chosen_row(), self.run.calls.len())
-    }
-
-    /// The first call that differs or, if the replay has ended with none, the last.
-    fn most_telling_row(&self, is_over: bool) -> Option<usize> {
-        let calls = &self.run.calls;
-        let first_difference = calls.iter().position(|call| call.outcome.differs());
-        if first_difference.is_none() && is_over {
-            return calls.len().checked_sub(1);
-        }
-        first_difference
-    }
-
-    fn choose(&mut self, capture: &Capture, row: usize) {
-        if self.chosen_row() == Some(row) {
-            return;
-        }
-        let replayed = &self.run.calls[row];
-        self.chosen = Some(ChosenCall {
-            row,
-            recorded: readable_answer(recorded_message(capture, replayed.call).as_deref()),
-            now: readable_answer(replayed.answer.as_deref()),
-        });
-    }
-
-    /// Returns the row that was clicked, if any.
-    fn show_list(&mut self, ui: &mut Ui, capture: &Capture) -> Option<usize> {
-        let chosen = self.chosen_row();
-        let calls = &self.run.calls;
-        let mut clicked = None;
-        self.list
-            .show(ui, "replayed", calls.len(), |ui, row, rect| {
-                if show_row(ui, rect, row, capture, &calls[row], chosen == Some(row)).clicked() {
-                    clicked = Some(row);
+    fn show_progress(&mut self, ui: &mut Ui, is_current: bool, actions: &mut Vec<Action>) {
+        let calls = text::counted(self.run.calls.len(), "call");
+        let is_stopped = self.run.is_stopped();
+        match (self.run.task.result(), self.differences.value()) {
+            (None, _) => widgets::working(ui, &format!("Replaying: {calls} so far")),
+            (Some(Err(error)), _) => widgets::problem(ui, error),
+            (Some(Ok(summary)), Some(differences)) if is_current => {
+                if is_stopped {
+                    ui.colored_label(palette(ui).warning, "Stopped early.");
                 }
-            });
-        clicked
+                show_summary(ui, &calls, differences.differing.len(), summary, actions);
+            }
+            (Some(Ok(_)), _) => widgets::working(ui, "Comparing"),
+        }
+    }
+
+    fn show_new_findings(&mut self, ui: &mut Ui) {
+        if let Some(Ok(summary)) = self.run.task.result() {
+            for finding in summary
+                .new_findings
+                .iter()
+                .filter(|it| it.caused_by.is_none())
+            {
+                widgets::problem(
+                    ui,
+                    format!(
+                        "New finding: {} {}",
+                        finding.sentence(),
+                        finding.placed_fix()
+                    ),
+                );
+            }
+        }
+    }
+
+    /// The indices of the calls that are listed.
+    fn listed(&self, differences: &Differences) -> Vec<usize> {
+        let mut places = differences.places.iter();
+        match places.find(|it| self.place.as_ref().is_some_and(|place| place.is(it))) {
+            Some(place) => place.calls.clone(),
+            None if self.shows_all || differences.differing.is_empty() => {
+                (0..differences.outcomes.len()).collect()
+            }
+            None => differences.differing.clone(),
+        }
+    }
+
+    fn show_calls(&mut self, ui: &mut Ui, capture: &Capture, actions: &mut Vec<Action>) {
+        let Some(differences) = self.differences.value() else {
+            return;
+        };
+        let listed = self.listed(differences);
+        let chosen = self.chosen.as_ref().map(|chosen| chosen.index);
+        let mut row = chosen.and_then(|index| listed.binary_search(&index).ok());
+        if commands::keys_are_free(ui.ctx()) {
+            row = self.list.row_by_keys(ui, row, listed.len()).or(row);
+        }
+
+        self.gists.take_in();
+        let calls = &self.run.calls;
+        let panel = Panel::left("replayed")
+            .frame(Frame::NONE)
+            .default_size(LIST_WIDTH);
+        panel.show(ui, |ui| {
+            let chosen_row = row;
+            self.list
+                .show(ui, "replayed", listed.len(), |ui, number, rect| {
+                    let index = listed[number];
+                    let request = request_of(capture, &calls[index]);
+                    let gist = request.map(|it| self.gists.of(ui.ctx(), capture, (it, 0), &[]));
+                    let view = RowView {
+                        played: &calls[index],
+                        outcome: &differences.outcomes[index],
+                        request,
+                        arguments: gist.unwrap_or_default().text,
+                        is_chosen: chosen_row == Some(number),
+                    };
+                    if view.show(ui, rect, index).clicked() {
+                        row = Some(number);
+                    }
+                });
+        });
+
+        let Some(&index) = listed.get(row.unwrap_or(0)) else {
+            return;
+        };
+        self.chosen.take_if(|chosen| chosen.index != index);
+        let load = || ChosenCall::load(ui.ctx(), capture, index, &calls[index]);
+        let chosen = self.chosen.get_or_insert_with(load);
+        chosen.show(ui, &differences.outcomes[index], actions);
     }
 }
 
-fn show_summary(ui: &mut Ui, calls: &[Replayed], summary: &Summary, actions: &mut Vec<Action>) {
+/// The capture may have been rewound or rewritten since the replay began.
+fn request_of(capture: &Capture, played: &Played) -> Option<EventRef> {
+    let call = capture.session.calls.get(played.replayed.call as usize)?;
+    Some(capture.event_ref(call.request))
+}
+
+fn show_summary(
+    ui: &mut Ui,
+    calls: &str,
+    differing: usize,
+    summary: &Summary,
+    actions: &mut Vec<Action>,
+) {
     let palette = palette(ui);
-    let all = text::plural(calls.len(), "call");
-    let differing = calls.iter().filter(|call| call.outcome.differs()).count();
-    if differing == 0 {
-        ui.colored_label(palette.good, format!("✔ No difference in {all}."));
-    } else {
-        ui.colored_label(
+    match text::grouped(differing as u64) {
+        _ if differing == 0 => {
+            ui.colored_label(palette.good, format!("✔ No difference in {calls}."))
+        }
+        count => ui.colored_label(
             palette.error,
-            format!("✖ {differing} of {all} came out differently."),
-        );
-    }
-    for finding in &summary.new_findings {
-        widgets::problem(ui, format!("New finding: {}", finding.headline));
-    }
+            format!("✖ {count} of {calls} came out differently."),
+        ),
+    };
     if ui.button("Open the new capture").clicked() {
         actions.push(Action::Open(vec![summary.capture.clone()]));
     }
 }
 
-fn show_row(
-    ui: &Ui,
-    rect: Rect,
-    row: usize,
-    capture: &Capture,
-    replayed: &Replayed,
+/// One call's row during one frame.
+struct RowView<'a> {
+    played: &'a Played,
+    outcome: &'a Outcome,
+    request: Option<EventRef>,
+    arguments: String,
     is_chosen: bool,
-) -> Response {
-    let palette = palette(ui);
-    // The capture may have been rewound or rewritten since the replay began.
-    let is_known = (replayed.call as usize) < capture.session.calls.len();
-    let title = if is_known {
-        text::printable(capture.session.title(replayed.call))
-    } else {
-        String::new()
-    };
-    let badge = match replayed.outcome {
-        Outcome::Same => palette.badge(None),
-        Outcome::NotCompared(_) => palette.neutral_badge(),
-        Outcome::Changed(_) | Outcome::Unlike(_) => palette.badge(Some(Severity::Error)),
-    };
-    let latency = replayed
-        .latency
-        .map(|latency| text::duration(latency.as_micros() as u64));
-
-    let (response, mut cells) = table::row(ui, rect, row, is_chosen, None);
-    cells.left(SIGN_WIDTH, badge.sign, badge.colour);
-    cells.left(
-        cells.rest.width() - LATENCY_WIDTH - table::GAP,
-        &title,
-        palette.strong,
-    );
-    cells.right(LATENCY_WIDTH, latency.unwrap_or_default(), palette.faint);
-    table::name_row(&response, is_chosen, || {
-        format!("{title}: {}", replayed.outcome.name())
-    });
-    response
 }
 
-fn readable_answer(message: Option<&str>) -> String {
-    match message {
-        Some(message) => widgets::readable(&pretty(message)),
-        None => "no answer".to_owned(),
-    }
-}
+impl RowView<'_> {
+    fn show(&self, ui: &Ui, rect: Rect, index: usize) -> Response {
+        let palette = palette(ui);
+        let badge = match self.outcome {
+            Outcome::Same => palette.badge(None),
+            Outcome::NotCompared(_) => palette.neutral_badge(),
+            Outcome::Changed(_) | Outcome::Unlike(_) => palette.badge(Some(Severity::Error)),
+        };
+        let number = self
+            .request
+            .map(|it| (it.event + 1).to_string())
+            .unwrap_or_default();
+        let title = &self.played.title;
+        let mut job = egui::text::LayoutJob::default();
+        widgets::text::append(
+            &mut job,
+            title.strip_prefix("tools/call ").unwrap_or(title),
+            palette.strong,
+        );
+        widgets::text::append(&mut job, &format!(" {}", self.arguments), palette.text);
 
-fn show_side_by_side(ui: &mut Ui, outcome: &Outcome, chosen: &ChosenCall) {
-    if let Some(reason) = outcome.reason() {
-        ui.label(format!("{}: {reason}", outcome.name()));
+        let (response, mut cells) = table::row(ui, rect, index, self.is_chosen, None);
+        cells.left(SIGN_WIDTH, badge.sign, badge.colour);
+        cells.right(NUMBER_WIDTH, &number, palette.faint);
+        cells.job(table::REST, egui::Align::Min, job);
+        table::name_row(&response, self.is_chosen, || {
+            format!(
+                "Replayed {number}: {title} ({}) {}",
+                self.arguments,
+                self.outcome.name()
+            )
+        });
+        response
     }
-    if let Outcome::Changed(delta) = outcome {
-        widgets::diff(ui, &delta.lines);
-    }
-    ui.columns(2, |columns| {
-        show_answer(&mut columns[0], "Recorded", &chosen.recorded);
-        show_answer(&mut columns[1], "Now", &chosen.now);
-    });
-}
-
-fn show_answer(ui: &mut Ui, title: &str, answer: &str) {
-    ui.strong(title);
-    ui.vertical(|ui| widgets::code(ui, mono(answer)));
 }

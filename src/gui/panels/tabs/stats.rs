@@ -1,20 +1,22 @@
-//! The tab of counts and latencies for each method and tool, with a plot that leads to the call.
+//! The tab of counts, latencies and sizes for each method and tool, with a plot that leads to the call.
 
-use egui::{Panel, Pos2, Rect, Response, Ui, vec2};
+use egui::{Align, Panel, Pos2, Rect, Response, Ui, vec2};
 use egui_plot::{MarkerShape, Plot, PlotResponse, PlotTransform, PlotUi, Points};
+use strum::VariantArray;
 
 use crate::analysis::query::stats::{self, Sample};
 use crate::base::text::{self, SECOND};
 use crate::gui::model::action::Action;
 use crate::gui::model::captures::Captures;
 use crate::gui::model::derived::Derived;
-use crate::gui::model::stat_rows::{self, StatRow, request_of};
+use crate::gui::model::filter::{FilterKey, TableFilter};
+use crate::gui::model::stat_rows::{self, Figure, StatRow, request_of};
 use crate::gui::widgets::list::List;
 use crate::gui::widgets::theme::Palette;
-use crate::gui::widgets::{commands, palette, table};
+use crate::gui::widgets::{self, commands, palette, table};
 
-const FIGURE_TITLES: [&str; 5] = ["Calls", "Errors", "Median", "p95", "Maximum"];
-const FIGURE_WIDTH: f32 = 70.0;
+const FIGURE_WIDTH: f32 = 66.0;
+const NARROWEST_TITLE: f32 = 160.0;
 const WIDEST_TITLE: f32 = 380.0;
 /// The room for a row's padding and the scroll bar.
 const EDGES_WIDTH: f32 = 30.0;
@@ -26,8 +28,10 @@ const MILLISECOND: f64 = 1000.0;
 /// The state of the tab.
 #[derive(Default)]
 pub struct StatsTab {
-    /// Keyed by the generation. The first is of all calls.
-    rows: Derived<u64, Vec<StatRow>>,
+    /// Keyed by the filter and the order. The first is of all calls.
+    rows: Derived<(FilterKey, Option<Figure>), Vec<StatRow>>,
+    /// The figure that the rows are sorted by, if not by their titles.
+    order: Option<Figure>,
     /// The title of the row that is plotted.
     chosen_title: Option<String>,
     list: List,
@@ -35,11 +39,31 @@ pub struct StatsTab {
 
 impl StatsTab {
     /// Draws the table, and under it the plot of the chosen row.
-    pub fn show(&mut self, ui: &mut Ui, captures: &Captures, actions: &mut Vec<Action>) {
-        self.rows
-            .refresh(ui.ctx(), captures.generation, captures.version, |rows| {
-                *rows = stat_rows::build(captures);
-            });
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        captures: &Captures,
+        filter: &TableFilter,
+        actions: &mut Vec<Action>,
+    ) {
+        let matcher = filter.matcher();
+        let key = (filter.key(captures), self.order);
+        self.rows.refresh(
+            ui.ctx(),
+            key,
+            captures.version + matcher.searched(),
+            |rows| {
+                *rows = stat_rows::build(captures, &matcher, self.order);
+            },
+        );
+        if filter.narrows() && self.rows.value[0].calls == 0 {
+            let words = format!(
+                "No calls match the filter. It was taken to mean: {}.",
+                filter.meaning()
+            );
+            return widgets::page(ui, "no stats", |ui| _ = ui.label(words));
+        }
+
         let mut chosen = self.chosen_row();
         if commands::keys_are_free(ui.ctx())
             && let Some(row) = self
@@ -70,13 +94,23 @@ impl StatsTab {
 
     /// Returns the row that was clicked, if any.
     fn show_table(&mut self, ui: &mut Ui, chosen: usize) -> Option<usize> {
-        let figures_width = FIGURE_TITLES.len() as f32 * (FIGURE_WIDTH + table::GAP);
-        let title_width = (ui.available_width() - figures_width - EDGES_WIDTH).min(WIDEST_TITLE);
-        let faint = palette(ui).faint;
+        let figures_width = Figure::VARIANTS.len() as f32 * (FIGURE_WIDTH + table::GAP);
+        let title_width = (ui.available_width() - figures_width - EDGES_WIDTH)
+            .clamp(NARROWEST_TITLE, WIDEST_TITLE);
         let mut head = table::head(ui);
-        head.left(title_width, "Method and tool", faint);
-        for title in FIGURE_TITLES {
-            head.right(FIGURE_WIDTH, title, faint);
+        if head.sorting(title_width, Align::Min, "Method and tool", "") {
+            self.order = None;
+        }
+        for &figure in Figure::VARIANTS {
+            let arrow = if self.order == Some(figure) {
+                "↓"
+            } else {
+                ""
+            };
+            if head.sorting(FIGURE_WIDTH, Align::Max, &figure.to_string(), arrow) {
+                self.order = Some(figure);
+                self.list.set_top_row(0);
+            }
         }
 
         let rows = &self.rows.value;
@@ -106,12 +140,13 @@ fn show_row(
     };
     let (response, mut cells) = table::row(ui, rect, index, is_chosen, None);
     cells.left(title_width, &row.title, palette.strong);
-    cells.right(FIGURE_WIDTH, row.calls.to_string(), palette.text);
-    cells.right(FIGURE_WIDTH, row.errors.to_string(), errors_colour);
-    if let Some(latencies) = row.latencies {
-        for latency in [latencies.median, latencies.p95, latencies.maximum] {
-            cells.right(FIGURE_WIDTH, text::duration(latency), palette.text);
-        }
+    for &figure in Figure::VARIANTS {
+        let colour = if figure == Figure::Errors {
+            errors_colour
+        } else {
+            palette.text
+        };
+        cells.right(FIGURE_WIDTH, row.describe(figure), colour);
     }
     table::name_row(&response, is_chosen, || accessible_name(row));
     response
@@ -120,13 +155,11 @@ fn show_row(
 fn accessible_name(row: &StatRow) -> String {
     let calls = text::plural(row.calls, "call");
     let errors = text::plural(row.errors, "error");
-    let median = row
-        .latencies
-        .map(|latencies| text::duration(latencies.median));
+    let [median, received, tokens] =
+        [Figure::Median, Figure::Received, Figure::Tokens].map(|it| row.describe(it));
     format!(
-        "{}: {calls}, {errors}, median {}",
-        row.title,
-        median.unwrap_or_default()
+        "{}: {calls}, {errors}, median {median}, {received}, about {tokens} tokens",
+        row.title
     )
 }
 

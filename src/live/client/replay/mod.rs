@@ -10,7 +10,7 @@ mod tokens;
 
 pub use outcome::{Outcome, Replayed};
 pub use script::{Script, Selection, describe_calls};
-pub use target::{NoTarget, missing_variables, recorded_target};
+pub use target::{NoTarget, missing_variables, recorded_target, with_own_home};
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
@@ -65,7 +65,9 @@ impl Replay {
         report: &mut dyn FnMut(Replayed),
     ) -> Result<Summary> {
         let inherited = self.target.inherited();
+        let name = recorded.source.path.file_stem().unwrap_or_default();
         let setup = Setup {
+            replay_of: Some(name.to_string_lossy().into_owned()),
             destination: Some(self.destination.clone()),
             environment: inherited.unwrap_or_else(|| std::env::vars_os().collect()),
             timeout: self.timeout,

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use crate::analysis::compare::Delta;
+use crate::analysis::compare::{Comparer, Delta};
 use crate::analysis::session::{CallId, Session, Status};
+use crate::protocol::json::Node;
 use crate::protocol::mcp;
 
 /// One recorded call, played again.
@@ -33,6 +34,14 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// How two messages compare.
+    pub fn of(comparer: &Comparer, recorded: Node, live: Node) -> Self {
+        match Delta::keeping(comparer.content(recorded), comparer.content(live)) {
+            Some(delta) => Self::Changed(delta),
+            None => Self::Same,
+        }
+    }
+
     /// Whether it makes the replay fail.
     pub fn differs(&self) -> bool {
         matches!(self, Self::Changed(_) | Self::Unlike(_))

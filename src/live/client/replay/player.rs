@@ -13,7 +13,6 @@ use super::outcome::why_not_compared;
 use super::questions::Questions;
 use super::tokens::Tokens;
 use super::{Outcome, Replay, Replayed, Script};
-use crate::analysis::compare::Delta;
 use crate::analysis::session::{CallId, EventId, Kind, Session};
 use crate::analysis::{Loaded, Messages};
 use crate::base::text;
@@ -195,14 +194,11 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    /// A recorded message with the live tokens and ids, and with the user's arguments.
+    /// A recorded message with the live tokens and ids.
     fn bring_up_to_date(&mut self, number: EventId, recorded: &Json) -> Vec<u8> {
         let event = self.session.event(number);
         let envelope = Envelope::of(recorded.root());
         let mut edits = self.tokens.edits(recorded.root());
-        if let (Some(old), Some(new)) = (envelope.param("arguments"), &self.script.arguments) {
-            edits.push((old.span(), new.clone()));
-        }
         if let Some(cancelled) = envelope.param("requestId")
             && let Some(live) = event.call.and_then(|call| self.live_id(call))
         {
@@ -391,13 +387,9 @@ impl<'a> Player<'a> {
     }
 
     fn compare(&self, recorded: Node, live: Node) -> Outcome {
-        let comparer = &self.replay.comparer;
         let with_recorded_ids = Json::parse(self.tokens.as_recorded(live.raw()));
         let live = with_recorded_ids.as_ref().map_or(live, Json::root);
-        match Delta::between(&comparer.content(recorded), &comparer.content(live)) {
-            Some(delta) => Outcome::Changed(delta),
-            None => Outcome::Same,
-        }
+        Outcome::of(&self.replay.comparer, recorded, live)
     }
 
     /// Reports a call that got no answer. That is a difference, for the reason `why`, only if the

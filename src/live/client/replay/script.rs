@@ -18,8 +18,6 @@ pub struct Selection {
     pub filter: Filter,
     /// Events' numbers as people see them. Each stands for its call.
     pub numbers: Vec<u32>,
-    /// JSON text to send in place of the selected calls' arguments.
-    pub arguments: Option<String>,
 }
 
 /// The chosen calls, with the ones that they need before them.
@@ -28,8 +26,6 @@ pub struct Script {
     is_played: Vec<bool>,
     /// Notifications that belong to no call are sent too.
     is_whole: bool,
-    /// As in [`Selection`].
-    pub(super) arguments: Option<String>,
 }
 
 impl Script {
@@ -46,7 +42,10 @@ impl Script {
                 .map(|call| operations.contains(&call.operation))
                 .collect();
             if !is_played.contains(&true) {
-                bail!("no call matches the filter");
+                bail!(
+                    "no call matches the filter, which means: {}",
+                    selection.filter.meaning()
+                );
             }
             add_needed_calls(recorded, &mut is_played);
         } else if is_played.is_empty() {
@@ -62,7 +61,6 @@ impl Script {
         Ok(Self {
             is_played,
             is_whole,
-            arguments: selection.arguments,
         })
     }
 

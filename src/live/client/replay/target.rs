@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use crate::base::{files, text};
 use crate::capture::Header;
 use crate::hosts::Target;
+use crate::redact::Home;
 
 /// Variables that a shell sets by itself, and that no server needs.
 const SHELL_VARIABLES: [&str; 4] = ["_", "OLDPWD", "PWD", "SHLVL"];
@@ -53,7 +54,8 @@ pub fn recorded_target(header: &Header) -> Result<Target, NoTarget> {
     {
         return Target::url(url).map_err(NoTarget::BadUrl);
     }
-    let cwd = header.cwd.as_ref().map(PathBuf::from);
+    let restored = |text: &String| with_own_home(header, text);
+    let cwd = header.cwd.as_ref().map(restored).map(PathBuf::from);
     // `is_local` comes first: merely to look at a network path would reach another machine.
     if let Some(cwd) = &cwd
         && !(files::is_local(cwd) && cwd.is_dir())
@@ -64,13 +66,28 @@ pub fn recorded_target(header: &Header) -> Result<Target, NoTarget> {
         return Err(NoTarget::NoCommand);
     }
     Ok(Target::Command {
-        command: header.command.iter().map(Into::into).collect(),
+        command: header
+            .command
+            .iter()
+            .map(restored)
+            .map(Into::into)
+            .collect(),
         name: header.name.clone(),
         cwd,
         variables: Default::default(),
         inherited: None,
         host: None,
     })
+}
+
+/// An export has no home folder's name. Where its mask fits this user's, that is put back.
+pub fn with_own_home(header: &Header, text: &str) -> String {
+    let own = std::env::home_dir().unwrap_or_default();
+    let own = own.to_string_lossy();
+    match Home::at(&own) {
+        Some(home) if header.exported => text.replace(&home.masked(&own), &own),
+        _ => text.to_owned(),
+    }
 }
 
 /// The recorded variables that the server will not get.

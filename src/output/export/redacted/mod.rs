@@ -6,7 +6,7 @@
 //! 2. to find where they stand in each stream, since one may be cut across records;
 //! 3. to write.
 
-mod parts;
+pub(super) mod parts;
 mod plan;
 mod writer;
 
@@ -20,8 +20,8 @@ use self::plan::Plan;
 use self::writer::Writer;
 use crate::analysis::Loaded;
 use crate::analysis::session::masks;
-use crate::capture::{Header, MessageName, Mode, mask_header};
-use crate::redact::Redactor;
+use crate::capture::{Header, MessageName, Mode, Reader, Source, mask_header};
+use crate::redact::{Ledger, Redactor};
 
 /// The rules that hold values against a tool's schema.
 const SCHEMA_RULES: [&str; 2] = ["argument-mismatch", "output-mismatch"];
@@ -31,28 +31,27 @@ const SCHEMA_RULES: [&str; 2] = ["argument-mismatch", "output-mismatch"];
 pub fn write(
     original: &Loaded,
     live_size: Option<u64>,
-    mut redactor: Redactor,
+    redactor: &mut Redactor,
     out: &mut impl Write,
 ) -> Result<usize> {
     let source = &original.source;
     let end = live_size.unwrap_or_else(|| source.size());
     let mut header = header_of_export(original);
 
-    // The first reading only teaches the redactor, so its results are thrown away.
-    mask_header(&mut redactor, &header)?;
-    Plan::make(source, end, &mut redactor)?;
+    learn(source, end, redactor)?;
     redactor.count = 0;
+    redactor.ledger = Some(Ledger::default());
 
-    let plan = Plan::make(source, end, &mut redactor)?;
+    let plan = Plan::make(source, end, redactor)?;
     // The mode makes the rules excuse what looks like a mask. With none in the traffic, they must
     // not.
     if redactor.count > 0 {
         header.add_mode(Mode::Redact);
     }
 
-    let header = mask_header(&mut redactor, &header)?;
+    let header = mask_header(redactor, &header)?;
     writeln!(out, "{}", serde_json::to_string(&header)?)?;
-    let mut writer = Writer::new(plan, &mut redactor, out);
+    let mut writer = Writer::new(plan, redactor, out);
     parts::for_each(source, end, |part| match part {
         Part::Record(record) => writer.write_record(record),
         // The recorder is in the middle of this line, which is no damage.
@@ -60,6 +59,13 @@ pub fn write(
         Part::Unreadable(span) => writer.write_damage(source, span),
     })?;
     Ok(redactor.count)
+}
+
+/// Teaches the redactor the secrets in a capture up to the offset `end`.
+pub fn learn(source: &Source, end: u64, redactor: &mut Redactor) -> Result<()> {
+    let (_, header) = Reader::open(source)?;
+    mask_header(redactor, &header)?;
+    Plan::make(source, end, redactor).map(drop)
 }
 
 fn header_of_export(original: &Loaded) -> Header {

@@ -160,7 +160,9 @@ impl Planner<'_> {
     /// Masks something that is not kept, so that the redactor knows its secrets and counts none.
     fn learn(&mut self, mask: impl FnOnce(&mut Redactor)) {
         let count = self.redactor.count;
+        let ledger = self.redactor.ledger.take();
         mask(self.redactor);
+        self.redactor.ledger = ledger;
         self.redactor.count = count;
     }
 

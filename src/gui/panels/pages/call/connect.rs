@@ -6,17 +6,15 @@ use egui::{Button, CollapsingHeader, ComboBox, Label, Ui};
 use crate::base::text;
 use crate::gui::model::calling::Calling;
 use crate::gui::model::calling::choice::{Fields, ServerChoice};
-use crate::gui::model::calling::recorded::Recorded;
 use crate::gui::model::task::Task;
+use crate::gui::panels::server_form;
 use crate::gui::widgets::layout::{self, PROSE_WIDTH};
-use crate::gui::widgets::{self, mono, palette};
+use crate::gui::widgets::{self, mono};
 use crate::hosts::{self, Found};
-use crate::live::client::replay;
 use crate::protocol::mcp::Revision;
 use crate::protocol::url::is_url;
 
 const MOST_NAME_BYTES: usize = 60;
-const MOST_VARIABLE_BYTES: usize = 400;
 const NEWEST: &str = "The newest that the server has";
 
 /// What has been typed, which stays for the next connection.
@@ -34,8 +32,8 @@ impl ConnectForm {
         let mut stays_open = true;
         widgets::page(ui, "connect", |ui| {
             ui.set_max_width(PROSE_WIDTH);
-            stays_open = match calling.proposal.clone() {
-                Some(recorded) => self.show_proposal(ui, calling, &recorded),
+            stays_open = match calling.proposal {
+                Some(_) => self.show_proposal(ui, calling),
                 None => self.show_choices(ui, calling),
             };
         });
@@ -47,33 +45,33 @@ impl ConnectForm {
     }
 
     /// Says what a capture would start, before the person agrees to it.
-    fn show_proposal(&mut self, ui: &mut Ui, calling: &mut Calling, recorded: &Recorded) -> bool {
+    fn show_proposal(&mut self, ui: &mut Ui, calling: &mut Calling) -> bool {
+        let Some((recorded, server)) = &mut calling.proposal else {
+            return true;
+        };
         ui.heading(format!("Connect to {}?", recorded.header.title()));
-        let target = recorded.unchecked_target();
-        match &target {
-            Ok(target) => {
-                ui.label("A capture may come from anyone. This will start, or connect to");
-                widgets::code(ui, mono(target.describe()));
-                ui.label("Nothing is called until you send it.");
-                let missing = replay::missing_variables(&recorded.header, target).join(", ");
-                if !missing.is_empty() {
-                    let names = text::clip(missing, MOST_VARIABLE_BYTES);
-                    let warning = format!("⚠ Recorded, but not set now: {names}");
-                    ui.colored_label(palette(ui).warning, warning);
-                }
-            }
-            Err(error) => widgets::problem(ui, error),
-        }
+        let target = server.unchecked_target();
+        server_form::show(ui, server, &target, true);
+        ui.label("Nothing is called until you send it.");
+        let label = if recorded.signs_in {
+            "Connect to it, and sign in"
+        } else {
+            "Connect to it"
+        };
+        let can_connect = target.is_ok() && !server.is_looking();
+
         let mut stays_open = true;
         ui.horizontal(|ui| {
-            let label = if recorded.signs_in {
-                "Connect to it, and sign in"
-            } else {
-                "Connect to it"
-            };
-            if target.is_ok() && ui.button(label).clicked() {
-                self.problem = calling.accept_proposal().err();
-                stays_open = self.problem.is_some();
+            if can_connect {
+                let button = ui.button(label);
+                // So that Enter agrees, unless the person has gone to another control.
+                if ui.memory(|memory| memory.focused().is_none()) {
+                    button.request_focus();
+                }
+                if button.clicked() {
+                    self.problem = calling.accept_proposal().err();
+                    stays_open = self.problem.is_some();
+                }
             }
             if ui.button("Choose another server").clicked() {
                 calling.set_proposal_aside();

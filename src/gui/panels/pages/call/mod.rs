@@ -76,17 +76,27 @@ impl CallPage {
         let locked: Vec<_> = locked.map(|(it, state)| (&*it.path, &**state)).collect();
         let captures = Captures::new(&locked);
 
-        // These name events of this capture, so it has to be the open one by then.
-        let mut about_capture = Vec::new();
-        self.show_columns(ui, calling, captures.as_ref(), &mut about_capture);
-        if let [Action::SignInTo(_)] = about_capture[..] {
-            calling.sign_in();
-        } else if let [Action::Open(_)] = about_capture[..] {
-            actions.append(&mut about_capture);
-        } else if !about_capture.is_empty() {
-            actions.push(Action::OpenCallCapture);
-            actions.append(&mut about_capture);
+        let mut asked = Vec::new();
+        self.show_columns(ui, calling, captures.as_ref(), &mut asked);
+        let is_about_capture = |action: &Action| {
+            matches!(
+                action,
+                Action::Do(_) | Action::Reveal(_) | Action::RevealBytes(_) | Action::AddFilter(_)
+            )
+        };
+        if let [Action::SignInTo(_)] = asked[..] {
+            return calling.sign_in();
         }
+        // These name events of this capture, so it has to be the open one by then.
+        if asked.iter().any(is_about_capture) {
+            actions.push(Action::OpenCallCapture);
+        }
+        actions.append(&mut asked);
+    }
+
+    /// Opens the bar that finds text in the result.
+    pub fn find(&mut self) {
+        self.response.find.open();
     }
 
     fn show_toolbar(&mut self, ui: &mut Ui, calling: &mut Calling, actions: &mut Vec<Action>) {

@@ -216,8 +216,16 @@ fn show_form(ui: &mut Ui, calling: &mut Calling, item: &Item, callable: &Callabl
     let suggestions = suggestions.as_ref().map(|(field, it)| (&**field, &**it));
     let editor = calling.editor(item);
     let done = form::show(ui, editor, suggestions);
+    // Until the server has listed the item, its form may still change.
+    let is_listed = calling.has_listed(item.category);
+    if is_listed
+        && std::mem::take(&mut calling.wants_focus)
+        && let Some((field, words)) = &done.first_field
+    {
+        layout::focus_on_all(field, words);
+    }
     if let Some(field) = done.typed_in {
-        let arguments = editor.arguments.clone();
+        let arguments = calling.editor(item).arguments.clone();
         if let Some(connection) = &mut calling.connection {
             connection.complete(callable, &field, &arguments);
         }

@@ -18,7 +18,7 @@ use crate::gui::model::captures::Capture;
 use crate::gui::model::derived::Derived;
 use crate::gui::model::payload::Payload;
 use crate::gui::model::task::Task;
-use crate::gui::panels::inspector::{Content, Mode, View};
+use crate::gui::panels::reading::{Content, FindBar, Mode, View};
 use crate::gui::panels::tabs::findings;
 use crate::gui::widgets::theme::{Badge, FINDING_SIZE};
 use crate::gui::widgets::{self, layout, mono, palette, right_to_left};
@@ -35,7 +35,10 @@ const MOST_OF_COLUMN: f32 = 0.55;
 const MOST_LINE_BYTES: usize = 200;
 
 /// The state of the column.
+#[derive(Default)]
 pub struct ResponsePanel {
+    /// Finds text in the result.
+    pub find: FindBar,
     mode: Mode,
     /// The serials of the call that was picked from the history, and of the newest one at the time.
     picked: Option<(u64, u64)>,
@@ -45,18 +48,6 @@ pub struct ResponsePanel {
     stderr: Derived<u64, Vec<String>>,
     /// The exception behind its failure, by the serial and by whether the call has ended.
     exception: Derived<(u64, bool), Option<String>>,
-}
-
-impl Default for ResponsePanel {
-    fn default() -> Self {
-        Self {
-            mode: Mode::Rendered,
-            picked: None,
-            content: None,
-            stderr: Derived::default(),
-            exception: Derived::default(),
-        }
-    }
 }
 
 impl ResponsePanel {
@@ -99,7 +90,7 @@ impl ResponsePanel {
                 Some(_) => self.show_toolbar(ui, attempt, call, actions),
             });
         self.show_side_effects(ui, attempt, call, actions);
-        self.show_result(ui, attempt);
+        self.show_result(ui, attempt, actions);
         if is_reused {
             calling.fill(&item, attempt.arguments.clone());
         }
@@ -146,6 +137,9 @@ impl ResponsePanel {
             if response_of(attempt).is_some() {
                 for mode in MODES {
                     ui.selectable_value(&mut self.mode, mode, mode.to_string());
+                }
+                if ui.button("Find").clicked() {
+                    self.find.open();
                 }
             }
             if let Some(result) = attempt.finished.as_ref().and_then(|it| it.ending.result())
@@ -225,7 +219,7 @@ impl ResponsePanel {
         ui.separator();
     }
 
-    fn show_result(&mut self, ui: &mut Ui, attempt: &Attempt) {
+    fn show_result(&mut self, ui: &mut Ui, attempt: &Attempt, actions: &mut Vec<Action>) {
         let Some(response) = response_of(attempt) else {
             if let Some(failure) = attempt.finished.as_ref().and_then(answer::failure) {
                 widgets::page(ui, "failure", |ui| widgets::problem(ui, failure));
@@ -235,16 +229,23 @@ impl ResponsePanel {
         self.content
             .take_if(|(serial, _)| *serial != attempt.serial);
         let load = || (attempt.serial, load(ui.ctx(), response));
-        match self.content.get_or_insert_with(load).1.result() {
-            Some(content) => {
-                let view = View {
-                    mode: self.mode,
-                    ..View::default()
-                };
-                content.show(ui, attempt.serial, view)
-            }
-            None => widgets::working(ui, "  Reading"),
+        let Some(content) = self.content.get_or_insert_with(load).1.result() else {
+            return widgets::working(ui, "  Reading");
+        };
+        let patterns = self.find.patterns(&[]);
+        if self.find.is_open {
+            let total = content.count_hits(ui.ctx(), self.mode, &patterns);
+            Panel::top("find")
+                .frame(layout::toolbar(ui, 4))
+                .show(ui, |ui| self.find.show(ui, total));
         }
+        let view = View {
+            mode: self.mode,
+            patterns: &patterns,
+            hit: self.find.hit_after(0),
+            ..View::default()
+        };
+        content.show(ui, &view, actions);
     }
 }
 
@@ -256,9 +257,8 @@ fn response_of(attempt: &Attempt) -> Option<&Json> {
 }
 
 fn load(ctx: &Context, response: &Json) -> Task<Content> {
-    let own_ctx = ctx.clone();
     let payload = Payload::of_message(response.clone());
-    Task::spawn(ctx, move || Content::new(&own_ctx, payload)).wait_briefly()
+    Task::spawn(ctx, move || Content::new(payload)).wait_briefly()
 }
 
 /// How a call has ended, in a sign and a few words.

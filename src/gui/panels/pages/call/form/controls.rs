@@ -2,7 +2,8 @@
 
 use egui::containers::menu::MenuButton;
 use egui::{
-    Button, ComboBox, Key, KeyboardShortcut, Label, Modifiers, RichText, Sense, TextEdit, Ui,
+    Button, ComboBox, Key, KeyboardShortcut, Label, Modifiers, Response, RichText, Sense, TextEdit,
+    Ui,
 };
 
 use crate::base::text;
@@ -23,6 +24,8 @@ pub struct Edited {
     pub is_typed_in: bool,
     /// It has the keyboard.
     pub has_keys: bool,
+    /// The field with its text, unless it is a control of another kind.
+    pub field: Option<(Response, String)>,
 }
 
 /// How the text of a field stands for its value.
@@ -87,11 +90,12 @@ fn typed(
         .desired_width(f32::INFINITY);
     let field = ui.add(edit).accessible_name(name);
     if field.changed() {
-        *value = (!words.is_empty()).then(|| notation.read(words));
+        *value = (!words.is_empty()).then(|| notation.read(words.clone()));
     }
     Edited {
         is_typed_in: field.changed() || field.gained_focus(),
         has_keys: field.has_focus(),
+        field: Some((field, words)),
     }
 }
 

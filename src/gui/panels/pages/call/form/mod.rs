@@ -2,7 +2,7 @@
 
 mod controls;
 
-use egui::{CollapsingHeader, Key, Modifiers, RichText, TextEdit, Ui};
+use egui::{CollapsingHeader, Key, Modifiers, Response, RichText, TextEdit, Ui};
 
 use self::controls::Edited;
 use crate::base::text;
@@ -27,6 +27,8 @@ pub struct Done {
     pub typed_in: Option<String>,
     /// Enter was pressed in a field.
     pub is_submitted: bool,
+    /// The first field that can be typed in, with its text.
+    pub first_field: Option<(Response, String)>,
 }
 
 /// Draws the form and the editor. `suggestions` are values for the field that they name.
@@ -175,7 +177,7 @@ impl Form<'_> {
             _ => {
                 shows_inner_fields = false;
                 let edited = controls::single(ui, &name, input, &kind, value);
-                self.note(ui, &edited);
+                self.note(ui, edited);
             }
         }
         self.show_misfits(ui, !shows_inner_fields);
@@ -250,7 +252,8 @@ impl Form<'_> {
         }
     }
 
-    fn note(&mut self, ui: &mut Ui, edited: &Edited) {
+    fn note(&mut self, ui: &mut Ui, edited: Edited) {
+        self.done.first_field = self.done.first_field.take().or(edited.field);
         if edited.is_typed_in {
             self.done.typed_in = self.path.first().cloned();
         }

@@ -1,22 +1,20 @@
 //! The exact bytes: as text with all that is hidden spelled out, or in hexadecimal.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use egui::text::LayoutJob;
-use egui::{Align, Color32, Ui};
-use regex::bytes::Regex;
+use egui::{Align, Color32, TextFormat, Ui};
 
-use crate::gui::model::payload;
+use crate::gui::model::hits::Hits;
+use crate::gui::model::latest::Latest;
+use crate::gui::model::payload::Payload;
 use crate::gui::model::wrapping::{self, Wrapping};
 use crate::gui::widgets::list::{List, SCROLL_BAR_WIDTH};
-use crate::gui::widgets::text::{append, append_on};
+use crate::gui::widgets::text::append;
 use crate::gui::widgets::theme::{self, MONO, Palette};
-use crate::gui::widgets::{palette, table};
+use crate::gui::widgets::{self, palette, table};
 
-/// The most bytes that are wrapped or searched within one frame. A longer payload keeps its first
-/// wrapping, at `COLUMNS_THAT_ALWAYS_FIT`, when the pane is resized.
-const MOST_BYTES_PER_FRAME: usize = 1 << 20;
-const COLUMNS_THAT_ALWAYS_FIT: usize = 48;
 const FEWEST_COLUMNS: usize = 16;
 /// The room for a row's padding.
 const EDGES_WIDTH: f32 = 20.0;
@@ -24,8 +22,6 @@ const EDGES_WIDTH: f32 = 20.0;
 const LONG_HEX_ROW: usize = 16;
 const SHORT_HEX_ROW: usize = 8;
 const COLUMNS_OF_LONG_HEX_ROW: usize = 76;
-/// How far outside a row a hit may begin or end, and still be marked in it.
-const HIT_REACH: usize = 100;
 
 /// How bytes are written.
 #[derive(Clone, Copy)]
@@ -42,43 +38,47 @@ pub struct RawOptions<'a> {
     pub notation: Notation,
     /// The bytes that a finding points at.
     pub fault: Option<Range<usize>>,
-    /// What is being searched for.
-    pub patterns: &'a [Regex],
+    /// What a search has found.
+    pub hits: Hits<'a>,
+    /// The byte to bring into sight.
+    pub wanted: Option<usize>,
     /// Whether the arrow keys are this view's.
     pub has_keys: bool,
 }
 
-/// The state of the view of one payload. Every method must be given the same bytes.
+/// The state of the view of one payload, which it must be given each time.
+#[derive(Default)]
 pub struct RawView {
-    wrapping: Wrapping,
+    /// By the number of columns.
+    wrapping: Latest<usize, Wrapping>,
     list: List,
     /// The row that the arrow keys are on.
     cursor: Option<usize>,
+    /// The byte to bring into sight, once the bytes have been wrapped.
+    wanted: Option<usize>,
     has_been_shown: bool,
 }
 
 impl RawView {
-    /// Wraps the bytes, which may take long.
-    pub fn new(bytes: &[u8]) -> Self {
-        Self {
-            wrapping: Wrapping::new(bytes, COLUMNS_THAT_ALWAYS_FIT),
-            list: List::default(),
-            cursor: None,
-            has_been_shown: false,
+    /// Fills `ui` with the bytes. The first time, it scrolls to the fault.
+    pub fn show(&mut self, ui: &mut Ui, payload: &Arc<Payload>, options: &RawOptions) {
+        self.wanted = options.wanted.or(self.wanted);
+        if !std::mem::replace(&mut self.has_been_shown, true)
+            && let Some(fault) = &options.fault
+        {
+            self.wanted = Some(fault.start);
         }
-    }
-
-    /// Fills `ui` with the bytes. The first time, it scrolls to the fault or the first hit.
-    pub fn show(&mut self, ui: &mut Ui, bytes: &[u8], options: &RawOptions) {
         let columns = columns_that_fit(ui);
-        if columns != self.wrapping.columns && bytes.len() <= MOST_BYTES_PER_FRAME {
-            self.wrapping = Wrapping::new(bytes, columns);
-        }
-        let rows = Rows::new(bytes, &self.wrapping, options.notation, columns);
-        if !self.has_been_shown {
-            self.has_been_shown = true;
-            self.list
-                .scroll_to(rows.row_at(most_telling_byte(bytes, options)));
+        let is_current = self.wrapping.update(ui.ctx(), &columns, || {
+            let payload = payload.clone();
+            move || Wrapping::new(&payload.bytes, columns)
+        });
+        let Some(wrapping) = self.wrapping.value() else {
+            return widgets::working(ui, "  Laying out");
+        };
+        let rows = Rows::new(&payload.bytes, wrapping, options.notation, columns);
+        if let Some(offset) = self.wanted.take_if(|_| is_current) {
+            self.list.scroll_to(rows.row_at(offset));
         }
         if !options.has_keys {
             self.cursor = None;
@@ -105,15 +105,6 @@ fn columns_that_fit(ui: &Ui) -> usize {
     let column_width = galley.size().x / sample.len() as f32;
     let room = ui.available_width() - SCROLL_BAR_WIDTH - EDGES_WIDTH;
     ((room / column_width) as usize).max(FEWEST_COLUMNS)
-}
-
-/// The offset of the fault, or else of the first hit, or else 0.
-fn most_telling_byte(bytes: &[u8], options: &RawOptions) -> usize {
-    if let Some(fault) = &options.fault {
-        return fault.start;
-    }
-    let searched = &bytes[..bytes.len().min(MOST_BYTES_PER_FRAME)];
-    payload::first_hit(searched, options.patterns).unwrap_or(0)
 }
 
 /// A payload divided into the rows of one notation.
@@ -171,7 +162,7 @@ impl<'a> Rows<'a> {
         let writer = RowWriter {
             palette,
             start: span.start,
-            hits: self.hits_near(&span, options.patterns),
+            hits: options.hits,
             fault: options.fault.clone().unwrap_or_default(),
             bytes: &self.bytes[span],
         };
@@ -179,17 +170,6 @@ impl<'a> Rows<'a> {
             Breaks::Text(_) => writer.text(),
             Breaks::Hex { row_length } => writer.hex(row_length),
         }
-    }
-
-    /// Where the patterns hit in and around a row, since a hit may begin on the row before.
-    fn hits_near(&self, span: &Range<usize>, patterns: &[Regex]) -> Vec<Range<usize>> {
-        let start = span.start.saturating_sub(HIT_REACH);
-        let end = self.bytes.len().min(span.end + HIT_REACH);
-        let hits = patterns
-            .iter()
-            .flat_map(|pattern| pattern.find_iter(&self.bytes[start..end]));
-        hits.map(|hit| start + hit.start()..start + hit.end())
-            .collect()
     }
 }
 
@@ -199,7 +179,7 @@ struct RowWriter<'a> {
     bytes: &'a [u8],
     /// The offset of the row's first byte.
     start: usize,
-    hits: Vec<Range<usize>>,
+    hits: Hits<'a>,
     /// Empty if there is none.
     fault: Range<usize>,
 }
@@ -209,13 +189,15 @@ impl RowWriter<'_> {
         let mut job = LayoutJob::default();
         let mut offset = self.start;
         for piece in wrapping::pieces(self.bytes) {
-            let background = self.background(offset);
             match &piece.spelling {
-                Some(spelling) => append_on(&mut job, spelling, self.palette.warning, background),
-                None => {
-                    let character = String::from_utf8_lossy(piece.bytes);
-                    append_on(&mut job, &character, self.palette.text, background);
+                Some(spelling) => {
+                    job.append(spelling, 0.0, self.format(offset, self.palette.warning))
                 }
+                None => job.append(
+                    &String::from_utf8_lossy(piece.bytes),
+                    0.0,
+                    self.format(offset, self.palette.text),
+                ),
             }
             offset += piece.bytes.len();
         }
@@ -235,11 +217,10 @@ impl RowWriter<'_> {
                 Some(byte) => format!(" {byte:02x}"),
                 None => "   ".to_owned(),
             };
-            append_on(
-                &mut job,
+            job.append(
                 &digits,
-                self.palette.text,
-                self.background(self.start + index),
+                0.0,
+                self.format(self.start + index, self.palette.text),
             );
         }
         let ascii: String = self.bytes.iter().map(|&byte| ascii_or_dot(byte)).collect();
@@ -247,13 +228,17 @@ impl RowWriter<'_> {
         job
     }
 
-    fn background(&self, offset: usize) -> Color32 {
-        if self.hits.iter().any(|hit| hit.contains(&offset)) {
-            self.palette.hit
+    fn format(&self, offset: usize, colour: Color32) -> TextFormat {
+        let plain = TextFormat::simple(MONO, colour);
+        if let Some((_, is_current)) = self.hits.within(offset..offset + 1).next() {
+            self.palette.as_hit(plain, is_current)
         } else if self.fault.contains(&offset) {
-            theme::highlight(self.palette.error)
+            TextFormat {
+                background: theme::highlight(self.palette.error),
+                ..TextFormat::simple(MONO, self.palette.strong)
+            }
         } else {
-            Color32::TRANSPARENT
+            plain
         }
     }
 }

@@ -1,37 +1,40 @@
 //! The page of the open captures: the verdict, the tabs and the inspector, with all that is chosen
 //! in them.
 
-use std::path::PathBuf;
+mod commands;
+
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, MutexGuard};
 
 use egui::{Context, Frame, Panel, Ui};
 
+use super::dialogs::Dialog;
 use super::filter_bar::FilterBar;
-use super::inspector::{Inspector, Mode};
+use super::inspector::{Inspector, Selected};
 use super::tab_bar::{self, Switches};
 use super::tabs::calls::CallsTab;
 use super::tabs::compare::CompareTab;
 use super::tabs::event_table::EventTable;
 use super::tabs::findings;
-use super::tabs::replay::ReplayTab;
+use super::tabs::replay::{ReplayTab, Surroundings};
 use super::tabs::server::ServerTab;
 use super::tabs::stats::StatsTab;
 use super::tabs::timeline::TimelineTab;
 use super::{playback_bar, traffic_strip, verdict};
-use crate::analysis::query::events;
 use crate::analysis::query::summary::Summary;
-use crate::capture::{Destination, Source};
-use crate::gui::model::action::{Action, Command, Page, Tab};
+use crate::analysis::session::Kind;
+use crate::gui::model::action::{Action, Tab};
 use crate::gui::model::calling::Calling;
 use crate::gui::model::calling::recorded::Recorded;
 use crate::gui::model::captures::{Capture, Captures, EventRef};
 use crate::gui::model::document::{Document, State};
 use crate::gui::model::filter::TableFilter;
 use crate::gui::model::library::Library;
-use crate::gui::model::navigation;
 use crate::gui::model::playback::{self, Playback};
+use crate::gui::model::recorded_server::RecordedServer;
 use crate::gui::model::settings::Settings;
-use crate::gui::widgets::{self, commands, layout};
+use crate::gui::widgets::commands::keys_are_free;
+use crate::gui::widgets::{self, layout};
 
 /// The least height of the inspector, and of the table above it.
 const LEAST_HEIGHT: f32 = 90.0;
@@ -54,6 +57,8 @@ pub struct Workspace {
     stats: StatsTab,
     replay: ReplayTab,
     compare: CompareTab,
+    /// A call that is copied as a command, once its server's entry has been looked for.
+    to_copy: Option<(Recorded, RecordedServer)>,
     /// The captures' version in the last frame. It is 0 until they have had a report.
     last_version: u64,
 }
@@ -64,8 +69,10 @@ pub struct Shared<'a> {
     pub settings: &'a mut Settings,
     /// For the other captures of the same host or server.
     pub library: &'a mut Library,
-    /// Where a replay puts its capture.
-    pub destination: &'a Destination,
+    /// Tapline's home, where a replay puts its capture.
+    pub home: &'a Path,
+    /// Takes the dialog that exports the captures.
+    pub dialog: &'a mut Option<Dialog>,
     /// Takes a recorded server or call to start from.
     pub calling: &'a mut Calling,
     /// Takes what the panels ask for.
@@ -86,9 +93,9 @@ impl Workspace {
             .collect()
     }
 
-    /// The file of the first open capture, once it has been opened.
-    pub fn first_source(&self) -> Option<Source> {
-        self.documents.first()?.lock().source.clone()
+    /// Whether the inspector has the whole window.
+    pub fn fills_window(&self) -> bool {
+        self.inspector.is_full && self.selection.is_some() && self.tab.is_table()
     }
 
     /// Whether something would be lost if other captures were opened.
@@ -153,6 +160,17 @@ impl Workspace {
         }
         self.filter.apply(ui.ctx(), &documents, captures.generation);
 
+        self.copy_command_if_ready(ui.ctx(), shared.actions);
+        if self.fills_window()
+            && let Some(selected) = self.selected(&captures)
+        {
+            let patterns = self.filter.patterns();
+            return self
+                .inspector
+                .show(ui, &captures, selected, patterns, shared.actions);
+        }
+        self.inspector.is_full = false;
+
         verdict::show(ui, &captures, shared.actions);
         Panel::top("tabs")
             .frame(layout::toolbar(ui, 6))
@@ -180,7 +198,8 @@ impl Workspace {
         }
         for capture in captures.iter() {
             if capture.state.loading.is_none() {
-                let summary = Summary::of(capture.session, capture.report);
+                let summary =
+                    Summary::of(capture.session, capture.report, capture.state.failed.len());
                 library.set_summary(capture.path, Some(summary));
             }
         }
@@ -189,7 +208,6 @@ impl Workspace {
     /// Draws the bars above the tab. During playback, it also limits the documents to the moment
     /// that the playback bar shows.
     fn show_toolbar(&mut self, ui: &mut Ui, captures: &Captures, shared: &mut Shared) {
-        let has_table = self.tab.is_table();
         let switches = Switches {
             can_play_back: self.playback.is_none() && !captures.is_live(),
             follows: self.is_following(),
@@ -206,19 +224,21 @@ impl Workspace {
                 playback.hold(&self.documents, captures);
             }
         }
-        if has_table {
-            self.filter_bar.show(ui, captures, &mut self.filter);
+        if self.tab.has_filter() && !(self.tab == Tab::Replay && self.replay.has_results()) {
+            let count = match self.tab {
+                Tab::Timeline => self.timeline.count(),
+                Tab::Calls => self.calls.count(),
+                _ => String::new(),
+            };
+            self.filter_bar.show(ui, captures, &mut self.filter, &count);
             traffic_strip::show(ui, captures, &mut self.filter.range);
         }
     }
 
     fn show_inspector(&mut self, ui: &mut Ui, captures: &Captures, shared: &mut Shared) {
-        let Some(selection) = self.selection else {
+        let Some(selected) = self.selected(captures).filter(|_| self.tab.is_table()) else {
             return;
         };
-        if !self.tab.is_table() {
-            return;
-        }
         let most_height = (ui.available_height() - LEAST_HEIGHT).max(LEAST_HEIGHT);
         let panel = Panel::bottom("inspector")
             .resizable(true)
@@ -228,7 +248,7 @@ impl Workspace {
         let patterns = self.filter.patterns();
         let shown = panel.show(ui, |ui| {
             self.inspector
-                .show(ui, captures, selection, patterns, shared.actions);
+                .show(ui, captures, selected, patterns, shared.actions);
         });
         shared.settings.inspector_height = shown.response.rect.height();
     }
@@ -241,7 +261,7 @@ impl Workspace {
             filter: &self.filter,
             settings: shared.settings,
             selection: self.selection,
-            has_keys: commands::keys_are_free(ui.ctx()) && !inspector_has_keys,
+            has_keys: keys_are_free(ui.ctx()) && !inspector_has_keys,
             actions: shared.actions,
         };
         match self.tab {
@@ -253,189 +273,43 @@ impl Workspace {
                 self.server
                     .show(ui, captures, &tools_of_all_servers, shared.actions);
             }
-            Tab::Stats => self.stats.show(ui, captures, shared.actions),
-            Tab::Replay => self
-                .replay
-                .show(ui, current, shared.destination, shared.actions),
+            Tab::Stats => self.stats.show(ui, captures, &self.filter, shared.actions),
+            Tab::Replay => {
+                let around = Surroundings {
+                    captures,
+                    current: current.index,
+                    filter: &self.filter,
+                    home: shared.home,
+                };
+                self.replay.show(ui, &around, shared.actions);
+            }
             Tab::Compare => self.compare.show(ui, current, shared.library),
         }
     }
 
-    /// The capture for whatever takes only one: that of the selection, or else the first.
-    fn current_capture<'a>(&self, captures: &'a Captures<'a>) -> &'a Capture<'a> {
-        captures.at(self.selection.map_or(0, |event| event.capture))
-    }
-
-    fn perform(&mut self, ctx: &Context, captures: &Captures, action: Action, shared: &mut Shared) {
-        match action {
-            Action::Select(event) if captures.has(event) => self.select(event),
-            Action::Deselect => self.selection = None,
-            Action::Reveal(event) if captures.has(event) => self.reveal(captures, event),
-            Action::RevealBytes(event) if captures.has(event) => {
-                self.reveal(captures, event);
-                self.inspector.mode = Mode::Raw;
-            }
-            Action::AddFilter(term) => {
-                self.filter.add(&term);
-                self.go_to_a_table();
-            }
-            Action::CompareWith(other) => {
-                let current = self.current_capture(captures);
-                self.compare.start(ctx, current, &other);
-                self.tab = Tab::Compare;
-            }
-            Action::CallServerOf(capture, item) => {
-                start_call(Recorded::server_of(captures.at(capture), item), shared);
-            }
-            Action::SignInTo(capture) => {
-                let mut recorded = Recorded::server_of(captures.at(capture), None);
-                recorded.signs_in = true;
-                start_call(recorded, shared);
-            }
-            Action::Do(command) => self.run_command(ctx, captures, command, shared),
-            // The app's own actions, and those about an event that is gone.
-            _ => {}
-        }
-    }
-
-    fn run_command(
-        &mut self,
-        ctx: &Context,
-        captures: &Captures,
-        command: Command,
-        shared: &mut Shared,
-    ) {
-        match command {
-            Command::ShowTab(tab) => self.tab = tab,
-            Command::FocusFilter => {
-                self.filter_bar.focus();
-                self.go_to_a_table();
-            }
-            Command::ToggleFollow => self.set_following(!self.is_following()),
-            Command::Dismiss => self.dismiss(),
-            Command::GoToFinding(direction) => {
-                let found = navigation::to_finding(captures, self.selection, direction);
-                self.reveal_if_any(captures, found);
-            }
-            Command::GoToBookmark(direction) => {
-                let from = self.selection;
-                let found = navigation::to_bookmark(captures, shared.settings, from, direction);
-                self.reveal_if_any(captures, found);
-            }
-            Command::PlayPause => self.control_playback(captures, Playback::toggle),
-            Command::Step(direction) => {
-                self.control_playback(captures, |playback| playback.step(direction));
-            }
-            Command::FocusNextPane => self.inspector.focus_next_pane(),
-            _ => self.run_on_selection(ctx, captures, command, shared),
-        }
-    }
-
-    /// Runs a command that is about the selected event, if there is one.
-    fn run_on_selection(
-        &mut self,
-        ctx: &Context,
-        captures: &Captures,
-        command: Command,
-        shared: &mut Shared,
-    ) {
-        let Some(selection) = self.selection else {
-            return;
-        };
-        let capture = captures.of(selection);
-        let event = captures.event(selection);
-        match command {
-            Command::NextInspectorMode => self.inspector.next_mode(capture),
-            Command::GoToPair => self.reveal_if_any(captures, captures.pair(selection)),
-            Command::ToggleBookmark => shared.settings.toggle_bookmark(capture.path, event.line),
-            Command::Copy => {
-                if let Some(text) = self.inspector.text_to_copy(captures, selection) {
-                    ctx.copy_text(text);
-                }
-            }
-            Command::FilterBySelection => {
-                let terms = events::filter_terms(capture.session, capture.report, selection.event);
-                if let Some(narrowest) = terms.first() {
-                    self.filter.add(narrowest);
-                }
-            }
-            Command::ReplaySelection => self.offer_replay(captures, selection, shared.actions),
-            Command::CallSelection => match Recorded::call(capture, event.call) {
-                Ok(recorded) => start_call(recorded, shared),
-                Err(error) => shared.actions.push(Action::Notify(format!("{error:#}"))),
-            },
-            // The app's own commands.
-            _ => {}
-        }
-    }
-
-    fn offer_replay(&mut self, captures: &Captures, event: EventRef, actions: &mut Vec<Action>) {
-        let Some(call) = captures.event(event).call else {
-            return actions.push(Action::Notify("Only a call can be sent again.".to_owned()));
-        };
-        self.replay.choose_call(captures.of(event), call);
-        self.tab = Tab::Replay;
-    }
-
-    /// Selects an event and stops following. Unlike `reveal`, it leaves the tab and the filter
-    /// alone.
-    fn select(&mut self, event: EventRef) {
-        self.selection = Some(event);
-        self.inspector.drop_focus();
-        self.timeline.scroll_to(event);
-        self.set_following(false);
-    }
-
-    /// Selects an event in the timeline, and clears the filter if that hides it.
-    fn reveal(&mut self, captures: &Captures, event: EventRef) {
-        let passes = self
-            .filter
-            .matcher()
-            .passes(captures.of(event), event.event);
-        if !passes {
-            self.filter.clear();
-        }
-        self.tab = Tab::Timeline;
-        self.selection = Some(event);
-        self.timeline.scroll_to(event);
-    }
-
-    fn reveal_if_any(&mut self, captures: &Captures, event: Option<EventRef>) {
-        if let Some(event) = event {
-            self.reveal(captures, event);
-        }
-    }
-
-    /// Clears the range of time or, if there is none, the selection.
-    fn dismiss(&mut self) {
-        if self.filter.range.is_some() {
-            self.filter.range = None;
+    /// The selected event, with the lines that the Timeline folds under it.
+    fn selected(&mut self, captures: &Captures) -> Option<Selected> {
+        let event = self.selection?;
+        let is_folding = self.tab == Tab::Timeline && captures.event(event).kind == Kind::Stderr;
+        let folded = if is_folding {
+            self.timeline.lines_under(event)
         } else {
-            self.selection = None;
-        }
-    }
-
-    fn go_to_a_table(&mut self) {
-        if !self.tab.is_table() {
-            self.tab = Tab::Timeline;
-        }
-    }
-
-    /// Starts playback if need be, and applies `control` to it. Only captures that have ended and
-    /// have been read whole can be played back.
-    fn control_playback(&mut self, captures: &Captures, control: impl FnOnce(&mut Playback)) {
-        // Once playback has begun, going back reads the captures again, which is no obstacle.
-        let is_too_early = self.playback.is_none() && captures.loading().is_some();
-        if captures.is_live() || is_too_early {
-            return;
-        }
-        control(self.playback.get_or_insert_with(|| Playback::new(captures)));
-        self.set_following(true);
+            0
+        };
+        // The rows are of the last frame, and the capture may have been rewound since.
+        let last = EventRef {
+            event: event.event + folded,
+            ..event
+        };
+        Some(Selected {
+            event,
+            folded: if captures.has(last) { folded } else { 0 },
+        })
     }
 
     fn set_following(&mut self, follows: bool) {
         self.timeline.list.follows = follows;
-        self.calls.list.follows = follows;
+        self.calls.set_following(follows);
     }
 
     fn is_following(&self) -> bool {
@@ -444,12 +318,11 @@ impl Workspace {
             _ => self.timeline.list.follows,
         }
     }
-}
 
-fn start_call(recorded: Recorded, shared: &mut Shared) {
-    shared.calling.start_from(recorded);
-    let show_page = Command::ShowPage(Page::Call);
-    shared.actions.push(Action::Do(show_page));
+    /// The capture for whatever takes only one: that of the selection, or else the first.
+    fn current_capture<'a>(&self, captures: &'a Captures<'a>) -> &'a Capture<'a> {
+        captures.at(self.selection.map_or(0, |event| event.capture))
+    }
 }
 
 /// Stands in for the page while a capture is being opened, or if it cannot be.

@@ -1,17 +1,18 @@
-//! The window as a whole: it lays out the menus, the list of captures and the page beside it, and
-//! carries out what they ask for.
+//! The window as a whole: it lays out the menus, the list of captures and the page beside it.
 
-use std::path::{Path, PathBuf};
+mod actions;
+
+use std::path::PathBuf;
 use std::time::Duration;
 
 use egui::{CentralPanel, Context, Frame, Panel, ThemePreference, Ui, ViewportCommand};
 
-use super::model::action::{Action, Command, Direction, Page};
+use super::model::action::{Action, Page};
 use super::model::calling::Calling;
+use super::model::capture_list;
 use super::model::library::Library;
 use super::model::settings::{Settings, Theme};
 use super::model::task::Task;
-use super::model::watched;
 use super::panels::dialogs::Dialog;
 use super::panels::menu_bar;
 use super::panels::pages::call::CallPage;
@@ -51,6 +52,12 @@ pub struct App {
     restart: Option<Task<String>>,
     /// What is said at the foot of the window, until it is dismissed.
     notice: Option<String>,
+    /// Why the last thing that was asked for could not be done.
+    hint: Option<&'static str>,
+    /// As last given to the window's frame.
+    title: String,
+    /// Whether no field, menu or dialog had the keyboard at the end of the last frame.
+    were_keys_free: bool,
     /// What has been asked for, to be carried out at the start of the next frame.
     actions: Vec<Action>,
     /// Nobody has chosen a capture, so the window goes to each new one.
@@ -75,6 +82,9 @@ impl App {
             dialog: None,
             restart: None,
             notice: None,
+            hint: None,
+            title: String::new(),
+            were_keys_free: true,
             actions: Vec::new(),
             goes_to_newest: captures.is_empty(),
         };
@@ -94,6 +104,7 @@ impl App {
     pub fn show(&mut self, ui: &mut Ui) {
         let ctx = &ui.ctx().clone();
         self.library.catch_up();
+        self.library.set_outside(ctx, self.settings.recent());
         self.sidebar.refresh(ctx, &self.library);
         self.go_to_newest(ctx);
         self.take_input(ctx);
@@ -189,18 +200,18 @@ impl App {
             self.actions.push(Action::Open(dropped));
         }
         if self.dialog.is_none() {
-            commands::take_shortcuts(ctx, &mut self.actions);
+            commands::take_shortcuts(ctx, self.were_keys_free, &mut self.actions);
         }
     }
 
     fn show_notice(&mut self, ui: &mut Ui) {
-        let Some(notice) = self.notice.as_ref().map(text::printable) else {
+        let Some(notice) = self.hint.or(self.notice.as_deref()).map(text::printable) else {
             return;
         };
         Panel::bottom("notice").show(ui, |ui| {
             ui.horizontal_wrapped(|ui| {
                 ui.label(notice);
-                if ui.button("Dismiss").clicked() {
+                if ui.button("Dismiss").clicked() && self.hint.take().is_none() {
                     self.notice = None;
                 }
             })
@@ -208,10 +219,12 @@ impl App {
     }
 
     fn show_sidebar(&mut self, ui: &mut Ui) {
-        if !self.settings.shows_sidebar || self.library.entries().is_empty() {
+        let is_empty = self.library.entries().is_empty() && self.library.outside().is_empty();
+        if !self.settings.shows_sidebar || is_empty {
             return;
         }
         let open = match self.page {
+            Page::Captures if self.workspace.fills_window() => return,
             Page::Captures => self.workspace.paths(),
             Page::Hosts | Page::Doctor => Vec::new(),
             // That page has three columns of its own.
@@ -229,30 +242,31 @@ impl App {
     }
 
     fn show_page(&mut self, ui: &mut Ui) {
-        // Where the doctor and a replay put their captures.
+        // Where the doctor puts its captures.
         let destination = Destination {
             file: None,
             home: Some(self.home.clone()),
         };
         match self.page {
-            Page::Captures => self.show_captures(ui, &destination),
+            Page::Captures => self.show_captures(ui),
             Page::Doctor => self.doctor.show(ui, &destination, &mut self.actions),
             Page::Call => self
                 .call_page
                 .show(ui, &mut self.calling, &mut self.actions),
             Page::Hosts => {
-                let new_page = || HostsPage::new(ui.ctx(), self.home.clone(), hosts::find);
+                let new_page = || HostsPage::new(self.home.clone(), hosts::find);
                 self.hosts.get_or_insert_with(new_page).show(ui);
             }
         }
     }
 
-    fn show_captures(&mut self, ui: &mut Ui, destination: &Destination) {
+    fn show_captures(&mut self, ui: &mut Ui) {
         if !self.workspace.is_empty() {
             let mut shared = Shared {
                 settings: &mut self.settings,
                 library: &mut self.library,
-                destination,
+                home: &self.home,
+                dialog: &mut self.dialog,
                 calling: &mut self.calling,
                 actions: &mut self.actions,
             };
@@ -275,6 +289,8 @@ impl App {
     /// Saves the settings if they have changed, and asks for a frame for any actions that wait.
     fn end_frame(&mut self, ctx: &Context) {
         self.workspace.drop_queued_actions();
+        self.were_keys_free = commands::keys_are_free(ctx);
+        self.update_title(ctx);
         // The size is saved as it would be with no zoom.
         let size = ctx.content_rect().size() * ctx.zoom_factor();
         self.settings.window_size = size.round().into();
@@ -288,131 +304,26 @@ impl App {
         }
     }
 
-    fn perform(&mut self, ctx: &Context, action: Action) {
-        match action {
-            Action::Open(paths) => self.open(ctx, paths),
-            Action::Toggle(path) => self.toggle(ctx, path),
-            Action::OpenCallCapture => self.open_call_capture(ctx),
-            Action::RestartWatched(capture) => {
-                self.restart = Some(watched::restart(ctx, self.home.clone(), capture));
-            }
-            Action::Notify(words) => self.notice = Some(words),
-            Action::Do(command) => self.run_command(ctx, command),
-            _ => self.pass_to_workspace(action),
-        }
-    }
-
-    fn run_command(&mut self, ctx: &Context, command: Command) {
-        match command {
-            Command::AskToOpen => self.dialog = Some(Dialog::open()),
-            Command::AskToExport => self.ask_to_export(),
-            Command::ShowShortcuts => self.dialog = Some(Dialog::Shortcuts),
-            Command::ShowPage(page) => {
-                self.page = page;
-                // So that the hosts' configs are read again.
-                self.hosts = None;
-            }
-            Command::Quit => ctx.send_viewport_cmd(ViewportCommand::Close),
-            Command::ToggleClock => self.settings.shows_clock = !self.settings.shows_clock,
-            Command::ToggleSidebar => self.settings.shows_sidebar = !self.settings.shows_sidebar,
-            Command::SetTheme(theme) => {
-                self.settings.theme = theme;
-                self.apply_zoom_and_theme(ctx);
-            }
-            Command::Zoom(change) => {
-                self.settings.change_zoom(change);
-                self.apply_zoom_and_theme(ctx);
-            }
-            Command::GoToCapture(direction) => self.open_neighbour(ctx, direction),
-            Command::RestartServer => self.on_call_page(Calling::restart),
-            // The form in which the person types is then the server's, and not that of the call.
-            Command::SendCall | Command::RestartAndSend if self.calling.has_question() => {}
-            Command::SendCall => self.on_call_page(Calling::send),
-            Command::RestartAndSend => self.on_call_page(Calling::restart_and_send),
-            Command::ShowTab(_) => self.pass_to_workspace(Action::Do(command)),
-            // Escape, or a letter that misses its field, must not take a person from their form.
-            _ if self.page == Page::Call => {}
-            _ => self.pass_to_workspace(Action::Do(command)),
-        }
-    }
-
-    /// Nothing is started or sent unless the person has its form before them.
-    fn on_call_page(&mut self, command: fn(&mut Calling)) {
-        if self.page == Page::Call && self.call_page.shows_form(&self.calling) {
-            command(&mut self.calling);
-        }
-        self.page = Page::Call;
-    }
-
-    fn open_call_capture(&mut self, ctx: &Context) {
-        let connection = self.calling.connection.as_ref();
-        if let Some(document) = connection.and_then(|it| it.document.clone()) {
-            self.page = Page::Captures;
-            self.goes_to_newest = false;
-            self.workspace.adopt(ctx, document);
-        }
-    }
-
-    /// Queues an action that needs the open captures, and goes to their page. Anything but a change
-    /// of tab counts as choosing them, so the window no longer goes to newer ones.
-    fn pass_to_workspace(&mut self, action: Action) {
-        let only_changes_tab = matches!(action, Action::Do(Command::ShowTab(_)));
-        if !only_changes_tab {
-            self.goes_to_newest = false;
-        }
-        self.page = Page::Captures;
-        self.workspace.queue(action);
-    }
-
-    fn ask_to_export(&mut self) {
-        match self.workspace.first_source() {
-            Some(source) => self.dialog = Some(Dialog::export(source, &self.home)),
-            None => self.notice = Some("Open a capture first.".to_owned()),
-        }
-    }
-
-    /// Shows these captures in place of the open ones. Those from outside the store, which the
-    /// sidebar does not list, are added to the recent files.
-    fn open(&mut self, ctx: &Context, paths: Vec<PathBuf>) {
-        let mut paths: Vec<PathBuf> = paths.iter().map(|path| absolute_if_exists(path)).collect();
-        paths.sort();
-        paths.dedup();
+    /// Names the open captures in the window's frame.
+    fn update_title(&mut self, ctx: &Context) {
         let store = store::folder(&self.home);
-        for path in &paths {
-            if path.is_file() && !path.starts_with(&store) {
-                self.settings.add_recent(path);
-            }
-        }
-        self.page = Page::Captures;
-        self.goes_to_newest = false;
-        self.workspace.open(ctx, &paths);
-    }
-
-    /// Adds a capture to those that are open, or takes it out unless it is the only one.
-    fn toggle(&mut self, ctx: &Context, path: PathBuf) {
-        let mut paths = self.workspace.paths();
-        let was_open = paths.contains(&path);
-        paths.retain(|open| *open != path);
-        if !was_open || paths.is_empty() {
-            paths.push(path);
-        }
-        self.open(ctx, paths);
-    }
-
-    fn open_neighbour(&mut self, ctx: &Context, direction: Direction) {
-        let open = self.workspace.paths();
-        if let Some(neighbour) = self.sidebar.scroll_to_neighbour(open.first(), direction) {
-            self.open(ctx, vec![neighbour]);
+        let name_of = |path: &PathBuf| {
+            let entry = self.library.entry(path)?;
+            let redacted = if entry.header.is_redacted() {
+                " (redacted)"
+            } else {
+                ""
+            };
+            Some(capture_list::name_of(entry, !path.starts_with(&store)) + redacted)
+        };
+        let names: Vec<String> = self.workspace.paths().iter().filter_map(name_of).collect();
+        let title = match names[..] {
+            [] => "Tapline".to_owned(),
+            _ => format!("{} – Tapline", names.join(" + ")),
+        };
+        if title != self.title {
+            ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));
+            self.title = title;
         }
     }
-}
-
-/// What names no file, such as `-`, is left as it is.
-fn absolute_if_exists(path: &Path) -> PathBuf {
-    if path.exists()
-        && let Ok(absolute) = std::path::absolute(path)
-    {
-        return absolute;
-    }
-    path.to_owned()
 }

@@ -1,0 +1,55 @@
+//! The names that the user has given to captures, in labels.json in Tapline's home. They stand
+//! apart from the captures, whose bytes never change.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::base::{files, platform, text};
+
+const LONGEST: usize = 80;
+
+/// Each label, by the name of its capture's file without the extension.
+pub type Labels = BTreeMap<String, String>;
+
+/// The file of the labels. It may not exist.
+pub fn file(home: &Path) -> PathBuf {
+    home.join("labels.json")
+}
+
+/// All labels in a home.
+pub fn read(home: &Path) -> Result<Labels> {
+    let file = file(home);
+    if !file.exists() {
+        return Ok(Labels::new());
+    }
+    files::read_json(&file)
+}
+
+/// Gives the capture of this name a label. A blank one takes its label away.
+pub fn set(home: &Path, capture: &str, label: &str) -> Result<()> {
+    let label = label.trim();
+    ensure!(
+        label.chars().count() <= LONGEST,
+        "a name may have at most {LONGEST} characters"
+    );
+    let file = file(home);
+    if label.is_empty() && !file.exists() {
+        return Ok(());
+    }
+    platform::create_private_folder(home)?;
+    files::create_if_missing(&file, b"{}")?;
+    files::update(&file, |bytes| {
+        let unreadable = || format!("cannot read {}", file.display());
+        let mut labels: Labels = files::parse_json(bytes).with_context(unreadable)?;
+        // The label of a capture that was deleted by hand is free again.
+        labels.retain(|name, _| name != capture && super::path_of(home, name).exists());
+        let is_taken = labels.values().any(|other| other == label);
+        ensure!(!is_taken, "another capture is named {}", text::quote(label));
+        if !label.is_empty() {
+            labels.insert(capture.to_owned(), label.to_owned());
+        }
+        Ok(Some(serde_json::to_vec_pretty(&labels)?))
+    })
+}

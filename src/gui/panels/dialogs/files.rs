@@ -1,0 +1,87 @@
+//! The dialogs that open a capture, and that save a piece of a message.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use egui::Ui;
+use rfd::FileDialog;
+
+use super::path_field::PathField;
+use crate::base::{files, text};
+use crate::capture::store;
+use crate::gui::model::action::Action;
+use crate::gui::model::outline::Part;
+use crate::output::export;
+
+/// Asks which capture to open.
+pub struct OpenDialog {
+    home: PathBuf,
+    file: PathField,
+}
+
+impl OpenDialog {
+    /// A name is looked up in the store in `home`.
+    pub fn new(home: PathBuf) -> Self {
+        Self {
+            home,
+            file: PathField::new(String::new(), FileDialog::pick_file),
+        }
+    }
+
+    pub(super) fn show(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        ui.heading("Open a capture");
+        if self.file.show(ui, "Its path or name", "Open", None) {
+            match store::resolve_in(Some(&self.home), Some(&self.file.path())) {
+                Ok(path) if path.is_dir() => {
+                    self.file.problem =
+                        Some(anyhow::anyhow!("that is a folder: Tab lists what is in it"))
+                }
+                Ok(path) => {
+                    actions.push(Action::Open(vec![path]));
+                    ui.close();
+                }
+                Err(error) => self.file.problem = Some(error),
+            }
+        }
+        ui.weak("You can also drop files on the window.");
+    }
+}
+
+/// Asks where to save a piece of a message.
+pub struct SaveDialog {
+    part: Arc<Part>,
+    file: PathField,
+}
+
+impl SaveDialog {
+    /// Suggests a file in the person's home folder.
+    pub fn new(part: Arc<Part>) -> Self {
+        Self {
+            file: PathField::for_saving(&part.name),
+            part,
+        }
+    }
+
+    pub(super) fn show(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        ui.heading(format!("Save {}", text::size(self.part.bytes.len() as u64)));
+        ui.weak("It is saved as it was sent: no secret is masked.");
+        let verb = if self.file.path().exists() {
+            "Replace"
+        } else {
+            "Save"
+        };
+        if !self.file.show(ui, "File", verb, None) {
+            return;
+        }
+        let path = self.file.path();
+        let saved = export::ensure_no_recording(&path)
+            .and_then(|()| files::replace(&path, |out| Ok(out.write_all(&self.part.bytes)?)));
+        match saved {
+            Ok(()) => {
+                actions.push(Action::Notify(format!("Saved {}.", path.display())));
+                ui.close();
+            }
+            Err(error) => self.file.problem = Some(error),
+        }
+    }
+}
