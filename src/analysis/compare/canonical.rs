@@ -56,7 +56,8 @@ fn canonical_object(depth: usize, object: Node, json_in_text: JsonInText) -> Val
     let mut members = Map::new();
     for (key, value) in object.members() {
         let key = key.as_str().unwrap_or_default().into_owned();
-        let parsed = if key == "text" && json_in_text == JsonInText::Parse {
+        // The Python SDK repeats a text as the `result` of the structured content.
+        let parsed = if matches!(&*key, "text" | "result") && json_in_text == JsonInText::Parse {
             parse_string(value)
         } else {
             None

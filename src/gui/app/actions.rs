@@ -89,10 +89,7 @@ impl App {
             Command::SendCall | Command::RestartAndSend if self.calling.has_question() => {}
             Command::SendCall => self.on_call_page(Calling::send),
             Command::RestartAndSend => self.on_call_page(Calling::restart_and_send),
-            Command::ShowTab(_) => self.pass_to_workspace(Action::Do(command)),
-            // Escape, or a letter that misses its field, must not take a person from their form.
             Command::Dismiss if self.page != Page::Captures => {}
-            _ if self.page == Page::Call => self.hint = Some("That works on the Captures page."),
             _ => self.pass_to_workspace(Action::Do(command)),
         }
     }

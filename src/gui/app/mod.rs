@@ -200,7 +200,11 @@ impl App {
             self.actions.push(Action::Open(dropped));
         }
         if self.dialog.is_none() {
-            commands::take_shortcuts(ctx, self.were_keys_free, &mut self.actions);
+            let plain = commands::PlainKeys {
+                are_shortcuts: self.page != Page::Call,
+                were_free: self.were_keys_free,
+            };
+            commands::take_shortcuts(ctx, plain, &mut self.actions);
         }
     }
 

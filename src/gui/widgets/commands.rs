@@ -214,15 +214,23 @@ pub fn is_pressed(ui: &Ui, key: Key) -> bool {
     ui.input(|input| input.key_pressed(key))
 }
 
+/// Which keys are shortcuts in this frame, beside those with Ctrl.
+#[derive(Clone, Copy)]
+pub struct PlainKeys {
+    /// Not on a page that is a form, where a letter that misses its field must do nothing.
+    pub are_shortcuts: bool,
+    /// [`keys_are_free`] as of the last frame. By now, Escape has already taken the focus from the
+    /// field that it was meant for.
+    pub were_free: bool,
+}
+
 /// Consumes the shortcuts that were pressed in this frame, and adds their commands to `actions`.
-/// `were_free` is [`keys_are_free`] as of the last frame: by now, Escape has already taken the focus
-/// from the field that it was meant for.
-pub fn take_shortcuts(ctx: &Context, were_free: bool, actions: &mut Vec<Action>) {
+pub fn take_shortcuts(ctx: &Context, plain: PlainKeys, actions: &mut Vec<Action>) {
     for item in menu_items().chain(ALIASES) {
         let Some(shortcut) = item.shortcut else {
             continue;
         };
-        let is_pressed = is_available(ctx, shortcut, were_free)
+        let is_pressed = is_available(ctx, shortcut, plain)
             && ctx.input_mut(|input| input.consume_key(shortcut.modifiers, shortcut.logical_key));
         if is_pressed {
             actions.push(Action::Do(item.command));
@@ -231,13 +239,15 @@ pub fn take_shortcuts(ctx: &Context, were_free: bool, actions: &mut Vec<Action>)
 }
 
 /// Whether these keys are a shortcut now, and not input for the control that has the focus.
-fn is_available(ctx: &Context, shortcut: KeyboardShortcut, were_free: bool) -> bool {
+fn is_available(ctx: &Context, shortcut: KeyboardShortcut, plain: PlainKeys) -> bool {
     if shortcut.modifiers.command {
         return true;
     }
     match shortcut.logical_key {
+        Key::F1 => true,
+        _ if !plain.are_shortcuts => false,
         // Any focused control takes these: Space presses it, and Escape leaves it.
-        Key::Space | Key::Escape => were_free && keys_are_free(ctx),
+        Key::Space | Key::Escape => plain.were_free && keys_are_free(ctx),
         _ => !ctx.text_edit_focused(),
     }
 }

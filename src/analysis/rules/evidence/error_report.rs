@@ -80,6 +80,17 @@ impl ErrorReport {
         start_of(&self.message)
     }
 
+    /// The same, but only its first line unless that announces more. Nothing tells the later lines
+    /// of a message from the records of a plain log that follow it.
+    pub fn headline(&self) -> String {
+        match self.message.first() {
+            Some(first) if !regex!(r"[:{\[(,]$|\d validation error").is_match(first) => {
+                first.clone()
+            }
+            _ => self.line(),
+        }
+    }
+
     /// The start of another error's message, given its first line.
     pub fn other(&self, first_line: &str) -> Option<String> {
         let other = self.others.iter().find(|other| other[0] == first_line)?;

@@ -166,7 +166,7 @@ fn exception_of(traceback: &[String]) -> Option<Exception> {
 fn read<'a>(lines: impl Iterator<Item = &'a String>) -> Option<Exception> {
     let report = ErrorReport::read(lines.map(String::as_str))?;
     Some(Exception {
-        message: text::clip(report.line(), LONGEST_PART),
+        message: text::clip(report.headline(), LONGEST_PART),
         place: text::clip(report.place?, LONGEST_PART),
     })
 }
@@ -204,6 +204,12 @@ mod tests {
         assert_eq!(found(&format!("{own}{cause}{second}")), key_error);
         let handlers = found(&format!("{own}{handling}{second}"));
         assert_eq!(handlers, "OSError: jammed, at /srv/till.py:3");
+    }
+
+    #[test]
+    fn the_records_that_follow_an_exception_are_no_part_of_it() {
+        let log = python("/srv/a.py", "weigh", "KeyError: 'unit'\nHandled a request");
+        assert_eq!(found(&log), "KeyError: 'unit', at /srv/a.py:3");
     }
 
     #[test]

@@ -4,13 +4,14 @@ use std::sync::OnceLock;
 
 use lazy_regex::regex;
 
-use super::error_report::{ErrorReport, quote_error};
+use super::error_report::{ErrorReport, is_in_package, quote_error};
+use super::exceptions::{Exception, Testimony, exception_in};
 use super::http::account_of;
 use super::last_words;
 use crate::analysis::rules::Finding;
 use crate::analysis::rules::knowledge::Known;
 use crate::analysis::rules::knowledge::causes::{self, InACall};
-use crate::analysis::session::{CallId, EventId, Message, PIPE_RACE, Session};
+use crate::analysis::session::{CallId, EventId, Meanwhile, Message, PIPE_RACE, Session};
 use crate::base::text;
 use crate::protocol::json::Node;
 use crate::protocol::jsonrpc::Envelope;
@@ -84,10 +85,35 @@ impl FailedAnswer {
         if delay > PIPE_RACE || self.logged.len() >= KEPT_LINES {
             return;
         }
+        // Once its exception is there, the lines that follow a newer call are that call's.
+        let has_newer_call = session
+            .calls
+            .last()
+            .is_some_and(|it| it.request > self.event);
+        if has_newer_call && self.exception().is_some() {
+            return;
+        }
         let lines = last_words::lines(session, event..);
         self.logged
             .extend(lines.iter().map(|(_, line)| (*line).to_owned()));
         self.reading.take();
+    }
+
+    /// The last exception in the log.
+    fn exception(&self) -> Option<Exception> {
+        exception_in(self.logged.iter().map(String::as_str))
+    }
+
+    /// The exception behind it, if that was raised in the server's own code.
+    pub fn own_exception(&self, session: &Session) -> Option<Exception> {
+        let testimony = Testimony {
+            answer: &self.text,
+            subject: &session.names[session.call(self.call).subject],
+            logged: self.logged.iter().map(String::as_str).collect(),
+            has_company: Meanwhile::of(session, self.call).other_calls > 0,
+            ..Testimony::default()
+        };
+        testimony.exception().filter(|it| !is_in_package(&it.place))
     }
 
     /// What the table of errors says of the answer or, failing that, of the log.

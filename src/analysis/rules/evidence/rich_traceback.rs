@@ -11,16 +11,28 @@ pub fn as_plain(lines: &[&str]) -> Vec<String> {
     let mut plain = Vec::new();
     // The start of the frame's heading that is being read, while inside a box.
     let mut heading: Option<String> = None;
-    for &line in lines {
-        if regex!(r"^\s*[╭┌+][─-]+ Traceback \(most").is_match(line) {
+    // The indentation of the last box, which its exception has too.
+    let mut margin = "";
+    let mut lines = lines.iter().copied().peekable();
+    while let Some(line) = lines.next() {
+        if let Some(top) = regex!(r"^(\s*)[╭┌+][─-]+ Traceback \(most").captures(line) {
             plain.push("Traceback (most recent call last):".to_owned());
             heading = Some(String::new());
+            margin = &line[..top[1].len()];
         } else if let Some(so_far) = &mut heading {
-            match regex!(r"^\s*[│|] (.*) [│|]\s*$").captures(line) {
-                Some(row) => plain.extend(add_row(so_far, &row[1])),
-                // The bottom of the box.
-                None => heading = None,
+            if let Some(row) = regex!(r"^\s*[│|] (.*) [│|]\s*$").captures(line) {
+                plain.extend(add_row(so_far, &row[1]));
+                continue;
             }
+            // Under the bottom of the box, the exception is broken over rows as well.
+            heading = None;
+            let is_of_it = |row: &&str| {
+                !margin.is_empty() && row.starts_with(margin) && !row.trim().is_empty()
+            };
+            let rows: Vec<&str> = std::iter::from_fn(|| lines.next_if(is_of_it))
+                .map(str::trim)
+                .collect();
+            plain.push(rows.join(" "));
         } else {
             plain.push(line.to_owned());
         }

@@ -172,6 +172,13 @@ impl Detector {
 fn explain_unknown(session: &Session, group: &Group, lead: Option<&str>, finding: &mut Finding) {
     if let Some(known) = last_words::earlier_warning(session) {
         finding.suggest(&known);
+    } else if let Some(exception) = group.first.own_exception(session) {
+        finding.fix(format!(
+            "Look at {}, which raised {}. If the same call works from a terminal, compare the \
+             variables and the folder that the host gives it.",
+            exception.place,
+            text::quote(&exception.message)
+        ));
     } else if group.is_asked_for {
         finding.fix("Correct what the error reports: the call's --args, or the server's settings.");
     } else {

@@ -105,7 +105,7 @@ impl ExportDialog {
             widgets::field(
                 ui,
                 "More keys to mask",
-                "such as: session, email",
+                "such as: email, phone",
                 &mut self.choices.keys,
             );
         }
@@ -156,8 +156,11 @@ impl ExportDialog {
         if let Some(Prepared { preview, .. }) = prepared {
             self.preview
                 .take_if(|view| !Arc::ptr_eq(&view.outline, preview));
-            self.preview
+            let view = self
+                .preview
                 .get_or_insert_with(|| OutlineView::new(preview.clone()));
+            // Their dialogs would take the place of this one.
+            view.has_links = false;
         }
         ui.weak("What the copy holds. Masking goes by names and shapes, so look it over.");
         let palette = palette(ui);
@@ -167,7 +170,6 @@ impl ExportDialog {
             .show(ui, |ui| {
                 ui.take_available_space();
                 if let Some(preview) = &mut self.preview {
-                    // Another dialog would take the place of this one, so its links lead nowhere.
                     preview.show(ui, Hits::default(), false, &mut Vec::new());
                 }
             });

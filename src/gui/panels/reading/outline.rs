@@ -27,6 +27,8 @@ const MOST_PICTURES: usize = 16;
 pub struct OutlineView {
     /// What it shows.
     pub outline: Arc<Outline>,
+    /// Whether its parts can be copied, saved and opened.
+    pub has_links: bool,
     toggled: Toggled,
     next_layout: Latest<Room, Arc<Layout>>,
     /// The one that `list` and `cursor` count in.
@@ -46,6 +48,7 @@ impl OutlineView {
     pub fn new(outline: Arc<Outline>) -> Self {
         Self {
             outline,
+            has_links: true,
             toggled: Toggled::new(),
             next_layout: Latest::default(),
             layout: None,
@@ -96,6 +99,7 @@ impl OutlineView {
                 layout: &layout,
                 row,
                 hits,
+                has_links: self.has_links,
                 has_cursor: has_keys && self.cursor == Some(row),
             };
             let mut picture = None;

@@ -31,6 +31,8 @@ pub struct RowView<'a> {
     pub hits: Hits<'a>,
     /// Whether the arrow keys are on it.
     pub has_cursor: bool,
+    /// Whether it has links and a menu.
+    pub has_links: bool,
 }
 
 impl RowView<'_> {
@@ -76,21 +78,24 @@ impl RowView<'_> {
             (Subject::Picture(part), Some(picture)) => {
                 self.paint_picture(&cells, picture, part);
                 table::name_row(&response, false, || "The image in this message".to_owned());
-                if response
-                    .clone()
-                    .on_hover_cursor(CursorIcon::ZoomIn)
-                    .clicked()
+                if self.has_links
+                    && response
+                        .clone()
+                        .on_hover_cursor(CursorIcon::ZoomIn)
+                        .clicked()
                 {
                     actions.push(Action::ViewPicture(part.clone()));
                 }
             }
-            (Subject::Part(part), _) => {
+            (Subject::Part(part), _) if self.has_links => {
                 self.show_links(&mut cells, part, actions);
                 self.paint_text(&cells, &response, true);
             }
             _ => self.paint_text(&cells, &response, self.fold() == Fold::Closed),
         }
-        response.context_menu(|ui| self.show_menu(ui, actions));
+        if self.has_links {
+            response.context_menu(|ui| self.show_menu(ui, actions));
+        }
         response.clicked()
     }
 

@@ -121,7 +121,7 @@ impl ReplayTab {
                 around.filter.meaning()
             ));
         } else {
-            ui.label("Tools have side effects. After the handshake, it will make these calls:");
+            ui.label("Tools have side effects. It will open a session, and make these calls:");
             widgets::code(ui, mono(kinds.join(", ")));
         }
         if widgets::button_unless(ui, "Run the replay", obstacle) {

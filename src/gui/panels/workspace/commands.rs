@@ -77,6 +77,7 @@ impl Workspace {
             }
             Command::Find | Command::FocusFilter => {
                 self.inspector.is_full = false;
+                self.inspector.start_over();
                 self.filter_bar.focus();
                 if !self.tab.has_filter() {
                     self.tab = Tab::Timeline;

@@ -158,7 +158,11 @@ impl Workspace {
         for action in std::mem::take(&mut self.queued) {
             self.perform(ui.ctx(), &captures, action, shared);
         }
+        let before = self.filter.key(&captures);
         self.filter.apply(ui.ctx(), &documents, captures.generation);
+        if self.filter.key(&captures) != before {
+            self.follow_new_filter();
+        }
 
         self.copy_command_if_ready(ui.ctx(), shared.actions);
         if self.fills_window()
@@ -177,6 +181,15 @@ impl Workspace {
             .show(ui, |ui| self.show_toolbar(ui, &captures, shared));
         self.show_inspector(ui, &captures, shared);
         self.show_tab(ui, &captures, shared);
+    }
+
+    /// The person is back at the table, and wants to see their row among its new neighbours.
+    fn follow_new_filter(&mut self) {
+        self.inspector.start_over();
+        if let Some(selection) = self.selection.filter(|_| !self.is_following()) {
+            self.timeline.scroll_to(selection);
+            self.calls.scroll_to_selection();
+        }
     }
 
     /// Drops a selection whose event is gone. If anything has been read since the last frame, also
