@@ -86,6 +86,17 @@ pub fn capture(folder: &Path, messages: u64) -> PathBuf {
     path
 }
 
+/// A session whose last message is a result of 60 MB.
+pub fn capture_with_large_result(folder: &Path) -> PathBuf {
+    let path = folder.join("large-result.jsonl");
+    let mut writer = CaptureWriter::create(&path);
+    writer.handshake();
+    let text = "the customer wrote \"that it came late\" and wants it back\n".repeat(1_000_000);
+    let result = json!({"content": [{"type": "text", "text": text}]});
+    writer.call(1, "tools/call", json!({"name": "get_notes"}), result);
+    path
+}
+
 fn quiet_command(program: &str, verb: &str, capture: &Path) -> Command {
     let mut command = Command::new(program);
     command.arg(verb).arg(capture).stdout(Stdio::null());

@@ -1,7 +1,9 @@
 //! The figures of docs/performance.md. `benches/run` runs it. Linux only.
 
+mod call;
 mod check;
 mod measure;
+mod proxy;
 mod shim;
 mod window;
 
@@ -10,9 +12,11 @@ use std::path::Path;
 /// One part of the benchmark, which may keep files in the folder that it is given.
 type Part = fn(&Path);
 
-const PARTS: [(&str, Part); 3] = [
+const PARTS: [(&str, Part); 5] = [
     ("shim", shim::run),
     ("check", check::run),
+    ("call", call::run),
+    ("proxy", proxy::run),
     ("window", window::run),
 ];
 
@@ -21,9 +25,12 @@ fn main() {
         .skip(1)
         .filter(|word| word != "--bench")
         .collect();
-    // The shim's part starts this program again as its server.
+    // Some parts start this program again as their server.
     if wanted == ["serve"] {
         return shim::serve();
+    }
+    if wanted == ["serve-mcp"] {
+        return call::serve();
     }
     let folder = tempfile::tempdir().unwrap();
     for (name, run) in PARTS {

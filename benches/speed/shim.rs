@@ -1,4 +1,4 @@
-//! The shim beside `cat | server | cat`, which records nothing, and beside mcp-rec.
+//! The shim beside `cat | server | cat`, which records nothing, and beside two other recorders.
 
 use std::cell::LazyCell;
 use std::io::{BufRead, BufReader, BufWriter, Write};
@@ -14,8 +14,12 @@ const SMALL: &[u8] = b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\
 /// A request whose result is 1 MB.
 const LARGE: &[u8] = b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"large\"}\n";
 
+/// As real results do, it has a quote or a line break every 20 bytes.
+const LARGE_PART: &str = r#"the customer wrote \"that it came late\" and wants it back\n"#;
+
 const ROUND_TRIPS: usize = 3000;
 const PIPELINED_CALLS: usize = 200_000;
+const PEER_ROUNDS: usize = 3;
 const LARGE_CALLS: usize = 100;
 
 /// A server that does as little as it can, so that the relay is what is measured.
@@ -24,7 +28,7 @@ pub fn serve() {
     let mut output = BufWriter::new(std::io::stdout().lock());
     let small = reply("2");
     // Made when it is first needed, so that it is no part of the time to start.
-    let large = LazyCell::new(|| reply(&"word ".repeat(200_000)));
+    let large = LazyCell::new(|| reply(&LARGE_PART.repeat(1_000_000 / LARGE_PART.len())));
     let mut line = Vec::new();
     while input.read_until(b'\n', &mut line).unwrap() > 0 {
         let reply = if line == LARGE { &large } else { &small };
@@ -47,11 +51,10 @@ enum Relay {
     Cat,
     Tapline,
     McpRec,
+    McpHawk,
 }
 
 impl Relay {
-    const ALL: [Self; 3] = [Self::Cat, Self::Tapline, Self::McpRec];
-
     /// The relay's command, to which the server's is still to be added.
     fn command(self, capture: &Path) -> Command {
         match self {
@@ -62,6 +65,14 @@ impl Relay {
             }
             Self::Tapline => recorder(TAPLINE, "wrap", capture),
             Self::McpRec => recorder("mcp-rec", "record", capture),
+            Self::McpHawk => {
+                let mut command = Command::new("mcphawk");
+                // It records into a database in the home.
+                command
+                    .env("HOME", capture.with_extension("home"))
+                    .args(["wrap", "--"]);
+                command
+            }
         }
     }
 }
@@ -74,6 +85,7 @@ fn recorder(program: &str, verb: &str, capture: &Path) -> Command {
 
 /// A server that runs behind a relay.
 struct Session {
+    relay: Relay,
     child: Child,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
@@ -95,6 +107,7 @@ impl Session {
         Self {
             input: child.stdin.take().unwrap(),
             output: BufReader::with_capacity(64 << 10, child.stdout.take().unwrap()),
+            relay,
             child,
             capture,
         }
@@ -107,7 +120,12 @@ impl Session {
 
     fn end(mut self) {
         drop(self.input);
+        if matches!(self.relay, Relay::McpRec | Relay::McpHawk) {
+            // The one can hang as it ends, and the other goes on for long with what it has put off.
+            _ = self.child.kill();
+        }
         self.child.wait().unwrap();
+        _ = std::fs::remove_dir_all(self.capture.with_extension("home"));
         _ = std::fs::remove_file(self.capture);
     }
 }
@@ -118,7 +136,7 @@ fn skip_reply(output: &mut impl BufRead) {
 
 /// Prints each relay's speed at four kinds of work, and the shim's memory.
 pub fn run(folder: &Path) {
-    compare("spawn to first answer", 41, |relay| {
+    compare("spawn to first answer", 101, |relay| {
         time_to_first_answer(relay, folder)
     });
     on_one_core(|| {
@@ -127,10 +145,10 @@ pub fn run(folder: &Path) {
         });
     });
     let burst = SMALL.repeat(PIPELINED_CALLS);
-    compare("200,000 pipelined calls", 7, |relay| {
+    compare("200,000 pipelined calls", 15, |relay| {
         once_started(relay, folder, |session| pipelined(session, &burst))
     });
-    compare("100 results of 1 MB", 7, |relay| {
+    compare("100 results of 1 MB", 15, |relay| {
         once_started(relay, folder, large_results)
     });
     let memory = memory_with_long_line(folder);
@@ -139,13 +157,24 @@ pub fn run(folder: &Path) {
 
 /// Prints the baseline's time for some work, and the recorders' as multiples of it.
 fn compare(work: &str, rounds: usize, measure: impl Fn(Relay) -> f64) {
-    let [baseline, tapline, peer] = in_turn(rounds, |place| measure(Relay::ALL[place]));
-    println!(
-        "  {work:<28} baseline {:>9.3} ms   tapline {:>5.2}×   mcp-rec {:>6.2}×",
+    let [baseline, tapline] = in_turn(rounds, |place| measure([Relay::Cat, Relay::Tapline][place]));
+    print!(
+        "  {work:<28} baseline {:>9.3} ms   tapline {:>5.2}×",
         baseline * 1e3,
-        tapline / baseline,
-        peer / baseline
+        tapline / baseline
     );
+    if std::env::var_os("WITHOUT_PEERS").is_none() {
+        // They take so long that a few rounds tell.
+        let [baseline, rec, hawk] = in_turn(PEER_ROUNDS, |place| {
+            measure([Relay::Cat, Relay::McpRec, Relay::McpHawk][place])
+        });
+        print!(
+            "   mcp-rec {:>5.1}×   mcphawk {:>5.1}×",
+            rec / baseline,
+            hawk / baseline
+        );
+    }
+    println!();
 }
 
 fn time_to_first_answer(relay: Relay, folder: &Path) -> f64 {

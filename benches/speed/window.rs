@@ -31,6 +31,7 @@ pub fn run(folder: &Path) {
     let home = folder.join("home");
 
     measure_large_capture(&home, &tiny, &large);
+    measure_large_message(&home, &check::capture_with_large_result(folder));
     measure_live_burst(&home);
     crowd_store(&home, &tiny);
     measure_crowded_start(&folder.join("empty-home"), &home, &tiny);
@@ -54,7 +55,7 @@ fn measure_large_capture(home: &Path, tiny: &Path, large: &Path) {
 fn measure_loading(home: &Path, large: &Path) -> Window {
     let (until_first_rows, mut window) = first_rows(home, large);
     window.slowest_frame = 0.0;
-    let until_all = until_first_rows + seconds(|| window.wait_for("1000001 events"));
+    let until_all = until_first_rows + seconds(|| window.wait_for("1,000,001 events"));
     println!(
         "  first rows                   {:.0} ms, all in {until_all:.1} s, \
          slowest frame meanwhile {:.0} ms",
@@ -100,6 +101,21 @@ fn measure_filters(window: &mut Window) {
     println!("  a search of all payloads     {search:.1} s");
 }
 
+/// Loads a capture with one huge result, and then shows that in the inspector.
+fn measure_large_message(home: &Path, capture: &Path) {
+    let mut window = Window::open(home, Vec::new());
+    // The first frame of all prepares the fonts.
+    window.frame(Vec::new());
+    window.app = App::new(&window.ctx, home.to_owned(), vec![capture.to_owned()]);
+    window.slowest_frame = 0.0;
+    window.wait_for("the customer wrote");
+    let loading = millis(std::mem::take(&mut window.slowest_frame));
+    window.press(Key::End, Modifiers::NONE);
+    window.wait_for("tokens");
+    let showing = millis(window.slowest_frame);
+    println!("  slowest frame with 60 MB     {loading:.0} ms loading, {showing:.0} ms opening it");
+}
+
 /// Watches a server that writes as fast as it can.
 fn measure_live_burst(home: &Path) {
     let mut window = Window::open(home, Vec::new());
@@ -116,7 +132,7 @@ fn measure_live_burst(home: &Path) {
 
     window.wait_for("live");
     window.slowest_frame = 0.0;
-    window.wait_for("400003 events");
+    window.wait_for("400,003 events");
     let slowest = millis(window.slowest_frame);
     println!("  slowest frame in a live burst {slowest:.0} ms");
     shim.wait().unwrap();
@@ -146,7 +162,7 @@ fn measure_crowded_start(empty_home: &Path, crowded_home: &Path, tiny: &Path) {
 
 fn measure_idle(crowded_home: &Path, tiny: &Path) {
     let (_, mut window) = first_rows(crowded_home, tiny);
-    window.wait_for("2000 captures");
+    window.wait_for("2,000 captures");
     // A store that has just changed is scanned more often.
     sleep(Duration::from_secs(4));
 

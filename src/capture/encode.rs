@@ -1,13 +1,12 @@
-//! Writes data records as JSON lines. This is most of the shim's work, and twice as quick as
-//! `serde_json` on text that is itself JSON, where every few bytes need an escape.
+//! Writes data records as JSON lines.
 
 use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::decode::RECORD_START;
+use super::escape::escape;
 use super::{Channel, Stream};
-use crate::protocol::json::{CHUNK, first_special};
 
 /// Records whose time can still be changed, so that they can be made before the file's lock is
 /// taken.
@@ -112,38 +111,6 @@ fn encode_text(out: &mut Vec<u8>, text: &[u8]) {
     out.extend_from_slice(b",\"text\":\"");
     escape(out, text);
     out.extend_from_slice(b"\"}\n");
-}
-
-/// Writes the inside of a JSON string. Each chunk is copied whole, which is quicker than to copy a
-/// part, and is then cut back to its first special byte.
-fn escape(out: &mut Vec<u8>, mut text: &[u8]) {
-    while let Some(chunk) = text.first_chunk::<CHUNK>() {
-        let special = first_special(chunk);
-        out.extend_from_slice(chunk);
-        match special {
-            None => text = &text[CHUNK..],
-            Some(index) => {
-                out.truncate(out.len() - CHUNK + index);
-                escape_byte(out, chunk[index]);
-                text = &text[index + 1..];
-            }
-        }
-    }
-    for &byte in text {
-        escape_byte(out, byte);
-    }
-}
-
-#[inline(always)]
-fn escape_byte(out: &mut Vec<u8>, byte: u8) {
-    match byte {
-        b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
-        b'\n' => out.extend_from_slice(b"\\n"),
-        b'\r' => out.extend_from_slice(b"\\r"),
-        b'\t' => out.extend_from_slice(b"\\t"),
-        ..b' ' => _ = write!(out, "\\u{byte:04x}"),
-        _ => out.push(byte),
-    }
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ mod ahead;
 mod channel;
 mod decode;
 mod encode;
+mod escape;
 mod header;
 mod hidden;
 mod http;

@@ -88,6 +88,9 @@ impl Choice {
             }
         }
 
+        if let Some(shim) = shim.filter(|_| !self.dry_run) {
+            shim.file.provide()?;
+        }
         for edit in &mut edits {
             self.save_and_show(edit)?;
         }

@@ -164,6 +164,10 @@ fn parse(arguments: Vec<OsString>) -> Command {
 }
 
 fn run(command: Command) -> Result<Outcome> {
+    // A host waits for the shim, and a failure here leaves hosts with a copy that works.
+    if !matches!(command, Command::Wrap(_)) {
+        _ = crate::hosts::Program::this().and_then(|program| program.upgrade());
+    }
     match command {
         Command::Wrap(args) => wrap::run(args),
         Command::Restart(args) => restart::run(args),

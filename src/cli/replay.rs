@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::options::{self, Capture, Format, Ignoring, Recording};
+use super::options::{self, Capture, Ignoring, Recording};
 use super::server::{Server, host_ids};
 use super::sign_in::SignIn;
 use super::{Outcome, terminal};
@@ -18,6 +18,7 @@ use crate::live::process;
 use crate::output::replay::{
     Tally, call_json, describe_plan, result_json, write_call, write_result,
 };
+use crate::output::sarif;
 
 /// The flags of `tapline replay`.
 #[derive(clap::Args)]
@@ -55,6 +56,14 @@ pub struct Args {
     host: Option<String>,
     #[command(flatten)]
     sign_in: SignIn,
+}
+
+/// How the outcome is printed.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
 }
 
 /// Replays the chosen calls, and returns whether any answer differs.
@@ -141,18 +150,20 @@ fn get_consent(target: &Target, recorded: &Session, script: &Script) -> Result<(
     }
 }
 
-/// Runs the replay. Text is printed call by call, and JSON as one document at the end.
+/// Runs the replay. Text is printed call by call, and the others as one document at the end.
 fn play(replay: &Replay, recorded: &Loaded, script: &Script, format: Format) -> Result<Outcome> {
     let session = &recorded.session;
     let bar = terminal::progress_bar(script.calls(session).count());
     let mut tally = Tally::default();
     let mut calls_as_json = Vec::new();
+    let mut differing = Vec::new();
     let mut on_call = |replayed: Replayed| {
         tally.add(session, &replayed);
         bar.inc(1);
         match format {
             Format::Text => bar.suspend(|| print_call(session, &replayed)),
             Format::Json => calls_as_json.push(call_json(session, &replayed)),
+            Format::Sarif => differing.extend(replayed.outcome.differs().then_some(replayed)),
         }
     };
     let never_stopped = AtomicBool::new(false);
@@ -163,6 +174,12 @@ fn play(replay: &Replay, recorded: &Loaded, script: &Script, format: Format) -> 
     match format {
         Format::Text => terminal::print(|out| write_result(out, &tally, &summary))?,
         Format::Json => terminal::print_json(&result_json(&calls_as_json, &tally, &summary))?,
+        Format::Sarif => terminal::print_json(&sarif::of_replay(
+            &recorded.source.path,
+            session,
+            &differing,
+            &summary,
+        )?)?,
     }
     Ok(Outcome::fine_if(tally.is_same(&summary)))
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::Server;
+use super::program::{Program, is_from_package};
 use crate::capture::{Mode, store};
 
 const WATCH: &str = "--watch";
@@ -13,7 +14,9 @@ const BUILD_IN: &str = "--build-in";
 
 /// This program, and the options that it is to be started with.
 pub struct Shim {
-    /// An absolute path, since a host may not have the user's `PATH`.
+    /// What the host starts.
+    pub file: Program,
+    /// The path of that.
     pub(super) program: String,
     /// Such as `--repair`.
     mode_flags: Vec<String>,
@@ -97,8 +100,10 @@ fn flag_of(mode: Mode) -> String {
 impl Shim {
     /// This program, with the flags of these modes in this order.
     pub fn with_modes(modes: &[Mode]) -> Result<Self> {
+        let file = Program::this()?;
         Ok(Self {
-            program: absolute_text(std::env::current_exe()?)?,
+            program: absolute_text(file.path.clone())?,
+            file,
             mode_flags: modes.iter().copied().map(flag_of).collect(),
             home: store::chosen_home().map(absolute_text).transpose()?,
             watch_words: Vec::new(),
@@ -135,7 +140,11 @@ impl Shim {
         let has_modes = self.mode_flags.iter().all(|flag| options.contains(flag));
         let watches_same =
             self.watch_words.is_empty() || split_watch(options).0 == self.watch_words;
-        server.is_attached() && has_modes && watches_same && which::which(&server.words[0]).is_ok()
+        let will_start = |program: PathBuf| program == self.file.path || !is_from_package(&program);
+        server.is_attached()
+            && has_modes
+            && watches_same
+            && which::which(&server.words[0]).is_ok_and(will_start)
     }
 
     /// The arguments that go before the server's own command, from `wrap` to `--`.

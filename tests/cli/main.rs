@@ -8,6 +8,7 @@ mod content_rules;
 #[cfg(unix)]
 mod doctor;
 mod doctor_http;
+mod excerpts;
 mod export;
 mod formats;
 mod hosts;
@@ -28,6 +29,7 @@ mod serve;
 mod shim;
 mod sketch;
 mod snapshots;
+mod store;
 mod support;
 mod survival;
 #[cfg(unix)]

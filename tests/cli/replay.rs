@@ -249,3 +249,50 @@ fn the_mock_keeps_the_order_of_answers_while_it_pauses_after_progress() {
     let played = mock(&home, &[], requests).exits(0).out;
     assert_eq!(played, expand(&format!("{progress}\n{answers}\n")));
 }
+
+#[test]
+fn the_path_of_a_difference_is_printed_as_the_flag_that_ignores_it() {
+    let home = home_with("noon", "dusk");
+    let flag = "--ignore '$.result.content[*].text.at'";
+    replay(&home, &[]).exits(1).says(flag);
+    replay(&home, &["--ignore", "$.result.content[*].text.at"]).exits(0);
+    home.tapline("ls").says("replay of old");
+}
+
+#[test]
+fn a_text_that_is_repeated_as_the_structured_result_is_one_place() {
+    let home = Home::new();
+    let session = r#"open
+        call 1
+        s {~"id":1,"result":{"content":[{"type":"text","text":"{\"at\":7}"}],\
+            "structuredContent":{"result":"{\"at\":7}"}}}"#;
+    home.sketch("old.jsonl", session);
+    home.sketch("new.jsonl", &session.replace(":7", ":8"));
+    replay(&home, &[])
+        .exits(1)
+        .says(".text.at' --ignore '$.result.structuredContent.result.at'");
+}
+
+#[test]
+fn a_difference_is_an_alert_at_its_line_of_the_recording() {
+    let home = home_with("noon", "dusk");
+    let log = replay(&home, &["--format", "sarif"]).exits(1).json();
+    let [alert] = &log["runs"][0]["results"].as_array().unwrap()[..] else {
+        panic!("{log}")
+    };
+    let place = &alert["locations"][0]["physicalLocation"];
+    let line = place["region"]["startLine"].as_u64().unwrap() as usize;
+
+    assert_eq!(
+        alert["message"]["text"],
+        "tools/call weigh differs from the recording at $.result.content[*].text.at."
+    );
+    assert_eq!(place["artifactLocation"]["uri"], "old.jsonl");
+    assert!(
+        home.read_text("old.jsonl")
+            .lines()
+            .nth(line - 1)
+            .unwrap()
+            .contains(r#"\"id\":5,\"method"#)
+    );
+}

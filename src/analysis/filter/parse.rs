@@ -15,6 +15,8 @@ use crate::analysis::session::{Kind, Status};
 use crate::base::text;
 use crate::capture::Stream;
 
+/// From 0 to 1. Among so few names, the nearest is often not near at all.
+const LEAST_LIKENESS: f64 = 0.8;
 /// Each unit of time in microseconds. A bare number is milliseconds.
 const TIME_UNITS: &[(&str, f64)] = &[
     ("", 1e3),
@@ -167,6 +169,8 @@ fn parse_condition(field: Field, typed: &str) -> Result<Condition, String> {
         Field::Id => Condition::Id(value),
         Field::From => Condition::From(one_of("sender", &value, &STREAMS, Stream::name)?),
         Field::Kind => Condition::Kind(one_of("kind", &value, &KINDS, Kind::name)?),
+        // The window counts such calls as "failed".
+        Field::Status if value == "failed" => Condition::Status(Status::Error),
         Field::Status => Condition::Status(one_of("status", &value, &STATUSES, Status::name)?),
         Field::Rule => Condition::Rule(Rule::named(&value).map_err(|error| error.to_string())?.id),
         Field::Latency => Condition::Latency(
@@ -193,11 +197,15 @@ fn one_of<T: Copy>(
             return Ok(choice);
         }
     }
-    let names = choices.iter().copied().map(name_of);
-    let nearest = text::nearest(word, names).unwrap_or_default();
-    let word = text::quote(word);
+    let names: Vec<&str> = choices.iter().copied().map(name_of).collect();
+    let is_close = |name: &&str| strsim::jaro_winkler(word, name) >= LEAST_LIKENESS;
+    let advice = match text::nearest(word, names.iter().copied()).filter(is_close) {
+        Some(nearest) => format!("did you mean {nearest}?"),
+        None => format!("it is one of {}.", names.join(", ")),
+    };
     Err(format!(
-        "there is no {noun} {word}: did you mean {nearest}?"
+        "there is no {noun} {}: {advice}",
+        text::quote(word)
     ))
 }
 

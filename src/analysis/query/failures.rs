@@ -1,6 +1,6 @@
 //! The calls that failed, which a verdict leaves out as long as they are ordinary errors.
 
-use crate::analysis::session::{CallId, EventId, Session, Status};
+use crate::analysis::session::{CallId, Event, EventId, Kind, Session, Status};
 use crate::protocol::mcp;
 
 /// The requests of the calls that failed or whose reply was lost, in order. A refused probe is how
@@ -13,6 +13,14 @@ pub fn requests(session: &Session) -> Vec<EventId> {
     };
     let failed = (0..session.calls.len() as CallId).filter(has_failed);
     failed.map(|call| session.call(call).request).collect()
+}
+
+/// The call that this event answers with a failure, if it does.
+pub fn answered_by(session: &Session, event: &Event) -> Option<CallId> {
+    let call = session
+        .own_call(event)
+        .filter(|_| event.kind == Kind::Response)?;
+    (session.status(call) >= Status::Error).then_some(call)
 }
 
 /// The filter that shows those calls.

@@ -52,7 +52,10 @@ fn create_whole(path: &Path, content: &[u8]) -> io::Result<()> {
 
 /// A private file in the same folder, from where a rename can put it at `path` in one step.
 fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    NamedTempFile::new_in(path.parent().unwrap_or(path))
+    let file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    // Some file systems have no rights to set.
+    _ = platform::keep_private(file.as_file());
+    Ok(file)
 }
 
 /// Writes a file so that a reader sees all of the old or all of the new. A link stays a link, and
@@ -74,7 +77,7 @@ fn write_and_rename(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()
     let new = buffered.into_inner().map_err(IntoInnerError::into_error)?;
     if let Some(existing) = existing {
         // This may fail, since only root may give a file away. The new file is then ours.
-        _ = platform::copy_owner(&existing, new.as_file());
+        _ = File::open(&target).and_then(|old| platform::copy_owner(&old, new.as_file()));
         new.as_file().set_permissions(existing.permissions())?;
     }
     new.as_file().sync_all()?;

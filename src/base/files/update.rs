@@ -125,7 +125,7 @@ impl Locked {
         }
         let mut replacement = super::temporary_beside(&self.path)?;
         let metadata = self.file.metadata()?;
-        if platform::copy_owner(&metadata, replacement.as_file()).is_err() {
+        if platform::copy_owner(&self.file, replacement.as_file()).is_err() {
             return Ok(None);
         }
         replacement.write_all(new)?;

@@ -66,6 +66,8 @@ fn create_at_free_name(wanted: &Path) -> Result<(PathBuf, File)> {
     loop {
         match platform::private_file().create_new(true).open(&path) {
             Ok(file) => {
+                // Some file systems have no rights to set.
+                _ = platform::keep_private(&file);
                 platform::lock(&file);
                 // `prune` may have taken the empty file in the moment before it was locked.
                 if path.exists() {

@@ -44,7 +44,7 @@ pub fn set(home: &Path, capture: &str, label: &str) -> Result<()> {
         let unreadable = || format!("cannot read {}", file.display());
         let mut labels: Labels = files::parse_json(bytes).with_context(unreadable)?;
         // The label of a capture that was deleted by hand is free again.
-        labels.retain(|name, _| name != capture && super::path_of(home, name).exists());
+        labels.retain(|name, _| name != capture && super::has_capture(home, name));
         let is_taken = labels.values().any(|other| other == label);
         ensure!(!is_taken, "another capture is named {}", text::quote(label));
         if !label.is_empty() {

@@ -2,6 +2,7 @@
 //! it knows only the header.
 
 mod create;
+mod former;
 pub mod labels;
 pub mod pruning;
 mod stored;
@@ -29,9 +30,14 @@ pub fn chosen_home() -> Option<PathBuf> {
 
 /// The folder of all that Tapline keeps: the user's choice, or else the system's usual place.
 pub fn home() -> Result<PathBuf> {
-    chosen_home()
-        .or_else(platform::default_home)
-        .context("there is no home folder: set TAPLINE_HOME")
+    if let Some(chosen) = chosen_home() {
+        return Ok(chosen);
+    }
+    let home = platform::default_home().context("there is no home folder: set TAPLINE_HOME")?;
+    if let Some(former) = platform::former_home() {
+        former::carry_over(&former, &home)?;
+    }
+    Ok(home)
 }
 
 /// The home that `--home` names, or else the usual one.
@@ -44,20 +50,41 @@ pub fn folder(home: &Path) -> PathBuf {
     home.join("captures")
 }
 
-/// Where the capture with this name from `ls` is, or would be.
-fn path_of(home: &Path, name: &str) -> PathBuf {
-    folder(home).join(format!("{name}.jsonl"))
+/// The folders of all the store's captures. New ones go into the first.
+pub fn folders(home: &Path) -> Vec<PathBuf> {
+    let former = former::homes_behind(home);
+    std::iter::once(home)
+        .chain(former.iter().map(PathBuf::as_path))
+        .map(folder)
+        .collect()
+}
+
+/// Whether this path is in the store.
+pub fn holds(home: &Path, path: &Path) -> bool {
+    path.starts_with(folder(home)) || folders(home).iter().any(|folder| path.starts_with(folder))
+}
+
+/// Whether the store has a capture with this name from `ls`.
+fn has_capture(home: &Path, name: &str) -> bool {
+    let mut folders = folders(home).into_iter();
+    folders.any(|folder| folder.join(format!("{name}.jsonl")).exists())
 }
 
 /// Every `.jsonl` file in the store, whatever it holds.
 pub fn files(home: &Path) -> Result<Vec<Stored>> {
-    let folder = folder(home);
-    let entries = match fs::read_dir(&folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.with_context(|| format!("cannot list {}", folder.display()))?,
-    };
-    let paths = entries.flatten().map(|entry| entry.path());
-    Ok(paths.filter_map(Stored::at).collect())
+    let mut files = Vec::new();
+    for folder in folders(home) {
+        let entries = match fs::read_dir(&folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            entries => entries.with_context(|| format!("cannot list {}", folder.display()))?,
+        };
+        files.extend(
+            entries
+                .flatten()
+                .filter_map(|entry| Stored::at(entry.path())),
+        );
+    }
+    Ok(files)
 }
 
 /// The store's captures, newest first.

@@ -152,6 +152,16 @@ pub fn parse_limit(text: &str) -> Result<u64> {
         .context("write a size of 1 MB or more with its unit, such as 500MB or 2GiB")
 }
 
+/// A limit as it was written, if that was in whole megabytes.
+pub fn describe_limit(bytes: u64) -> String {
+    const MB: u64 = 1_000_000;
+    match (bytes % (1000 * MB), bytes % MB) {
+        (0, _) => format!("{} GB", bytes / (1000 * MB)),
+        (_, 0) => format!("{} MB", bytes / MB),
+        _ => text::size(bytes),
+    }
+}
+
 /// Brings the store within its limit, if it has one. `spared` names a capture that is in use.
 pub(super) fn make_room(home: &Path, spared: Option<String>) -> Result<()> {
     let Some(limit) = limit(home)? else {

@@ -23,8 +23,9 @@ impl App {
             Action::RestartWatched(capture) => {
                 self.restart = Some(watched::restart(ctx, self.home.clone(), capture));
             }
-            Action::Notify(words) => self.notice = Some(words),
-            Action::Hint(words) => self.hint = Some(words),
+            Action::Notify(words) => self.hint = Some(words),
+            Action::RememberMaskedKeys(keys) => self.settings.masked_keys = keys,
+            Action::Hint(words) => self.hint = Some(words.to_owned()),
             Action::AskToSave(part) => self.dialog = Some(Dialog::Save(SaveDialog::new(part))),
             Action::ViewPicture(part) => {
                 self.dialog = Some(Dialog::Picture(PictureDialog::new(ctx, part)))
@@ -120,7 +121,7 @@ impl App {
         }
         self.page = Page::Captures;
         if self.workspace.is_empty() && action != Action::Do(Command::Dismiss) {
-            self.hint = Some("Open a capture first.");
+            self.hint = Some("Open a capture first.".to_owned());
         }
         self.workspace.queue(action);
     }
@@ -143,9 +144,8 @@ impl App {
         let mut paths: Vec<PathBuf> = paths.iter().map(|path| absolute_if_exists(path)).collect();
         paths.sort();
         paths.dedup();
-        let store = store::folder(&self.home);
         for path in &paths {
-            if path.is_file() && !path.starts_with(&store) {
+            if path.is_file() && !store::holds(&self.home, path) {
                 self.settings.add_recent(path);
             }
         }

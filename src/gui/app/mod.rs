@@ -5,7 +5,7 @@ mod actions;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use egui::{CentralPanel, Context, Frame, Panel, ThemePreference, Ui, ViewportCommand};
+use egui::{CentralPanel, Context, Frame, Id, Panel, ThemePreference, Ui, ViewportCommand};
 
 use super::model::action::{Action, Page};
 use super::model::calling::Calling;
@@ -23,11 +23,13 @@ use super::panels::sidebar::Sidebar;
 use super::panels::workspace::{Shared, Workspace};
 use super::widgets::{commands, palette, theme};
 use crate::base::text;
-use crate::capture::{Destination, store};
+use crate::capture::Destination;
 use crate::hosts;
 
 const NARROWEST_SIDEBAR: f32 = 160.0;
 const WIDEST_SIDEBAR: f32 = 420.0;
+/// The sidebar shrinks to leave the page this much.
+const LEAST_PAGE_WIDTH: f32 = 700.0;
 /// How long a closing window waits for the server that was being called to go by itself.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(3);
 
@@ -52,8 +54,8 @@ pub struct App {
     restart: Option<Task<String>>,
     /// What is said at the foot of the window, until it is dismissed.
     notice: Option<String>,
-    /// Why the last thing that was asked for could not be done.
-    hint: Option<&'static str>,
+    /// What came of the last thing that was asked for. It goes with the next.
+    hint: Option<String>,
     /// As last given to the window's frame.
     title: String,
     /// Whether no field, menu or dialog had the keyboard at the end of the last frame.
@@ -209,7 +211,12 @@ impl App {
     }
 
     fn show_notice(&mut self, ui: &mut Ui) {
-        let Some(notice) = self.hint.or(self.notice.as_deref()).map(text::printable) else {
+        let Some(notice) = self
+            .hint
+            .as_ref()
+            .or(self.notice.as_ref())
+            .map(text::printable)
+        else {
             return;
         };
         Panel::bottom("notice").show(ui, |ui| {
@@ -234,15 +241,24 @@ impl App {
             // That page has three columns of its own.
             Page::Call => return,
         };
-        let panel = Panel::left("captures")
-            .frame(Frame::new().fill(palette(ui).panel))
-            .default_size(self.settings.sidebar_width)
-            .size_range(NARROWEST_SIDEBAR..=WIDEST_SIDEBAR);
+        // egui keeps a panel as small as it was last squeezed. Under another name, it starts anew.
+        let widest =
+            (ui.available_width() - LEAST_PAGE_WIDTH).clamp(NARROWEST_SIDEBAR, WIDEST_SIDEBAR);
+        let is_squeezed = widest < self.settings.sidebar_width;
+        let panel = Panel::left(Id::unique((
+            "captures",
+            is_squeezed.then_some(widest as u32),
+        )))
+        .frame(Frame::new().fill(palette(ui).panel))
+        .default_size(self.settings.sidebar_width)
+        .size_range(NARROWEST_SIDEBAR..=widest);
         let shown = panel.show(ui, |ui| {
             self.sidebar
                 .show(ui, &mut self.library, &open, &mut self.actions);
         });
-        self.settings.sidebar_width = shown.response.rect.width();
+        if !is_squeezed {
+            self.settings.sidebar_width = shown.response.rect.width();
+        }
     }
 
     fn show_page(&mut self, ui: &mut Ui) {
@@ -310,15 +326,19 @@ impl App {
 
     /// Names the open captures in the window's frame.
     fn update_title(&mut self, ctx: &Context) {
-        let store = store::folder(&self.home);
         let name_of = |path: &PathBuf| {
             let entry = self.library.entry(path)?;
+            let is_outside = self
+                .library
+                .outside()
+                .iter()
+                .any(|it| it.file.path == *path);
             let redacted = if entry.header.is_redacted() {
                 " (redacted)"
             } else {
                 ""
             };
-            Some(capture_list::name_of(entry, !path.starts_with(&store)) + redacted)
+            Some(capture_list::name_of(entry, is_outside) + redacted)
         };
         let names: Vec<String> = self.workspace.paths().iter().filter_map(name_of).collect();
         let title = match names[..] {

@@ -39,10 +39,12 @@ pub enum Action {
     RevealBytes(EventRef),
     /// Adds a term to the filter.
     AddFilter(String),
-    /// Shows a notice at the foot of the window.
+    /// Shows a notice at the foot of the window, until the person does something else.
     Notify(String),
-    /// Says there why something cannot be done, until the person does something else.
+    /// Says there why something cannot be done.
     Hint(&'static str),
+    /// Has later exports mask these keys too.
+    RememberMaskedKeys(String),
     /// Asks where to save a piece of a message.
     AskToSave(Arc<Part>),
     /// Shows an image over the whole window.
@@ -109,7 +111,7 @@ pub enum Command {
     /// Copies the selected call's request and its response.
     CopyCall,
     /// Copies the `tapline call` that makes the selected call again.
-    CopyAsCommand,
+    CopyForTerminal,
     /// Filters by the narrowest term that finds the selected event.
     FilterBySelection,
     /// Offers to replay the selected call, and to compare its answers.

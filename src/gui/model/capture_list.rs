@@ -89,7 +89,7 @@ pub fn name_of(entry: &Entry, is_outside: bool) -> String {
         .as_ref()
         .map_or_else(|| entry.header.title(), text::printable);
     match entry.header.replay_of {
-        Some(_) => format!("replay: {name}"),
+        Some(_) => format!("{name}, replayed"),
         None => name,
     }
 }
@@ -295,6 +295,7 @@ fn group_title(entry: &Entry, is_live: bool) -> String {
         .and_then(|parent| parent.name.as_deref())
     {
         _ if header.by_hand => "Called by hand",
+        _ if header.replay_of.is_some() => "Replays",
         Some(name) => name,
         None if header.is_http() => "HTTP",
         None => "Others",

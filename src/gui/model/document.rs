@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError, mpsc};
 use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
 
 use super::{Repaint, reader};
 use crate::analysis::Analysis;
@@ -14,6 +15,9 @@ use crate::capture::{Header, Source};
 
 /// Stands for `None` in [`Document::time_limit`].
 const NO_LIMIT: u64 = u64::MAX;
+/// How long the window waits for the state, and how often it tries meanwhile.
+const LONGEST_WAIT: Duration = Duration::from_millis(25);
+const RETRY_PAUSE: Duration = Duration::from_micros(100);
 
 /// What has been read of a capture so far.
 pub struct State {
@@ -88,11 +92,20 @@ impl Document {
         document
     }
 
-    /// Locks the state for the window. Background threads give way while it waits, since the reader
-    /// would otherwise take the lock again and again.
-    pub fn lock(&self) -> MutexGuard<'_, State> {
+    /// Locks the state for the window, or gives up in time to draw a frame: one large message is
+    /// analysed in one piece. Background threads give way while it waits, since the reader would
+    /// otherwise take the lock again and again.
+    pub fn lock(&self) -> Option<MutexGuard<'_, State>> {
         self.is_window_waiting.store(true, Relaxed);
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let began = Instant::now();
+        let state = loop {
+            match self.state.try_lock() {
+                Ok(state) => break Some(state),
+                Err(TryLockError::Poisoned(poisoned)) => break Some(poisoned.into_inner()),
+                Err(TryLockError::WouldBlock) if began.elapsed() > LONGEST_WAIT => break None,
+                Err(TryLockError::WouldBlock) => thread::sleep(RETRY_PAUSE),
+            }
+        };
         self.is_window_waiting.store(false, Relaxed);
         state
     }

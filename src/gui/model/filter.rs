@@ -123,6 +123,11 @@ impl TableFilter {
             .saturating_sub(self.matcher().searched() as usize)
     }
 
+    /// The last text that was a valid filter.
+    pub fn applied_text(&self) -> &str {
+        &self.applied_text
+    }
+
     /// What is wrong with the text, if anything.
     pub fn error(&self) -> Option<&FilterError> {
         self.error.as_ref()

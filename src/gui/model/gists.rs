@@ -8,12 +8,14 @@ use super::captures::{Capture, Captures, EventRef};
 use super::filter::{FilterKey, TableFilter};
 use super::task::Task;
 use super::{Repaint, gist};
+use crate::analysis::query::failures;
 use crate::analysis::rules::Exception;
-use crate::analysis::session::{Event, Kind, Status};
+use crate::analysis::session::Event;
 use crate::analysis::{Story, exception_among};
 use crate::base::limits;
 use crate::base::text::SECOND;
 use crate::capture::{Payloads, Source};
+use crate::protocol::mcp;
 
 /// With more than this, all are forgotten.
 const MOST_GISTS: usize = 4000;
@@ -59,6 +61,8 @@ struct Work {
     story: Option<Story>,
     /// Its run of stderr, if that is folded.
     lines: Vec<Event>,
+    /// Whether it is the refusal of a probe, which looks like a fault and is none.
+    refuses_probe: bool,
     only_for: Option<u64>,
 }
 
@@ -116,9 +120,7 @@ impl Work {
     fn new(capture: &Capture, (at, folded): Key, patterns: &[Regex]) -> Self {
         let session = capture.session;
         let event = *session.event(at.event);
-        let has_failed =
-            |&call: &_| event.kind == Kind::Response && session.status(call) >= Status::Error;
-        let failed_call = session.own_call(&event).filter(has_failed);
+        let failed_call = failures::answered_by(session, &event);
         let is_fresh = failed_call.is_some() && session.now <= event.t.saturating_add(SECOND);
         let run = session.events[at.event as usize..]
             .iter()
@@ -127,6 +129,7 @@ impl Work {
             source: capture.source.clone(),
             event,
             patterns: patterns.to_vec(),
+            refuses_probe: failed_call.is_some_and(|call| session.method(call) == mcp::DISCOVER),
             story: failed_call.and_then(|call| Story::of(session, call)),
             lines: run.filter(|_| folded > 0).copied().collect(),
             only_for: is_fresh.then_some(capture.state.version),
@@ -142,10 +145,18 @@ impl Work {
     }
 
     fn run(self) -> Known {
-        let exception = self.exception();
+        let exception = self.exception().filter(|_| !self.refuses_probe);
+        let preface = if self.refuses_probe {
+            "(only a probe for the newest revision) "
+        } else {
+            ""
+        };
         let gist = Gist {
             is_exception: exception.is_some(),
-            text: exception.map_or_else(|| self.content(), |it| it.describe_briefly()),
+            text: exception.map_or_else(
+                || format!("{preface}{}", self.content()),
+                |it| it.describe_briefly(),
+            ),
         };
         Known {
             gist,

@@ -88,6 +88,9 @@ fn edit_server(
     };
     let mut edit = Edit::of(config);
     edit.set(server, shim.as_ref())?;
+    if let Some(shim) = &shim {
+        shim.file.provide()?;
+    }
     let Some(backup) = edit.save(home)? else {
         return Ok(Switched::Unchanged);
     };

@@ -27,7 +27,7 @@ pub struct RecordedServer {
 impl RecordedServer {
     /// Starts to look for the entry of the server that is recorded in `capture`.
     pub fn new(window: &impl Repaint, header: &Header, capture: &Path, home: &Path) -> Self {
-        let is_own = capture.starts_with(store::folder(home)) && header.imported.is_none();
+        let is_own = store::holds(home, capture) && header.imported.is_none();
         let folder = header.cwd.as_ref().map(PathBuf::from);
         let own_folder = folder.filter(|it| is_own && !header.exported && files::is_local(it));
         let (wanted, project) = (header.clone(), own_folder.clone());

@@ -1,13 +1,16 @@
 //! Searches a capture's payloads on another thread, and keeps up as the capture grows.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::Repaint;
 use super::document::Document;
+use crate::analysis::Story;
 use crate::analysis::filter::Search;
-use crate::analysis::session::{Event, EventId};
+use crate::analysis::query::failures;
+use crate::analysis::session::{Event, EventId, PIPE_RACE};
 use crate::capture::{Payloads, Source};
 
 /// How many events are searched for each time that the document is locked.
@@ -117,6 +120,9 @@ fn keep_searching(
 struct Batch {
     source: Source,
     events: Vec<Event>,
+    /// By the index of a failed call's response among those. Its row shows the exception, so that is
+    /// searched too.
+    stories: HashMap<usize, Story>,
 }
 
 impl Batch {
@@ -124,24 +130,45 @@ impl Batch {
     fn starting_at(first: usize, document: &Weak<Document>) -> Option<Self> {
         let document = document.upgrade()?;
         let state = document.lock_in_background();
-        let events = state.analysis.session.events.iter().skip(first);
-        Some(Self {
+        let session = &state.analysis.session;
+        let mut batch = Self {
             source: state.source.clone()?,
-            events: events.take(BATCH_EVENTS).copied().collect(),
-        })
+            events: Vec::new(),
+            stories: HashMap::new(),
+        };
+        for event in session.events.iter().skip(first).take(BATCH_EVENTS) {
+            if let Some(call) = failures::answered_by(session, event) {
+                // Its traceback may still be on its way.
+                if state.is_live && session.now <= event.t.saturating_add(PIPE_RACE) {
+                    break;
+                }
+                batch
+                    .stories
+                    .extend(Story::of(session, call).map(|story| (batch.events.len(), story)));
+            }
+            batch.events.push(*event);
+        }
+        Some(batch)
     }
 
     /// For each search, whether it finds each event.
     fn search(&self, searches: &[Search]) -> Vec<Vec<bool>> {
         let mut payloads = Payloads::new(&self.source);
         let mut found = vec![Vec::new(); searches.len()];
-        for event in &self.events {
+        for (index, event) in self.events.iter().enumerate() {
+            let exception = self
+                .stories
+                .get(&index)
+                .and_then(|story| story.exception(&self.source));
+            let exception =
+                exception.map(|it| format!("{}\n{}", it.describe(), it.describe_briefly()));
             // Each payload is searched whole. One that cannot be read counts as empty.
             let is_needed = searches.iter().any(|search| search.applies_to(event));
             let payload = is_needed.then(|| payloads.read(event.place, usize::MAX).ok());
             let payload = payload.flatten().unwrap_or_default();
             for (is_hit, search) in found.iter_mut().zip(searches) {
-                is_hit.push(search.applies_to(event) && search.hits(event, &payload));
+                let hits = |bytes: &[u8]| search.applies_to(event) && search.hits(event, bytes);
+                is_hit.push(hits(&payload) || exception.iter().any(|it| hits(it.as_bytes())));
             }
         }
         found

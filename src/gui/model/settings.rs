@@ -45,6 +45,8 @@ pub struct Settings {
     pub shows_sidebar: bool,
     /// Whether tables give the time of day, and not the time since the start.
     pub shows_clock: bool,
+    /// The further keys that the last export masked, as they were typed.
+    pub masked_keys: String,
     /// The files from outside the store that were opened, the latest first.
     recent: Vec<String>,
     /// The bookmarked lines of each capture. Lines, unlike events' numbers, never shift.
@@ -64,6 +66,7 @@ impl Default for Settings {
             inspector_height: 300.0,
             shows_sidebar: true,
             shows_clock: false,
+            masked_keys: String::new(),
             recent: Vec::new(),
             bookmarks: BTreeMap::new(),
             unknown: serde_json::Map::new(),
@@ -116,6 +119,11 @@ impl Settings {
             new.shows_sidebar,
         );
         take_change(&mut self.shows_clock, old.shows_clock, new.shows_clock);
+        take_change(
+            &mut self.masked_keys,
+            old.masked_keys.clone(),
+            new.masked_keys.clone(),
+        );
         for path in new.opened_since(old).iter().rev() {
             self.add_recent(Path::new(path));
         }

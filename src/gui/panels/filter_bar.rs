@@ -89,7 +89,16 @@ impl FilterBar {
         }
 
         match filter.error() {
-            Some(error) => widgets::problem(ui, error),
+            Some(error) => {
+                widgets::problem(ui, error);
+                ui.weak(match filter.applied_text().trim() {
+                    "" => "Until that is put right, nothing is filtered.".to_owned(),
+                    last => format!(
+                        "Until that is put right, the filter is still: {}",
+                        text::printable(last)
+                    ),
+                });
+            }
             None => show_search_progress(ui, captures, filter),
         }
     }

@@ -91,7 +91,7 @@ fn show_store_size(ui: &mut Ui, library: &Library, actions: &mut Vec<Action>) {
     ui.add_space(4.0);
     let limit = library
         .limit()
-        .map(|limit| format!(" of {}", text::size(limit)));
+        .map(|limit| format!(" of {}", store::pruning::describe_limit(limit)));
     let words = format!(
         "{}, {}{}",
         text::counted(entries.len(), "capture"),

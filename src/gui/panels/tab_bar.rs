@@ -8,6 +8,9 @@ use crate::gui::model::action::{Action, Command, Tab};
 use crate::gui::model::captures::Captures;
 use crate::gui::widgets::{commands, right_to_left};
 
+/// With less room, the switches are only in the menus.
+const SWITCHES_WIDTH: f32 = 140.0;
+
 /// How the switches stand.
 pub struct Switches {
     /// Whether playback could start now.
@@ -31,6 +34,9 @@ pub fn show(
         ui.spacing_mut().item_spacing.x = 3.0;
         for &tab in Tab::VARIANTS {
             ui.selectable_value(shown, tab, title(tab, captures));
+        }
+        if ui.available_width() < SWITCHES_WIDTH {
+            return;
         }
         right_to_left(ui, |ui| {
             if switches.can_play_back {

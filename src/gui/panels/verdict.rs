@@ -15,6 +15,8 @@ use crate::gui::model::captures::{Capture, Captures};
 use crate::gui::widgets::theme::{BODY, VERDICT, VERDICT_SIGN_SIZE};
 use crate::gui::widgets::{self, commands, palette, right_to_left};
 
+const LEAST_ROOM_FOR_NAMES: f32 = 110.0;
+
 /// Draws the verdict on the capture that is worst off, at the top of `ui`.
 pub fn show(ui: &mut Ui, captures: &Captures, actions: &mut Vec<Action>) {
     let palette = palette(ui);
@@ -45,8 +47,11 @@ fn show_words(ui: &mut Ui, captures: &Captures, actions: &mut Vec<Action>) {
     show_two_lines(ui, sentence(captures), VERDICT, palette.strong);
     if let Some(cause) = capture.report.cause() {
         show_two_lines(ui, advice(cause), BODY, palette.text);
+    } else if let Some(words) = first_failure(captures) {
+        ui.add(Label::new(words).truncate());
     }
-    ui.horizontal(|ui| {
+    ui.horizontal_wrapped(|ui| {
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
         if captures.is_merged() && capture.report.cause().is_none() {
             show_servers(ui, captures);
         } else {
@@ -56,7 +61,9 @@ fn show_words(ui: &mut Ui, captures: &Captures, actions: &mut Vec<Action>) {
         show_failures_button(ui, captures, actions);
         show_sign_in_button(ui, capture, actions);
         show_restart_buttons(ui, captures, actions);
-        right_to_left(ui, |ui| show_what_is_open(ui, captures));
+        if ui.available_size_before_wrap().x >= LEAST_ROOM_FOR_NAMES {
+            right_to_left(ui, |ui| show_what_is_open(ui, captures));
+        }
     });
     if !capture.report.sign_in.is_empty() {
         ui.horizontal_wrapped(|ui| show_ladder(ui, capture.report));
@@ -83,6 +90,19 @@ fn sentence(captures: &Captures) -> String {
         }
         _ => summary.clone(),
     }
+}
+
+/// What the rules say of the first call that failed, which names its exception if one is known.
+fn first_failure(captures: &Captures) -> Option<String> {
+    let mut failures = captures
+        .iter()
+        .filter_map(|it| Some((it, *it.state.failed.first()?)));
+    let (capture, request) = failures.next()?;
+    let response = capture.session.pair(capture.session.event(request))?;
+    Some(format!(
+        "The first: {}.",
+        capture.report.at(response).next()?.headline
+    ))
 }
 
 /// Each server with how it stands, where none has a fault to show the stages of.

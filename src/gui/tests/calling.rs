@@ -198,7 +198,7 @@ fn a_recorded_call_starts_nothing_before_consent() {
 
     window.reopen();
     window.click("tools/call order request");
-    window.click("Start from this call");
+    window.click("Send again…");
     window.see("A capture may come from anyone");
     window.press_with_ctrl(Key::Enter);
     assert_eq!(received(&window, r#""initialize""#).len(), 1);
@@ -207,4 +207,28 @@ fn a_recorded_call_starts_nothing_before_consent() {
     window.see("What to buy");
     assert_eq!(window.text_of("item"), "kettle");
     assert_eq!(received(&window, "tools/call").len(), 1);
+}
+
+#[test]
+fn a_recorded_call_is_changed_and_sent_again_by_keyboard_alone() {
+    let mut window = connected();
+    order(&mut window, "kettle");
+    window.click("Disconnect");
+    window.see("Not connected");
+    window.reopen();
+
+    window.see("tools/call order request");
+    window.press(Key::Num2);
+    window.press(Key::End);
+    window.press(Key::R);
+    window.see("Connect to it");
+    window.press(Key::Enter);
+    window.see("What to buy");
+    window.type_on("mug");
+    window.press(Key::Enter);
+    window.see("ordered");
+    assert_eq!(
+        last_received(&window, "tools/call")["params"]["arguments"],
+        json!({"item": "mug"})
+    );
 }

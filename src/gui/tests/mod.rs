@@ -3,23 +3,26 @@
 
 #[cfg(unix)]
 mod calling;
+mod finding;
+mod managing;
+mod reading;
+#[cfg(unix)]
+mod replaying;
+mod sharing;
 mod signing_in;
+mod story;
 mod window;
 
 use std::fs::{self, File};
-use std::io::{Cursor, Write};
+use std::io::Write;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use egui::Key;
-use image::{ImageFormat, RgbaImage};
 use serde_json::{Value, json};
 
 use self::window::{Window, example};
-use super::panels::pages::hosts::HostsPage;
 use crate::capture::{
     Channel, Destination, Header, Mode, Observation, Reason, Recorder, ReloadNote, Stream,
 };
-use crate::hosts::{Config, Found, HOSTS};
 
 fn record_message(recorder: &Recorder, from: Stream, message: Value) {
     recorder.data(from, format!("{message}\n").as_bytes());
@@ -33,6 +36,55 @@ fn record_call(recorder: &Recorder, id: u32, method: &str, result: Value) {
     record_message(recorder, Stream::Server, response);
 }
 
+/// Records a request to a tool.
+fn record_request(recorder: &Recorder, id: u32, tool: &str, arguments: Value) {
+    let params = json!({"name": tool, "arguments": arguments});
+    let request = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params});
+    record_message(recorder, Stream::Client, request);
+}
+
+/// Records a tool's result of one text.
+fn record_result(recorder: &Recorder, id: u32, text: &str, is_error: bool) {
+    let result = json!({"content": [{"type": "text", "text": text}], "isError": is_error});
+    record_message(
+        recorder,
+        Stream::Server,
+        json!({"jsonrpc": "2.0", "id": id, "result": result}),
+    );
+}
+
+/// Records a call of a tool that goes well.
+fn record_tool(recorder: &Recorder, id: u32, tool: &str, arguments: Value, text: &str) {
+    record_request(recorder, id, tool, arguments);
+    record_result(recorder, id, text, false);
+}
+
+/// Records the handshake, so that the rules have nothing to say of the calls that follow.
+fn opened(recorder: Recorder) -> Recorder {
+    let own = json!({"name": "desk", "version": "1"});
+    let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": own});
+    let result =
+        json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": own});
+    let messages = [
+        (
+            Stream::Client,
+            json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}),
+        ),
+        (
+            Stream::Server,
+            json!({"jsonrpc": "2.0", "id": 0, "result": result}),
+        ),
+        (
+            Stream::Client,
+            json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        ),
+    ];
+    for (from, message) in messages {
+        record_message(&recorder, from, message);
+    }
+    recorder
+}
+
 /// Records a session in which the client only asks what the server speaks, and is refused.
 fn record_probe(recorder: Recorder) {
     let capture = fs::read_to_string(example("glued-reply.jsonl")).unwrap();
@@ -41,14 +93,6 @@ fn record_probe(recorder: Recorder) {
     recorder.data(Stream::Client, discover.as_bytes());
     let refusal = json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32601, "message": "no"}});
     record_message(&recorder, Stream::Server, refusal);
-}
-
-fn png_as_base64(width: u32, height: u32) -> String {
-    let mut png = Cursor::new(Vec::new());
-    RgbaImage::new(width, height)
-        .write_to(&mut png, ImageFormat::Png)
-        .unwrap();
-    BASE64_STANDARD.encode(png.into_inner())
 }
 
 #[test]
@@ -64,8 +108,9 @@ fn selecting_shows_both_halves_and_jumps_between_them() {
     window.see_selected("Event 6: notifications/initialized");
 
     window.press(Key::ArrowUp);
+    window.click("Tree");
     window.click("result:");
-    window.see("result: {");
+    window.see("result: protocolVersion: ");
 }
 
 #[test]
@@ -151,23 +196,6 @@ fn calls_nest_and_sort_and_stats_lead_to_the_call() {
 }
 
 #[test]
-fn content_is_rendered_and_stderr_folds() {
-    let mut window = Window::empty();
-    let recorder = window.record("scale");
-    let image = json!({"type": "image", "mimeType": "image/png", "data": png_as_base64(3, 2)});
-    record_call(&recorder, 1, "draw", json!({"content": [image]}));
-    recorder.data(Stream::Stderr, b"one\ntwo\nthree\nfour\nfive\n");
-
-    window.click("Event 2: draw");
-    window.click("Rendered");
-    window.see("3 × 2");
-
-    window.click("stderr, 5 lines");
-    window.press(Key::ArrowRight);
-    window.see("Event 7: stderr five");
-}
-
-#[test]
 fn servers_share_a_clock_a_clash_is_named_and_a_probe_folds() {
     let mut window = Window::empty();
     record_probe(window.record("left"));
@@ -242,8 +270,9 @@ fn a_capture_is_exported_opened_by_path_and_compared() {
     let copy = window.home().join("copy.jsonl").display().to_string();
     window.press_with_ctrl(Key::E);
     window.type_into("File", &copy);
-    window.click("Save");
     window.see("0 secrets masked");
+    window.click("Save");
+    window.see("Saved ");
 
     window.press_with_ctrl(Key::O);
     window.type_into("Its path or name", &copy);
@@ -267,35 +296,6 @@ fn the_doctor_runs_and_its_capture_opens() {
 }
 
 #[test]
-#[cfg(unix)]
-fn a_call_is_edited_and_sent_again() {
-    // It answers its first request with that request's own parameters.
-    let parrot =
-        r#"sh -c 'read line; echo "$line" | sed "s/.method.:.say.,.params./\"result\"/"; cat'"#;
-    let mut window = Window::empty();
-    let recorder = window.record("parrot");
-    let params = json!({"arguments": {"word": "old"}});
-    let request = json!({"jsonrpc": "2.0", "id": 1, "method": "say", "params": params});
-    let response = json!({"jsonrpc": "2.0", "id": 1, "result": params});
-    record_message(&recorder, Stream::Client, request);
-    record_message(&recorder, Stream::Server, response);
-
-    window.click("Capture parrot");
-    window.click("Event 1: say");
-    window.press(Key::R);
-    window.see("Send say (id 1) again");
-    window.see("✖ the capture names no command");
-    window.see_no("give the command");
-
-    window.type_into("Another command or URL", parrot);
-    window.type_into_editor("Arguments", "{\"word\": \"new\"}");
-    window.click("Run the replay");
-    window.see("1 of 1 call came out differently");
-    window.see("+       \"word\": \"new\"");
-    window.see("Recorded");
-}
-
-#[test]
 fn a_capture_may_be_cut_short_or_deleted_under_the_window() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("c.jsonl");
@@ -314,31 +314,8 @@ fn a_capture_may_be_cut_short_or_deleted_under_the_window() {
 
     fs::remove_file(&path).unwrap();
     window.click("Event 1:");
-    window.see("\"method\":\"server/discover\"");
-}
-
-#[test]
-fn a_switch_attaches_and_detaches_a_server() {
-    let original = r#"{"mcpServers": {"shop": {"command": "node"}}}"#;
-    let home = tempfile::tempdir().unwrap();
-    let path = home.path().join("mcp.json");
-    fs::write(&path, original).unwrap();
-    let config = path.clone();
-    let found = move || Found {
-        host: &HOSTS[0],
-        config: Config::read(&config, Some(&HOSTS[0]), None),
-        path: config.clone(),
-    };
-    let mut page = HostsPage::new(home.path().into(), move || vec![found()]);
-    let mut window = Window::of_page(home, move |ui| page.show(ui));
-
-    window.click("Repair stray output");
-    window.click("shop");
-    window.see("Restart Claude Desktop");
-    assert!(fs::read_to_string(&path).unwrap().contains("\"--repair\""));
-
-    window.click("shop");
-    assert_eq!(fs::read_to_string(&path).unwrap(), original);
+    window.click("Raw");
+    window.see("{\"jsonrpc\":\"2.0\",\"id\":1");
 }
 
 #[test]
@@ -375,4 +352,43 @@ fn a_watched_server_has_a_restart_button_and_shows_its_earlier_faults() {
     window.see("stray-text: fixed");
     window.click("Restart");
     window.see("its shim has ended");
+}
+
+#[test]
+fn escape_closes_a_menu_or_leaves_a_field_and_nothing_else() {
+    let mut window = Window::on_example();
+    window.right_click("Event 4:");
+    window.see("Copy the message");
+    window.press(Key::Escape);
+    window.see_no("Copy the message");
+
+    window.click("View");
+    window.press(Key::Escape);
+    window.see_no("Dark theme");
+
+    window.type_into("Filter", "meth");
+    window.see("Tab completes");
+    window.press(Key::Escape);
+    window.see_no("Tab completes");
+    window.press(Key::Escape);
+    assert_eq!(window.count("response · event 5"), 1);
+
+    window.press(Key::Escape);
+    window.see_no("response · event 5");
+}
+
+#[test]
+fn a_command_that_cannot_work_says_why() {
+    let mut window = Window::empty();
+    window.press_with_ctrl(Key::E);
+    window.see("Open a capture first");
+
+    let _live = opened(window.record("scale"));
+    window.see("3 events");
+    window.press(Key::Space);
+    window.see("once its recording has ended");
+    window.press(Key::R);
+    window.see("Select a row");
+    window.click("Event 1:");
+    window.see_no("Select a row");
 }

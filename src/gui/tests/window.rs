@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use egui::accesskit::Toggled;
-use egui::{Key, Modifiers, Rect, Role, Ui};
+use egui::{Event, Key, Modifiers, OutputCommand, Rect, Role, Ui, ViewportCommand};
 use egui_kittest::kittest::{NodeT, Queryable};
 use egui_kittest::{Harness, Node};
 use tempfile::TempDir;
@@ -27,6 +27,10 @@ const HEIGHT_OF_BOTTOM_BAR: f32 = 140.0;
 pub struct Window {
     harness: Harness<'static, Option<App>>,
     home: TempDir,
+    /// What was last copied.
+    pub clipboard: String,
+    /// What the window's frame says.
+    pub title: String,
 }
 
 /// The path of one of the project's example captures.
@@ -50,13 +54,19 @@ fn start_app(home: &Path, captures: Vec<PathBuf>) -> Harness<'static, Option<App
 }
 
 impl Window {
+    fn new(harness: Harness<'static, Option<App>>, home: TempDir) -> Self {
+        Self {
+            harness,
+            home,
+            clipboard: String::new(),
+            title: String::new(),
+        }
+    }
+
     /// A window on these captures, with an empty store.
     pub fn on(captures: Vec<PathBuf>) -> Self {
         let home = tempfile::tempdir().unwrap();
-        Self {
-            harness: start_app(home.path(), captures),
-            home,
-        }
+        Self::new(start_app(home.path(), captures), home)
     }
 
     /// A window with no capture yet.
@@ -74,7 +84,7 @@ impl Window {
     /// A window that shows one page, with no app around it.
     pub fn of_page(home: TempDir, mut show: impl FnMut(&mut Ui) + 'static) -> Self {
         let harness = Harness::builder().build_ui_state(move |ui, _| show(ui), None);
-        Self { harness, home }
+        Self::new(harness, home)
     }
 
     /// Where its store and its settings are.
@@ -89,11 +99,17 @@ impl Window {
 
     /// Starts a live capture in the store, as if the host "desk" had started this server.
     pub fn record(&self, server: &str) -> Recorder {
+        self.record_with(server, |_| {})
+    }
+
+    /// The same, with a header that `change` has changed.
+    pub fn record_with(&self, server: &str, change: impl FnOnce(&mut Header)) -> Recorder {
         let mut header = Header::new(server.into(), "stdio");
         header.parent = Some(Parent {
             pid: 1,
             name: Some("desk".into()),
         });
+        change(&mut header);
         let destination = Destination {
             file: None,
             home: Some(self.home().into()),
@@ -131,7 +147,25 @@ impl Window {
     }
 
     fn settle(&mut self) {
-        self.harness.run_steps(FRAMES_TO_SETTLE);
+        for _ in 0..FRAMES_TO_SETTLE {
+            self.step();
+        }
+    }
+
+    /// Runs a frame, and does what the desktop would with its output.
+    fn step(&mut self) {
+        self.harness.step();
+        let output = self.harness.output();
+        for command in &output.platform_output.commands {
+            if let OutputCommand::CopyText(text) = command {
+                self.clipboard = text.clone();
+            }
+        }
+        for command in output.viewport_output.values().flat_map(|it| &it.commands) {
+            if let ViewportCommand::Title(title) = command {
+                self.title = title.clone();
+            }
+        }
     }
 
     /// Runs frames until `holds` does. If it never does, fails with `what` and all that is shown.
@@ -146,7 +180,7 @@ impl Window {
                 self.all_names()
             );
             thread::sleep(Duration::from_millis(10));
-            self.harness.step();
+            self.step();
         }
     }
 
@@ -181,6 +215,20 @@ impl Window {
         self.settle();
     }
 
+    /// Opens the menu of the control with these words.
+    #[track_caller]
+    pub fn right_click(&mut self, words: &str) {
+        self.see(words);
+        self.find(words).unwrap().click_secondary();
+        self.settle();
+    }
+
+    /// Types into whatever has the keyboard.
+    pub fn type_on(&mut self, text: &str) {
+        self.harness.event(Event::Text(text.to_owned()));
+        self.settle();
+    }
+
     /// Drags from the middle of the control with these words to its right edge.
     pub fn drag_over_right_half(&mut self, words: &str) {
         let rect = self.rect_of(words);
@@ -193,19 +241,39 @@ impl Window {
 
     /// Presses a key and lets it go.
     pub fn press(&mut self, key: Key) {
-        self.harness.key_press(key);
-        self.settle();
+        self.press_with(Modifiers::NONE, key);
     }
 
     /// Presses a key with Ctrl, or with Command on a Mac.
     pub fn press_with_ctrl(&mut self, key: Key) {
-        self.harness.key_press_modifiers(Modifiers::COMMAND, key);
+        self.press_with(Modifiers::COMMAND, key);
+    }
+
+    /// Presses a key with others held. The harness would run a frame for each event and keep only the
+    /// last one's output, so the key goes down in a frame of its own.
+    pub fn press_with(&mut self, modifiers: Modifiers, key: Key) {
+        for pressed in [true, false] {
+            self.harness.event(Event::Key {
+                key,
+                physical_key: None,
+                pressed,
+                repeat: false,
+                modifiers,
+            });
+            self.step();
+        }
         self.settle();
     }
 
     /// Replaces the text of the one-line field of this name.
     pub fn type_into(&mut self, field: &str, text: &str) {
         self.replace_text(Role::TextInput, field, text);
+    }
+
+    /// The same for a field that hides what is typed.
+    #[cfg(unix)]
+    pub fn type_secret_into(&mut self, field: &str, text: &str) {
+        self.replace_text(Role::PasswordInput, field, text);
     }
 
     /// Replaces the text of the editor of this name, which has several lines.

@@ -134,7 +134,7 @@ const EVENT: &[Item] = &[
     item("Set or clear a bookmark", Command::ToggleBookmark).key(Key::M),
     item("Copy the request and the response", Command::CopyCall).shift(Key::C),
     item("Copy the message", Command::Copy).key(Key::C),
-    item("Copy as tapline call", Command::CopyAsCommand),
+    item("Copy as tapline call", Command::CopyForTerminal),
     item("Filter by this", Command::FilterBySelection).key(Key::F),
     item("Replay and compare this call…", Command::ReplaySelection).shift(Key::R),
     item("Edit and send again…", Command::CallSelection).key(Key::R),

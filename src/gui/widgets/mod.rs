@@ -5,6 +5,7 @@
 pub mod commands;
 pub mod layout;
 pub mod list;
+pub mod still;
 pub mod table;
 pub mod text;
 pub mod theme;

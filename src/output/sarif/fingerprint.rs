@@ -31,7 +31,12 @@ impl Fingerprints {
         let server = &self.server;
         let side = finding.side.describe();
         let fault = lasting_description(finding);
-        let hash = stable_hash(&format!("{rule}\n{server}\n{side}\n{fault}"));
+        self.of_words(&format!("{rule}\n{server}\n{side}\n{fault}"))
+    }
+
+    /// The same for words that stay the same from run to run.
+    pub fn of_words(&mut self, words: &str) -> String {
+        let hash = stable_hash(words);
         let count = self.counts.entry(hash).or_default();
         *count += 1;
         format!("{hash:016x}:{count}")

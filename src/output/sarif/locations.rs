@@ -51,19 +51,24 @@ impl<'a> Locator<'a> {
     /// The main location is the first of these that lies in the checkout: the line of source at
     /// fault, the line of the capture, and the server's script.
     pub fn locate(&self, finding: &Finding) -> Locations {
+        let source = own_frame(&finding.origin).map(|frame| (Path::new(&frame.file), frame.line));
+        self.locate_line(self.line_in_capture(finding), source)
+    }
+
+    /// The same for a line of the capture, and the file and line of the `source` at fault.
+    pub fn locate_line(&self, line: u32, source: Option<(&Path, u32)>) -> Locations {
         let mut related = Vec::new();
         let mut in_source = None;
-        if let Some(frame) = own_frame(&finding.origin) {
-            let file = Path::new(&frame.file);
+        if let Some((file, line)) = source {
             match self.in_checkout(file) {
-                Some(file) => in_source = Some(location(&file, frame.line)),
-                None => related.push(location(file, frame.line)),
+                Some(file) => in_source = Some(location(&file, line)),
+                None => related.push(location(file, line)),
             }
         }
 
         let stable_capture = self.stable_capture();
         let capture = stable_capture.as_deref().unwrap_or(self.capture);
-        let in_capture = location(capture, self.line_in_capture(finding));
+        let in_capture = location(capture, line);
         let main = if let Some(in_source) = in_source {
             in_source
         } else if stable_capture.is_some() {

@@ -21,6 +21,21 @@ pub fn default_home() -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(".local/state/tapline"))
 }
 
+/// The home has always been the same here.
+pub fn former_home() -> Option<PathBuf> {
+    None
+}
+
+/// No host diverts what its children write here.
+pub fn diverted_homes() -> Vec<PathBuf> {
+    Vec::new()
+}
+
+/// Does nothing: a file is made private here as it is made.
+pub fn keep_private(_file: &File) -> io::Result<()> {
+    Ok(())
+}
+
 /// Makes a folder, and any that are missing above it, for this user alone.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new()
@@ -88,7 +103,8 @@ pub fn link_count(file: &File) -> io::Result<u64> {
 }
 
 /// Gives `file` the owner and group of `model`.
-pub fn copy_owner(model: &Metadata, file: &File) -> io::Result<()> {
+pub fn copy_owner(model: &File, file: &File) -> io::Result<()> {
+    let model = model.metadata()?;
     let own = file.metadata()?;
     if own.uid() == model.uid() && own.gid() == model.gid() {
         return Ok(());

@@ -1,5 +1,6 @@
 //! Private files, locks, and what a file keeps when it is replaced.
 
+mod access;
 mod inbox;
 
 use std::fs::{File, Metadata, OpenOptions};
@@ -7,6 +8,7 @@ use std::io;
 use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
 
+pub use access::{copy_owner, keep_private};
 pub use inbox::Inbox;
 use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
 use windows_sys::Win32::Storage::FileSystem::{
@@ -18,13 +20,30 @@ use windows_sys::Win32::System::IO::OVERLAPPED;
 /// The upper half of the offset of the byte that locks cover.
 const FAR_OFFSET_HIGH: u32 = 1 << 30;
 
-/// Where Tapline keeps its files unless it is told otherwise.
+/// Where Tapline keeps its files unless it is told otherwise. It is outside AppData, since what the
+/// children of a packaged app write there goes to a folder of that app's.
 pub fn default_home() -> Option<PathBuf> {
-    let local = match std::env::var_os("LOCALAPPDATA") {
-        Some(local) => PathBuf::from(local),
-        None => std::env::home_dir()?.join("AppData").join("Local"),
-    };
-    Some(local.join("tapline"))
+    Some(std::env::home_dir()?.join(".tapline"))
+}
+
+/// Where an earlier Tapline kept its files.
+pub fn former_home() -> Option<PathBuf> {
+    Some(local_app_data()?.join("tapline"))
+}
+
+/// Where that Tapline's captures went in fact, when a packaged host had started it.
+pub fn diverted_homes() -> Vec<PathBuf> {
+    let packages = local_app_data().and_then(|local| local.join("Packages").read_dir().ok());
+    let packages = packages.into_iter().flatten().flatten();
+    let homes = packages.map(|package| package.path().join(r"LocalCache\Local\tapline"));
+    homes.filter(|home| home.is_dir()).collect()
+}
+
+fn local_app_data() -> Option<PathBuf> {
+    let usual = || Some(std::env::home_dir()?.join(r"AppData\Local"));
+    std::env::var_os("LOCALAPPDATA")
+        .map(PathBuf::from)
+        .or_else(usual)
 }
 
 /// Makes a folder, and any that are missing above it. The user's profile is private already.
@@ -32,7 +51,7 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     std::fs::create_dir_all(path)
 }
 
-/// Options for writing a file, which is as private as its folder.
+/// Options for writing a file, which is as private as its folder until [`keep_private`].
 pub fn private_file() -> OpenOptions {
     File::options().write(true).clone()
 }
@@ -125,11 +144,6 @@ pub fn is_deleted(file: &File) -> bool {
 /// How many names the file has.
 pub fn link_count(file: &File) -> io::Result<u64> {
     Ok(information(file)?.nNumberOfLinks.into())
-}
-
-/// A new file takes its access rights from its folder here, so there is nothing to copy.
-pub fn copy_owner(_model: &Metadata, _file: &File) -> io::Result<()> {
-    Ok(())
 }
 
 /// Windows cannot make two files trade places in one step.

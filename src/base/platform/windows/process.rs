@@ -3,18 +3,21 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::windows::io::AsRawHandle;
+use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 
-use windows_sys::Win32::Foundation::{CloseHandle, INVALID_HANDLE_VALUE};
+use windows_sys::Win32::Foundation::{CloseHandle, HANDLE, INVALID_HANDLE_VALUE};
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
 };
 use windows_sys::Win32::System::JobObjects::{
-    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
+    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_BREAKAWAY_OK,
+    JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK,
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
     SetInformationJobObject, TerminateJobObject,
 };
+use windows_sys::Win32::System::Threading::CREATE_SUSPENDED;
 
 use super::TERMINATE;
 use crate::base::platform::{Exit, Group, Parent, SIGNALLED_STATUS, program};
@@ -78,15 +81,43 @@ pub fn is_executable(file: &Path) -> bool {
 #[derive(Clone, Copy, PartialEq)]
 pub struct ChildHandle(usize);
 
-/// Starts a child in a job object of its own, which ends it and its children when this process
-/// ends.
-pub fn spawn(command: &mut Command, _group: Group) -> io::Result<(Child, ChildHandle)> {
-    let child = command.spawn()?;
+#[link(name = "ntdll")]
+unsafe extern "system" {
+    /// The standard library gives no handle to a child's first thread, so all of it is resumed.
+    fn NtResumeProcess(process: HANDLE) -> i32;
+}
+
+/// Starts a child in a job object, which ends it when this process ends.
+///
+/// In a group of its own, its children end with it. Otherwise they are left alone, as a Node host
+/// leaves them: a browser that the server has opened must not close because of the shim.
+pub fn spawn(command: &mut Command, group: Group) -> io::Result<(Child, ChildHandle)> {
+    let job = new_job(match group {
+        Group::Own => JOB_OBJECT_LIMIT_BREAKAWAY_OK,
+        Group::Shared => JOB_OBJECT_LIMIT_BREAKAWAY_OK | JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK,
+    });
+    // It must start no child of its own before it is in the job.
+    let mut child = command.creation_flags(CREATE_SUSPENDED).spawn()?;
+    // SAFETY: the child's handle is open, and a null handle of a job is refused.
+    let status = unsafe {
+        AssignProcessToJobObject(job, child.as_raw_handle());
+        NtResumeProcess(child.as_raw_handle())
+    };
+    if status < 0 {
+        _ = child.kill();
+        return Err(io::Error::other(format!(
+            "cannot resume the new process (status {status:#x})"
+        )));
+    }
+    Ok((child, ChildHandle(job as usize)))
+}
+
+/// A job that ends its processes when it closes, with these further limits. Null if there is none.
+fn new_job(flags: u32) -> HANDLE {
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
-    limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
-    // SAFETY: the pointer and the size describe `limits`; a failed call leaves a null handle, which
-    // the others refuse.
-    let job = unsafe {
+    limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | flags;
+    // SAFETY: the pointer and the size describe `limits`, and a null handle is refused.
+    unsafe {
         let job = CreateJobObjectW(std::ptr::null(), std::ptr::null());
         SetInformationJobObject(
             job,
@@ -94,10 +125,8 @@ pub fn spawn(command: &mut Command, _group: Group) -> io::Result<(Child, ChildHa
             (&raw const limits).cast(),
             size_of_val(&limits) as u32,
         );
-        AssignProcessToJobObject(job, child.as_raw_handle());
         job
-    };
-    Ok((child, ChildHandle(job as usize)))
+    }
 }
 
 impl ChildHandle {

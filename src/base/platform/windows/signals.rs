@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 
-use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 
 use crate::base::platform::{Exit, Received};
 
@@ -12,6 +12,8 @@ use crate::base::platform::{Exit, Received};
 pub const TERMINATE: i32 = 15;
 /// Ctrl+C, by its Unix number.
 const INTERRUPT: i32 = 2;
+/// The console's closing, by its Unix number.
+const HANG_UP: i32 = 1;
 
 /// The handler's way to [`Signals`].
 static INTERRUPTS: OnceLock<Sender<i32>> = OnceLock::new();
@@ -20,11 +22,18 @@ static INTERRUPTS: OnceLock<Sender<i32>> = OnceLock::new();
 pub struct Signals(Receiver<i32>);
 
 /// Returns 1 if the interrupt was taken, which keeps Windows from ending this process.
-unsafe extern "system" fn on_interrupt(_kind: u32) -> i32 {
-    let Some(interrupts) = INTERRUPTS.get() else {
-        return 0;
-    };
-    i32::from(interrupts.send(INTERRUPT).is_ok())
+unsafe extern "system" fn on_interrupt(kind: u32) -> i32 {
+    let is_key = matches!(kind, CTRL_C_EVENT | CTRL_BREAK_EVENT);
+    let signal = if is_key { INTERRUPT } else { HANG_UP };
+    let is_taken = INTERRUPTS.get().is_some_and(|it| it.send(signal).is_ok());
+    // When the console closes, Windows ends this process as soon as the handler returns. Until then
+    // it allows a few seconds, which the last records need.
+    if is_taken && !is_key {
+        loop {
+            std::thread::park();
+        }
+    }
+    i32::from(is_taken)
 }
 
 impl Signals {

@@ -34,6 +34,9 @@ impl Builder {
 
     /// Begins a line.
     pub fn line(&mut self, subject: Subject) {
+        if let Subject::Part(part) = &subject {
+            self.outline.parts.push(part.clone());
+        }
         self.end_line();
         self.outline.lines.push(Line {
             start: self.outline.text.len() as u32,

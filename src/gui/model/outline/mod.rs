@@ -98,6 +98,8 @@ pub struct Outline {
     pub text: String,
     /// In the order of their text.
     pub lines: Vec<Line>,
+    /// What its titles stand for.
+    pub parts: Vec<Arc<Part>>,
     /// Where each style begins in the text.
     styles: Vec<(u32, Style)>,
     documents: Vec<Document>,

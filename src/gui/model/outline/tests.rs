@@ -44,7 +44,7 @@ fn markdown_loses_its_marks_and_shows_every_address() {
 #[test]
 fn code_and_logs_are_not_taken_for_markdown() {
     let code = "import os\n# add them\ndef add(*args, **kwargs):\n    return a ** b ** c\n";
-    assert_eq!(of_text(code).text, format!("Text  71 B\n{code}"));
+    assert_eq!(of_text(code).text, format!("Text  70 B\n{code}"));
 }
 
 #[test]

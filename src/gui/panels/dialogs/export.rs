@@ -40,14 +40,14 @@ pub struct ExportDialog {
 
 impl ExportDialog {
     /// Suggests a masked copy of as little as can be meant, in the person's home folder.
-    pub(super) fn new(offer: Offer, home: &Path) -> Self {
+    pub(super) fn new(offer: Offer, home: &Path, keys: &str) -> Self {
         Self {
             home: home.to_owned(),
             choices: Choices {
                 extent: offer.extents[0].0,
                 masks_secrets: true,
                 keeps_paths: false,
-                keys: String::new(),
+                keys: keys.to_owned(),
             },
             format: Format::Capture,
             prepared: Latest::default(),
@@ -191,20 +191,15 @@ impl ExportDialog {
             (None, None) => Some("The copy has not been made yet."),
             (None, Some(_)) => None,
         };
-        let would_replace = self.saving.is_none() && files.iter().any(|file| file.exists());
-        let verb = if would_replace { "Replace" } else { "Save" };
-        let name = match &files[..] {
-            [first, _, ..] => {
-                let first =
-                    text::printable(first.file_name().unwrap_or_default().as_encoded_bytes());
-                format!(
-                    "File: one for each of the {} servers, such as {first}",
-                    files.len()
-                )
-            }
-            _ => "File".to_owned(),
-        };
-        if self.file.show(ui, &name, verb, obstacle)
+        self.file.would_replace = self.saving.is_none() && files.iter().any(|file| file.exists());
+        if let [first, _, ..] = &files[..] {
+            let first = text::printable(first.file_name().unwrap_or_default().as_encoded_bytes());
+            ui.label(format!(
+                "It writes one file for each of the {} servers, such as {first}.",
+                files.len()
+            ));
+        }
+        if self.file.show(ui, "File", "Save", obstacle)
             && let Some(prepared) = prepared
         {
             let format = self.format;
@@ -212,6 +207,7 @@ impl ExportDialog {
         }
         match Task::take_if_done(&mut self.saving) {
             Some(Ok(sentence)) => {
+                actions.push(Action::RememberMaskedKeys(self.choices.keys.clone()));
                 actions.push(Action::Notify(sentence));
                 ui.close();
             }

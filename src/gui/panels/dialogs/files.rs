@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::{Result, ensure};
 use egui::Ui;
 use rfd::FileDialog;
 
 use super::path_field::PathField;
 use crate::base::{files, text};
-use crate::capture::store;
+use crate::capture::{Reader, Source, store};
 use crate::gui::model::action::Action;
 use crate::gui::model::outline::Part;
 use crate::output::export;
@@ -28,14 +29,20 @@ impl OpenDialog {
         }
     }
 
+    /// What is no capture is refused here, so that the open one stays in view.
+    fn find(&self) -> Result<PathBuf> {
+        let path = store::resolve_in(Some(&self.home), Some(&self.file.path()))?;
+        ensure!(!path.is_dir(), "that is a folder: Tab lists what is in it");
+        if path.is_file() {
+            Reader::open(&Source::open(&path)?)?;
+        }
+        Ok(path)
+    }
+
     pub(super) fn show(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         ui.heading("Open a capture");
         if self.file.show(ui, "Its path or name", "Open", None) {
-            match store::resolve_in(Some(&self.home), Some(&self.file.path())) {
-                Ok(path) if path.is_dir() => {
-                    self.file.problem =
-                        Some(anyhow::anyhow!("that is a folder: Tab lists what is in it"))
-                }
+            match self.find() {
                 Ok(path) => {
                     actions.push(Action::Open(vec![path]));
                     ui.close();
@@ -65,12 +72,8 @@ impl SaveDialog {
     pub(super) fn show(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         ui.heading(format!("Save {}", text::size(self.part.bytes.len() as u64)));
         ui.weak("It is saved as it was sent: no secret is masked.");
-        let verb = if self.file.path().exists() {
-            "Replace"
-        } else {
-            "Save"
-        };
-        if !self.file.show(ui, "File", verb, None) {
+        self.file.would_replace = self.file.path().exists();
+        if !self.file.show(ui, "File", "Save", None) {
             return;
         }
         let path = self.file.path();

@@ -12,7 +12,7 @@ mod store;
 use std::mem::discriminant;
 use std::path::Path;
 
-use egui::{Context, Frame, Id, Modal, Ui};
+use egui::{Context, Frame, Id, Modal, ScrollArea, Ui};
 
 pub use self::export::ExportDialog;
 pub use self::files::{OpenDialog, SaveDialog};
@@ -48,9 +48,10 @@ pub enum Dialog {
 }
 
 impl Dialog {
-    /// The dialog that exports some of `offer`, with the redaction rules in `home`.
-    pub fn export(offer: Offer, home: &Path) -> Self {
-        Self::Export(Box::new(ExportDialog::new(offer, home)))
+    /// The dialog that exports some of `offer`, with the redaction rules in `home` and these further
+    /// keys.
+    pub fn export(offer: Offer, home: &Path, keys: &str) -> Self {
+        Self::Export(Box::new(ExportDialog::new(offer, home, keys)))
     }
 
     /// Draws it, and returns whether it stays open.
@@ -79,7 +80,12 @@ impl Dialog {
             Self::Name(dialog) => dialog.show(ui),
             Self::Delete(dialog) => dialog.show(ui, actions),
             Self::Limit(dialog) => dialog.show(ui, actions),
-            Self::Shortcuts => shortcuts::show(ui),
+            Self::Shortcuts => {
+                _ = ScrollArea::vertical()
+                    .max_height(room.y)
+                    .min_scrolled_height(room.y)
+                    .show(ui, shortcuts::show)
+            }
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::gui::model::latest::Latest;
 use crate::gui::model::task::Task;
 use crate::gui::model::typed_path;
 use crate::gui::widgets::theme::MONO;
-use crate::gui::widgets::{self, layout, mono};
+use crate::gui::widgets::{self, layout, mono, palette};
 
 /// A picker says nothing when it cannot open. One that is gone sooner than this was never seen.
 const QUICKEST_CANCEL: Duration = Duration::from_millis(700);
@@ -30,6 +30,10 @@ pub struct PathField {
     pub text: String,
     /// Why the path was no good, to be shown under it.
     pub problem: Option<anyhow::Error>,
+    /// Whether confirming it would replace a file. Enter then has to be pressed twice.
+    pub would_replace: bool,
+    /// The text at which Enter has been pressed once.
+    warned_of: Option<String>,
     picker: Picker,
     /// The picker while it is open. It gives `None` if it is cancelled.
     picking: Option<Task<Result<Option<PathBuf>>>>,
@@ -46,6 +50,8 @@ impl PathField {
         Self {
             text,
             problem: None,
+            would_replace: false,
+            warned_of: None,
             picker,
             picking: None,
             offers: Latest::default(),
@@ -77,6 +83,18 @@ impl PathField {
         if let Some(problem) = &self.problem {
             widgets::problem(ui, problem);
         }
+        let is_warned = self.warned_of.as_ref() == Some(&self.text);
+        if self.would_replace && is_warned {
+            ui.colored_label(
+                palette(ui).warning,
+                "⚠ That file exists. Press Enter again to replace it.",
+            );
+        }
+        let verb = if self.would_replace {
+            "Replace the file"
+        } else {
+            verb
+        };
         let obstacle = obstacle.or(self.text.trim().is_empty().then_some("Type a path first."));
         let is_clicked = ui
             .horizontal(|ui| self.show_buttons(ui, verb, obstacle))
@@ -85,14 +103,17 @@ impl PathField {
         if is_entered {
             // If the path is no good, the person goes on typing.
             field.request_focus();
+            self.warned_of = Some(self.text.clone()).filter(|_| self.would_replace);
         }
-        is_clicked || (is_entered && obstacle.is_none())
+        is_clicked || (is_entered && obstacle.is_none() && (is_warned || !self.would_replace))
     }
 
     fn show_field(&mut self, ui: &mut Ui, name: &str) -> Response {
         let offers = self.offers(ui.ctx());
         let label = ui.weak(name);
         let edit = TextEdit::singleline(&mut self.text)
+            // What is drawn above it comes and goes, and must not take its focus along.
+            .id(egui::Id::unique("path"))
             .font(MONO)
             .hint_text("~/ is your home folder, and Tab completes")
             .margin(6)

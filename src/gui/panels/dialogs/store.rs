@@ -80,16 +80,14 @@ impl DeleteDialog {
             "Delete {}?",
             text::plural(self.entries.len(), "capture")
         ));
-        for entry in self.entries.iter().take(MOST_LISTED) {
+        let describe = |entry: &Arc<Entry>| {
             let (file, size) = (
                 text::printable(entry.file.name()),
                 text::size(entry.file.size),
             );
-            ui.label(mono(format!("{}: {file}, {size}", name_of(entry, false))));
-        }
-        if self.entries.len() > MOST_LISTED {
-            ui.weak(format!("and {} more", self.entries.len() - MOST_LISTED));
-        }
+            format!("{}: {file}, {size}", name_of(entry, false))
+        };
+        show_list(ui, self.entries.iter().map(describe));
         ui.label("That cannot be undone.");
         if show_buttons(ui, "Delete for good", None, &self.problem) {
             self.problem = self.delete(actions).err();
@@ -124,7 +122,7 @@ impl LimitDialog {
     pub fn new(home: PathBuf, limit: Option<u64>) -> Self {
         Self {
             home,
-            size: limit.map(text::size).unwrap_or_default(),
+            size: limit.map(pruning::describe_limit).unwrap_or_default(),
             trial: Latest::default(),
             problem: None,
             has_been_seen: false,
@@ -154,8 +152,19 @@ impl LimitDialog {
                 Some("That is no size.")
             }
         };
-        let is_entered = widgets::is_entered(&field) && obstacle.is_none();
-        if show_buttons(ui, "Set the limit", obstacle, &self.problem) || is_entered {
+        // To delete takes the button that says so.
+        let deletes = matches!((&limit, self.trial.value()), (Ok(Some(_)), Some(Ok(it))) if !it.captures.is_empty());
+        let verb = if deletes {
+            "Delete them, and set the limit"
+        } else {
+            "Set the limit"
+        };
+        let is_entered = widgets::is_entered(&field);
+        if is_entered {
+            field.request_focus();
+        }
+        let is_entered = is_entered && obstacle.is_none() && !deletes;
+        if show_buttons(ui, verb, obstacle, &self.problem) || is_entered {
             self.problem = limit.and_then(|limit| self.apply(limit, actions)).err();
             if self.problem.is_none() {
                 ui.close();
@@ -191,6 +200,13 @@ impl LimitDialog {
                         text::size(pruned.size_left)
                     ),
                 );
+                show_list(
+                    ui,
+                    pruned
+                        .captures
+                        .iter()
+                        .map(|file| text::printable(file.name())),
+                );
             }
         }
         (!is_current).then_some("Wait until it says what would be deleted.")
@@ -203,12 +219,15 @@ impl LimitDialog {
             ..Pruning::default()
         }
         .run(&self.home)?;
+        let count = text::counted(pruned.captures.len(), "capture");
         actions.extend(
             pruned
                 .captures
                 .into_iter()
                 .map(|file| Action::Forget(file.path)),
         );
+        actions
+            .extend(limit.map(|_| Action::Notify(format!("The limit is set. Deleted {count}."))));
         Ok(())
     }
 }
@@ -231,4 +250,14 @@ fn show_buttons(
         is_clicked
     });
     buttons.inner
+}
+
+fn show_list(ui: &mut Ui, lines: impl ExactSizeIterator<Item = String>) {
+    let more = lines.len().saturating_sub(MOST_LISTED);
+    for line in lines.take(MOST_LISTED) {
+        ui.label(mono(line));
+    }
+    if more > 0 {
+        ui.weak(format!("and {more} more"));
+    }
 }

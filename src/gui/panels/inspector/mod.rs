@@ -18,6 +18,7 @@ use crate::gui::model::action::{Action, Command};
 use crate::gui::model::captures::{Capture, Captures, EventRef};
 use crate::gui::widgets::{commands, layout, palette, right_to_left};
 
+const WIDEST_BUTTON: f32 = 135.0;
 const MODES: [Mode; 5] = [
     Mode::Rendered,
     Mode::Tree,
@@ -131,6 +132,7 @@ impl Inspector {
             });
         self.band.show(ui, capture, actions);
 
+        let exception = self.band.exception().cloned();
         let mut hits_before = 0;
         let mut options = Vec::new();
         for (index, pane) in self.panes.iter().enumerate() {
@@ -140,7 +142,7 @@ impl Inspector {
                 hit: self.find.hit_after(hits_before),
                 is_selected: !pane.subject.is_story() && pane.subject.event() == selected.event,
                 has_keys: self.focus == Some(index) && commands::keys_are_free(ui.ctx()),
-                has_exception: self.band.exception().is_some(),
+                exception: exception.as_ref(),
             });
             hits_before += hits[index].unwrap_or(0);
         }
@@ -200,22 +202,26 @@ impl Inspector {
             }
             let size = if self.is_full { "Shrink" } else { "Enlarge" };
             commands::button(ui, size, Command::ToggleFullInspector, actions);
+            // What does not fit is still in the Event menu.
+            let has_room = |ui: &Ui| ui.available_width() >= WIDEST_BUTTON;
             let session = capture.session;
             if let Some(call) = event.call
+                && has_room(ui)
                 && Category::used_by(session.method(session.call(call).operation)).is_some()
             {
                 commands::button(ui, "Send again…", Command::CallSelection, actions);
             }
-            if captures.pair(selection).is_some() && !self.is_full {
+            if captures.pair(selection).is_some() && !self.is_full && has_room(ui) {
                 let label = match event.kind {
                     Kind::Request => "Go to the response",
                     _ => "Go to the request",
                 };
                 commands::button(ui, label, Command::GoToPair, actions);
             }
-            // The band names the exception in full, so a note on it would only repeat that.
-            let is_news =
-                |it: &&Finding| it.severity > Severity::Info || self.band.exception().is_none();
+            // A note speaks of the first call of its kind, and the band says the same of this one.
+            let is_news = |it: &&Finding| {
+                it.severity > Severity::Info || (it.count == 1 && self.band.exception().is_none())
+            };
             if let Some(finding) = capture.report.at(selection.event).find(is_news) {
                 show_finding(ui, finding);
             }

@@ -9,6 +9,7 @@ use regex::bytes::Regex;
 
 use crate::analysis::Story;
 use crate::analysis::query::events;
+use crate::analysis::rules::Exception;
 use crate::analysis::session::{Event, EventId, Kind};
 use crate::base::{limits, text};
 use crate::gui::model::action::Action;
@@ -67,8 +68,8 @@ pub struct PaneOptions<'a> {
     pub is_selected: bool,
     /// Whether the arrow keys are this pane's.
     pub has_keys: bool,
-    /// Whether the lines of the selection hold an exception.
-    pub has_exception: bool,
+    /// The exception in the lines of the selection, if they hold one.
+    pub exception: Option<&'a Exception>,
 }
 
 impl Pane {
@@ -134,7 +135,7 @@ impl Pane {
     pub fn share(&self, capture: &Capture, options: &PaneOptions) -> f32 {
         let event = capture.session.event(self.subject.event().event);
         match self.subject {
-            Subject::Story(..) if options.has_exception => 2.6,
+            Subject::Story(..) if options.exception.is_some() => 2.6,
             Subject::Story(..) => 1.0,
             _ if event.place.len > LONG_MESSAGE_BYTES => 3.5,
             _ if event.kind == Kind::Response => 1.4,
@@ -158,7 +159,10 @@ impl Pane {
             hit: options.hit,
             fault: faulty_bytes(capture, self.subject.event().event).filter(|_| is_event),
             has_keys: options.has_keys,
-            starts_at_end: !is_event && options.has_exception,
+            starts_at: options
+                .exception
+                .filter(|_| !is_event)
+                .map(|it| &*it.message),
         };
         match self.content.result() {
             None => widgets::working(ui, "  Reading"),
@@ -181,10 +185,19 @@ impl Pane {
         response.widget_info(|| WidgetInfo::labeled(Role::Label, true, &self.title));
         response.on_hover_text(&self.title);
         let mut cells = Cells::new(ui, rect);
-        if cells.link("whole", "Save…", "Save all of this pane")
-            && let Some(content) = self.content()
-        {
-            actions.push(Action::AskToSave(Arc::new(content.whole())));
+        let mode = self.own_mode(options.mode);
+        if let Some(content) = self.content() {
+            // A long text's own link scrolls out of sight.
+            let only_part = content.only_part(mode);
+            let label = match &only_part {
+                Some(part) => format!("Save {}…", part.name),
+                None => "Save…".to_owned(),
+            };
+            if cells.link("whole", &label, "Save what this pane shows") {
+                actions.push(Action::AskToSave(
+                    only_part.unwrap_or_else(|| Arc::new(content.whole())),
+                ));
+            }
         }
         cells.words(table::REST, &self.title, colour);
         // Takes back the gap that egui leaves under the title.

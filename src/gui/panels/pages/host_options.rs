@@ -101,7 +101,8 @@ impl OptionsForm {
                     Err(error) => self.problem = Some(error),
                 }
             }
-            if ui.button("Cancel").clicked() {
+            if ui.button("Cancel").clicked() || widgets::commands::is_pressed(ui, egui::Key::Escape)
+            {
                 self.editing = None;
             }
         });

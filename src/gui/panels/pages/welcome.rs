@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::gui::model::action::{Action, Command, Page};
 use crate::gui::widgets::layout::PROSE_WIDTH;
 use crate::gui::widgets::{self, commands, mono};
+use crate::hosts::Program;
 
 /// The commands that lead to a capture, each with the words beside its button.
 const WAYS_TO_BEGIN: [(Command, &str); 4] = [
@@ -40,7 +41,7 @@ fn show_contents(ui: &mut Ui, actions: &mut Vec<Action>) {
     for (command, about) in WAYS_TO_BEGIN {
         ui.horizontal(|ui| show_way(ui, command, about, actions));
     }
-    widgets::card(ui).show(ui, show_config_entry);
+    widgets::card(ui).show(ui, |ui| show_config_entry(ui, actions));
     ui.weak("The session appears here by itself as soon as the host starts the server.");
 }
 
@@ -52,12 +53,16 @@ fn show_way(ui: &mut Ui, command: Command, about: &str, actions: &mut Vec<Action
     ui.weak(about);
 }
 
-fn show_config_entry(ui: &mut Ui) {
+fn show_config_entry(ui: &mut Ui, actions: &mut Vec<Action>) {
     ui.label(
         "To do it by hand, put `tapline --` before the server's command in the host's config, and \
          restart the host:",
     );
-    let entry = config_entry();
+    let id = ui.scope_id().with("entry");
+    let entry = ui.data_mut(|data| {
+        data.get_temp_mut_or_insert_with(id, || config_entry(actions))
+            .clone()
+    });
     widgets::code(ui, mono(&entry));
     if ui.button("Copy").clicked() {
         ui.ctx().copy_text(entry);
@@ -65,10 +70,13 @@ fn show_config_entry(ui: &mut Ui) {
 }
 
 /// The lines of a host's config that put this very program in front of a server.
-fn config_entry() -> String {
-    let program = match std::env::current_exe() {
+fn config_entry(actions: &mut Vec<Action>) -> String {
+    let program = match Program::this().and_then(|it| it.provide().map(|()| it.path)) {
         Ok(path) => path.display().to_string(),
-        Err(_) => "tapline".to_owned(),
+        Err(error) => {
+            actions.push(Action::Notify(format!("{error:#}")));
+            "tapline".to_owned()
+        }
     };
     // As a JSON string, the path is written with its quotes and escapes.
     let command = Value::from(program);

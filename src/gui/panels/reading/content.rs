@@ -43,8 +43,8 @@ pub struct View<'a> {
     pub fault: Option<Range<usize>>,
     /// Whether it has the arrow keys.
     pub has_keys: bool,
-    /// Whether its last lines matter most, as those of a traceback do.
-    pub starts_at_end: bool,
+    /// The words that are in sight at first, such as a traceback's exception.
+    pub starts_at: Option<&'a str>,
 }
 
 impl Content {
@@ -68,6 +68,14 @@ impl Content {
                 bytes: self.payload.bytes.clone(),
                 size: None,
             },
+        }
+    }
+
+    /// The text or image that a view shows, if it has just one.
+    pub fn only_part(&mut self, mode: Mode) -> Option<Arc<Part>> {
+        match &self.outlines.get_mut(&mode)?.result()?.outline.parts[..] {
+            [only] => Some(only.clone()),
+            _ => None,
         }
     }
 
@@ -137,8 +145,8 @@ impl Content {
         };
         if let Some(offset) = wanted {
             outline.go_to(offset);
-        } else if view.starts_at_end {
-            outline.start_at_end();
+        } else if let Some(words) = view.starts_at {
+            outline.start_at(words);
         }
         outline.show(ui, hits, view.has_keys, actions);
     }

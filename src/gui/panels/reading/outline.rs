@@ -68,10 +68,15 @@ impl OutlineView {
         self.has_been_placed = true;
     }
 
-    /// Scrolls to the end, unless it has been sent somewhere before.
-    pub fn start_at_end(&mut self) {
+    /// Scrolls to these words, or else to the end, unless it has been sent somewhere before.
+    pub fn start_at(&mut self, words: &str) {
         if !std::mem::replace(&mut self.has_been_placed, true) {
-            self.wanted = Some(self.outline.text.len());
+            self.wanted = Some(
+                self.outline
+                    .text
+                    .find(words)
+                    .unwrap_or(self.outline.text.len()),
+            );
         }
     }
 

@@ -185,6 +185,8 @@ struct RowView {
     /// In microseconds: its latency or, with no response, how long its sender has waited.
     duration: u64,
     is_selected: bool,
+    /// A refused probe has the status of an error, and is none.
+    has_failed: bool,
     widths: Widths,
     /// A tool goes by its name alone, since most rows are of one method.
     short_title: String,
@@ -224,15 +226,18 @@ impl RowView {
             figures: operation.map(|operation| operation.figures(session)),
             duration: operation.map_or(0, |operation| operation.duration(session)),
             is_selected: selected == Some(row.event),
+            has_failed: operation.is_some_and(|it| {
+                capture
+                    .state
+                    .failed
+                    .binary_search(&session.call(it.last).request)
+                    .is_ok()
+            }),
             widths,
             arguments: table.gist(ui, gists, row.event, 0),
             result: result.unwrap_or_default(),
             queued: queued.map(|queued| queued.describe(session)),
         }
-    }
-
-    fn has_failed(&self) -> bool {
-        self.status() >= Some(Status::Error)
     }
 
     fn status(&self) -> Option<Status> {
@@ -242,7 +247,7 @@ impl RowView {
     fn show(&self, ui: &Ui, rect: Rect, table: &mut EventTable, folds: &mut Folds) {
         let at = self.row.event;
         let fault = gravest_fault(table.captures, at);
-        let gravity = fault.or(self.has_failed().then_some(Severity::Error));
+        let gravity = fault.or(self.has_failed.then_some(Severity::Error));
         let tint = gravity.map(|severity| palette(ui).badge(Some(severity)).colour);
 
         let (response, mut cells) = table::row(ui, rect, at, self.is_selected, tint);
@@ -289,7 +294,7 @@ impl RowView {
         }
         if !self.result.text.is_empty() {
             append(&mut outcome, "→ ", palette.server);
-            let colour = if self.has_failed() {
+            let colour = if self.has_failed {
                 palette.error
             } else {
                 palette.faint
@@ -300,7 +305,13 @@ impl RowView {
             let mut arguments = LayoutJob::default();
             table.append_hits(ui, &mut arguments, &self.arguments.text, palette.text);
             let width_of = |job: &LayoutJob| ui.painter().layout_job(job.clone()).size().x;
-            let room = (width * ARGUMENTS_SHARE).max(width - table::GAP - width_of(&outcome));
+            // Of a failed call, the exception and its line matter more.
+            let share = if self.has_failed {
+                ARGUMENTS_SHARE / 2.0
+            } else {
+                ARGUMENTS_SHARE
+            };
+            let room = (width * share).max(width - table::GAP - width_of(&outcome));
             content.job(width_of(&arguments).min(room), Align::Min, arguments);
         }
         content.job(table::REST, Align::Min, outcome);

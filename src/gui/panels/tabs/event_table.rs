@@ -42,7 +42,7 @@ const ROW_COMMANDS: [Command; 8] = [
     Command::ToggleBookmark,
     Command::Copy,
     Command::CopyCall,
-    Command::CopyAsCommand,
+    Command::CopyForTerminal,
     Command::CallSelection,
     Command::ReplaySelection,
     Command::AskToExport,

@@ -63,6 +63,13 @@ impl ReplayTab {
         self.results = None;
     }
 
+    /// Makes no more calls, and keeps the results so far.
+    pub fn stop(&mut self) {
+        if let Some((_, results)) = &mut self.results {
+            results.stop();
+        }
+    }
+
     /// Whether it shows a replay, and not the form.
     pub fn has_results(&self) -> bool {
         self.results.is_some()

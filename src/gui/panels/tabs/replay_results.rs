@@ -48,6 +48,13 @@ impl ReplayResults {
         }
     }
 
+    /// Stops the replay, unless it is over.
+    pub fn stop(&mut self) {
+        if !self.run.catch_up() {
+            self.run.stop();
+        }
+    }
+
     /// Draws the results, and returns whether the person has asked to go back to the form.
     pub fn show(
         &mut self,

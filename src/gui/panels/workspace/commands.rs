@@ -87,7 +87,11 @@ impl Workspace {
             Command::AskToExport => {
                 let selected = self.selected(captures).map(|it| (it.event, it.folded));
                 let offer = Offer::new(captures, &self.filter, selected);
-                *shared.dialog = Some(Dialog::export(offer, shared.home));
+                *shared.dialog = Some(Dialog::export(
+                    offer,
+                    shared.home,
+                    &shared.settings.masked_keys,
+                ));
             }
             Command::ToggleFollow => self.set_following(!self.is_following()),
             Command::Dismiss => self.dismiss(),
@@ -148,9 +152,12 @@ impl Workspace {
             }
             Command::CopyCall => {
                 let text = text_of_call(capture, [selection.event, pair?.event]);
+                shared.actions.push(Action::Hint(
+                    "Copied as it was sent. Ctrl+E exports it with its secrets masked.",
+                ));
                 failure = text.map(|text| ctx.copy_text(text)).err();
             }
-            Command::CopyAsCommand => {
+            Command::CopyForTerminal => {
                 let server =
                     RecordedServer::new(ctx, &capture.session.header, capture.path, shared.home);
                 failure = Recorded::call(capture, event.call)
@@ -208,7 +215,7 @@ impl Workspace {
 
     /// Selects an event and stops following. Unlike `reveal`, it leaves the tab and the filter
     /// alone.
-    fn select(&mut self, event: EventRef) {
+    pub(super) fn select(&mut self, event: EventRef) {
         self.selection = Some(event);
         self.inspector.start_over();
         self.timeline.scroll_to(event);

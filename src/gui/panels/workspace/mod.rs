@@ -2,12 +2,14 @@
 //! in them.
 
 mod commands;
+mod earlier;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, MutexGuard};
 
-use egui::{Context, Frame, Panel, Ui};
+use egui::{Context, Frame, Id, Panel, Ui};
 
+use self::earlier::EarlierView;
 use super::dialogs::Dialog;
 use super::filter_bar::FilterBar;
 use super::inspector::{Inspector, Selected};
@@ -34,10 +36,13 @@ use crate::gui::model::playback::{self, Playback};
 use crate::gui::model::recorded_server::RecordedServer;
 use crate::gui::model::settings::Settings;
 use crate::gui::widgets::commands::keys_are_free;
+use crate::gui::widgets::still::Still;
 use crate::gui::widgets::{self, layout};
 
 /// The least height of the inspector, and of the table above it.
 const LEAST_HEIGHT: f32 = 90.0;
+/// In a lower window, the strip of traffic leaves its room to the table.
+const LEAST_HEIGHT_FOR_STRIP: f32 = 600.0;
 
 /// The open captures, and the state of every panel that shows them.
 #[derive(Default)]
@@ -45,8 +50,15 @@ pub struct Workspace {
     documents: Vec<Arc<Document>>,
     /// Actions that wait until the captures are locked for this frame.
     queued: Vec<Action>,
+    /// Whether a reader has kept the captures from being drawn in this frame.
+    is_waiting: bool,
+    still: Still,
     tab: Tab,
     selection: Option<EventRef>,
+    /// Becomes the selection once its capture has been read.
+    awaited_selection: Option<EventRef>,
+    /// The latest last.
+    earlier: Vec<EarlierView>,
     filter: TableFilter,
     filter_bar: FilterBar,
     playback: Option<Playback>,
@@ -103,15 +115,25 @@ impl Workspace {
         self.tab.is_form() || !self.filter.text.is_empty() || self.filter.range.is_some()
     }
 
-    /// Starts afresh on these captures, which stops any replay. It keeps only the inspector's
-    /// mode, the queued actions and the tab (unless that is Replay or Compare). A capture that is
+    /// Shows these captures as they were last shown, which stops any replay. The inspector's mode, the
+    /// queued actions and the tab (unless that is Replay or Compare) stay as they are. A capture that is
     /// open already is not read again.
     pub fn open(&mut self, ctx: &Context, paths: &[PathBuf]) {
+        self.open_among(ctx, paths, None);
+    }
+
+    /// The same, where `other` is being read already too.
+    fn open_among(&mut self, ctx: &Context, paths: &[PathBuf], other: Option<Arc<Document>>) {
         // A document that is kept must not stay held at a moment of playback.
         playback::release(&self.documents);
-        let old = std::mem::take(self);
+        let mut old = std::mem::take(self);
         for path in paths {
-            let document = match old.documents.iter().find(|known| known.path == *path) {
+            let document = match old
+                .documents
+                .iter()
+                .chain(&other)
+                .find(|known| known.path == *path)
+            {
                 Some(known) => known.clone(),
                 None => Document::open(ctx, path),
             };
@@ -121,15 +143,15 @@ impl Workspace {
             self.tab = old.tab;
         }
         self.inspector.mode = old.inspector.mode;
-        self.queued = old.queued;
+        self.queued = std::mem::take(&mut old.queued);
+        self.carry_views_from(old);
     }
 
     /// Shows a capture that is being read already, unless it is the one that is shown.
     pub fn adopt(&mut self, ctx: &Context, document: Arc<Document>) {
         let paths = [document.path.clone()];
         if self.paths() != paths {
-            self.documents.push(document);
-            self.open(ctx, &paths);
+            self.open_among(ctx, &paths, Some(document));
         }
     }
 
@@ -140,26 +162,45 @@ impl Workspace {
 
     /// Forgets the actions that found no captures to act on.
     pub fn drop_queued_actions(&mut self) {
-        self.queued.clear();
+        if !std::mem::take(&mut self.is_waiting) {
+            self.queued.clear();
+        }
     }
 
     /// Locks the captures, carries out the queued actions, and draws.
     pub fn show(&mut self, ui: &mut Ui, shared: &mut Shared) {
         // The locks borrow from this copy of the handles, which leaves `self` free to change.
         let documents = self.documents.clone();
-        let states: Vec<_> = documents.iter().map(|document| document.lock()).collect();
+        let states: Option<Vec<_>> = documents.iter().map(|document| document.lock()).collect();
+        self.is_waiting = states.is_none();
+        let Some(states) = states else {
+            return self.still.show(ui);
+        };
+        self.still.begin(ui);
+        self.show_locked(ui, &documents, &states, shared);
+        self.still.end(ui);
+    }
+
+    fn show_locked(
+        &mut self,
+        ui: &mut Ui,
+        documents: &[Arc<Document>],
+        states: &[MutexGuard<State>],
+        shared: &mut Shared,
+    ) {
         let paths = documents.iter().map(|document| document.path.as_path());
         let locked: Vec<_> = paths.zip(states.iter().map(|state| &**state)).collect();
         let Some(captures) = Captures::new(&locked) else {
-            return show_unopened(ui, &states);
+            return show_unopened(ui, states);
         };
 
         self.notice_changes(&captures, shared.library);
+        self.restore_selection(&captures);
         for action in std::mem::take(&mut self.queued) {
             self.perform(ui.ctx(), &captures, action, shared);
         }
         let before = self.filter.key(&captures);
-        self.filter.apply(ui.ctx(), &documents, captures.generation);
+        self.filter.apply(ui.ctx(), documents, captures.generation);
         if self.filter.key(&captures) != before {
             self.follow_new_filter();
         }
@@ -244,7 +285,9 @@ impl Workspace {
                 _ => String::new(),
             };
             self.filter_bar.show(ui, captures, &mut self.filter, &count);
-            traffic_strip::show(ui, captures, &mut self.filter.range);
+            if ui.ctx().content_rect().height() >= LEAST_HEIGHT_FOR_STRIP {
+                traffic_strip::show(ui, captures, &mut self.filter.range);
+            }
         }
     }
 
@@ -253,17 +296,24 @@ impl Workspace {
             return;
         };
         let most_height = (ui.available_height() - LEAST_HEIGHT).max(LEAST_HEIGHT);
-        let panel = Panel::bottom("inspector")
-            .resizable(true)
-            .frame(Frame::NONE)
-            .default_size(shared.settings.inspector_height)
-            .size_range(LEAST_HEIGHT..=most_height);
+        // egui keeps a panel as small as it was last squeezed. Under another name, it starts anew.
+        let is_squeezed = most_height < shared.settings.inspector_height;
+        let panel = Panel::bottom(Id::unique((
+            "inspector",
+            is_squeezed.then_some(most_height as u32),
+        )))
+        .resizable(true)
+        .frame(Frame::NONE)
+        .default_size(shared.settings.inspector_height)
+        .size_range(LEAST_HEIGHT..=most_height);
         let patterns = self.filter.patterns();
         let shown = panel.show(ui, |ui| {
             self.inspector
                 .show(ui, captures, selected, patterns, shared.actions);
         });
-        shared.settings.inspector_height = shown.response.rect.height();
+        if !is_squeezed {
+            shared.settings.inspector_height = shown.response.rect.height();
+        }
     }
 
     fn show_tab(&mut self, ui: &mut Ui, captures: &Captures, shared: &mut Shared) {

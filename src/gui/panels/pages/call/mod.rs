@@ -23,6 +23,7 @@ use crate::gui::model::calling::connection::{Connection, Phase};
 use crate::gui::model::captures::Captures;
 use crate::gui::panels::tabs::findings;
 use crate::gui::panels::verdict;
+use crate::gui::widgets::still::Still;
 use crate::gui::widgets::{self, commands, layout, mono, palette, right_to_left};
 
 const CATALOG_WIDTH: f32 = 230.0;
@@ -35,6 +36,7 @@ pub struct CallPage {
     connect: ConnectForm,
     /// Whether the form that connects is shown although there is a connection.
     is_choosing: bool,
+    still: Still,
     catalog: Catalog,
     request: RequestPanel,
     response: ResponsePanel,
@@ -46,6 +48,7 @@ impl CallPage {
         Self {
             connect: ConnectForm::default(),
             is_choosing: false,
+            still: Still::default(),
             catalog: Catalog::default(),
             request: RequestPanel::new(home),
             response: ResponsePanel::default(),
@@ -71,13 +74,18 @@ impl CallPage {
             .connection
             .as_ref()
             .and_then(|it| it.document.clone());
-        let state = document.as_ref().map(|document| document.lock());
+        let state = document.as_ref().and_then(|document| document.lock());
+        if document.is_some() && state.is_none() {
+            return self.still.show(ui);
+        }
         let locked = document.iter().zip(&state);
         let locked: Vec<_> = locked.map(|(it, state)| (&*it.path, &**state)).collect();
         let captures = Captures::new(&locked);
 
         let mut asked = Vec::new();
+        self.still.begin(ui);
         self.show_columns(ui, calling, captures.as_ref(), &mut asked);
+        self.still.end(ui);
         let is_about_capture = |action: &Action| {
             matches!(
                 action,

@@ -1,0 +1,55 @@
+//! A page as it was last drawn, which stands in for it while its capture cannot be looked at.
+
+use egui::epaint::ClippedShape;
+use egui::{Event, Rect, Sense, Ui};
+
+/// The last picture, and the typing that the page has missed since.
+#[derive(Default)]
+pub struct Still {
+    shapes: Vec<ClippedShape>,
+    /// The index of the page's first shape in this frame.
+    start: usize,
+    missed: Vec<Event>,
+}
+
+impl Still {
+    /// To be called before the page is drawn. It then gets the typing that it has missed.
+    pub fn begin(&mut self, ui: &Ui) {
+        self.start =
+            ui.graphics(|layers| layers.get(ui.layer_id()).map_or(0, |it| it.next_idx().0));
+        ui.input_mut(|input| _ = input.events.splice(..0, self.missed.drain(..)));
+    }
+
+    /// To be called once it has been drawn.
+    pub fn end(&mut self, ui: &Ui) {
+        self.shapes.clear();
+        ui.graphics(|layers| {
+            let all = layers
+                .get(ui.layer_id())
+                .into_iter()
+                .flat_map(|it| it.all_entries());
+            self.shapes.extend(all.skip(self.start).cloned());
+        });
+    }
+
+    /// Paints the last picture in place of the page, and asks for another frame.
+    pub fn show(&mut self, ui: &Ui) {
+        for ClippedShape {
+            clip_rect, shape, ..
+        } in &self.shapes
+        {
+            ui.painter().with_clip_rect(*clip_rect).add(shape.clone());
+        }
+        // A field that is missing from a frame would lose the keyboard.
+        if let Some(field) = ui.memory(|memory| memory.focused()) {
+            ui.interact(Rect::ZERO, field, Sense::focusable_noninteractive());
+        }
+        let is_typing =
+            |event: &&Event| matches!(event, Event::Text(_) | Event::Paste(_) | Event::Key { .. });
+        ui.input(|input| {
+            self.missed
+                .extend(input.events.iter().filter(is_typing).cloned())
+        });
+        ui.request_repaint();
+    }
+}
