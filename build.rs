@@ -41,6 +41,7 @@ const TEST_KEYS: &[&str] = &["source", "read_on", "example", "near_miss"];
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed={TABLES}");
+    link_at_a_fixed_address()?;
     let out = PathBuf::from(std::env::var("OUT_DIR")?);
     for table in files_of(Path::new(TABLES))? {
         let mut entries = String::new();
@@ -50,6 +51,15 @@ fn main() -> Result<()> {
         let name = table.file_name().ok_or("a table has no name")?;
         let rust = format!("&[\n{entries}]\n");
         fs::write(out.join(name).with_extension("rs"), rust)?;
+    }
+    Ok(())
+}
+
+/// On Linux, a program that can be loaded anywhere has its 70,000 pointers corrected at each start,
+/// which was a third of the shim's. Its libraries, heap and stacks are still placed at random.
+fn link_at_a_fixed_address() -> Result<()> {
+    if std::env::var("TARGET")?.ends_with("-linux-gnu") {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
     }
     Ok(())
 }

@@ -11,9 +11,9 @@ permissions:
 
 jobs:
   check:
-    name: Linters, the official SDKs and real hosts
+    name: Linters, the official SDKs, real hosts, Wine and the packages
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -30,40 +30,56 @@ jobs:
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
-  build:
+  packages:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { os: ubuntu-22.04, name: linux-x86_64 }
-          - { os: macos-latest, name: macos-arm64 }
-          - { os: windows-latest, name: windows-x86_64, suffix: .exe }
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025, windows-11-arm]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 60
+    timeout-minutes: 90
     defaults:
       run:
         shell: bash
     steps:
+      # The tests compare files byte for byte.
+      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - uses: actions-rust-lang/setup-rust-toolchain@v1
+        with:
+          toolchain: "1.95"
+          rustflags: ""
       - run: cargo test --locked
-      - run: cargo build --locked --release
-      - run: tar -czf "tapline-${{ matrix.name }}.tar.gz" README.md LICENSE-* -C target/release "tapline${{ matrix.suffix }}"
+      - run: python packaging/build dist
+      - run: python -m pip install dist/*.whl && tapline --version
       - uses: actions/upload-artifact@v4
         with:
-          name: tapline-${{ matrix.name }}
-          path: tapline-*.tar.gz
+          name: ${{ matrix.os }}
+          path: |
+            dist
+            !dist/SHA256SUMS
 
   release:
     if: startsWith(github.ref, 'refs/tags/v')
-    needs: [check, build]
+    needs: [check, packages]
     runs-on: ubuntu-latest
     permissions:
       contents: write
     steps:
       - uses: actions/download-artifact@v4
         with:
-          merge-multiple: true
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes tapline-*.tar.gz
+          path: built
+      # Every platform has built the main npm package. That of Linux is the one that is kept.
+      - run: |
+          mkdir dist
+          cp --update=none built/ubuntu-24.04/* dist
+          for folder in built/*; do cp --update=none "$folder"/* dist; done
+          cd dist && sha256sum -- * >../SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes dist/* SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}

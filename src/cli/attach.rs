@@ -88,7 +88,9 @@ impl Choice {
             }
         }
 
-        if let Some(shim) = shim.filter(|_| !self.dry_run) {
+        if let Some(shim) = shim
+            && !self.dry_run
+        {
             shim.file.provide()?;
         }
         for edit in &mut edits {

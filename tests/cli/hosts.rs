@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::{Map, Value, json};
 
-use crate::support::{Home, PATIENCE, Ran, Running, TAPLINE, finish};
+use crate::support::{Home, PATIENCE, Ran, Running, TAPLINE, eventually, finish};
 
 pub const DESKTOP: &str = match std::env::consts::OS.as_bytes() {
     b"macos" => "Library/Application Support/Claude/claude_desktop_config.json",
@@ -365,7 +365,8 @@ fn what_a_host_saves_during_the_backup_is_kept() {
         assert!(began.elapsed() < PATIENCE, "it made no backup");
         std::thread::yield_now();
     }
-    std::fs::rename(home.path("next.json"), home.path("mcp.json")).unwrap();
+    // Windows may refuse that for as long as Tapline has the file open.
+    eventually(|| std::fs::rename(home.path("next.json"), home.path("mcp.json")).is_ok());
     Ran::from(attach.finish(b"")).exits(0);
     assert_eq!(read_config(&home, "mcp.json")["login"], "new");
     assert_eq!(home.list("backups").len(), 1);

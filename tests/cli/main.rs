@@ -18,6 +18,7 @@ mod labels;
 #[cfg(unix)]
 mod launching;
 mod layers;
+mod packaged;
 mod partial;
 mod portability;
 mod proxy;
@@ -34,3 +35,5 @@ mod support;
 mod survival;
 #[cfg(unix)]
 mod watch;
+#[cfg(windows)]
+mod windows;

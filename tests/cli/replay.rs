@@ -296,3 +296,16 @@ fn a_difference_is_an_alert_at_its_line_of_the_recording() {
             .contains(r#"\"id\":5,\"method"#)
     );
 }
+
+#[test]
+fn a_cursor_in_a_call_brings_no_other_call_along() {
+    let home = Home::new();
+    let session = r#"open
+        weigh 1 {} gives wiped
+        c {~"id":2,"method":"tools/call","params":{"name":"read","cursor":"a"}}
+        s {~"id":2,"result":{"content":[]}}"#;
+    home.sketch("old.jsonl", session);
+    home.sketch("new.jsonl", session);
+    let result = replay(&home, &["--filter", "tool:read", "--format", "json"]).json();
+    assert_eq!(result["calls"].as_array().unwrap().len(), 2);
+}

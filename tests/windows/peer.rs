@@ -17,7 +17,11 @@ fn main() -> io::Result<()> {
         // Starts a child, as a server opens a browser, and prints both their ids.
         "family" => {
             let mut child = Command::new(std::env::current_exe()?);
-            child.arg("linger").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+            child
+                .arg("linger")
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null());
             println!("{} {}", std::process::id(), child.spawn()?.id());
             linger();
         }

@@ -17,10 +17,9 @@ pub fn requests(session: &Session) -> Vec<EventId> {
 
 /// The call that this event answers with a failure, if it does.
 pub fn answered_by(session: &Session, event: &Event) -> Option<CallId> {
-    let call = session
-        .own_call(event)
-        .filter(|_| event.kind == Kind::Response)?;
-    (session.status(call) >= Status::Error).then_some(call)
+    let call = session.own_call(event)?;
+    let has_failed = event.kind == Kind::Response && session.status(call) >= Status::Error;
+    has_failed.then_some(call)
 }
 
 /// The filter that shows those calls.

@@ -81,7 +81,7 @@ fn write_and_rename(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()
         new.as_file().set_permissions(existing.permissions())?;
     }
     new.as_file().sync_all()?;
-    new.persist(target)?;
+    update::rename_over(new.into_temp_path(), &target)?;
     Ok(())
 }
 

@@ -111,8 +111,7 @@ impl Locked {
             return self.write_in_place(new);
         };
         match self.swap_in(replacement, new) {
-            // The file is mounted on its own, as in a container.
-            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => self.write_in_place(new),
+            Err(error) if cannot_be_replaced(&error) => self.write_in_place(new),
             attempt => attempt,
         }
     }
@@ -173,8 +172,17 @@ impl Locked {
     }
 }
 
+/// Whether the file is mounted on its own, as in a container, or is on a file system of Windows that
+/// replaces no open file.
+fn cannot_be_replaced(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        io::ErrorKind::ResourceBusy | io::ErrorKind::PermissionDenied
+    )
+}
+
 /// Moves a temporary file to `path`, or else removes it.
-fn rename_over(temporary: TempPath, path: &Path) -> io::Result<()> {
+pub(super) fn rename_over(temporary: TempPath, path: &Path) -> io::Result<()> {
     // `keep` clears the mark of a temporary file on Windows.
     let kept = temporary.keep()?;
     let renamed = fs::rename(&kept, path);

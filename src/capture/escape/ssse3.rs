@@ -81,7 +81,8 @@ fn append(out: &mut Vec<u8>, block: &[u8; BLOCK]) {
         (_mm_unpackhi_epi64(spelled, all(b'\\')), high),
     ];
     out.reserve(2 * BLOCK);
-    let (start, mut length) = (out.as_mut_ptr(), out.len());
+    let start = out.as_mut_ptr();
+    let mut length = out.len();
     for (half, marks) in halves {
         let spreading = &SPREADINGS[usize::from(marks)];
         // SAFETY: each of the two stores takes at most one of the two blocks that are reserved.

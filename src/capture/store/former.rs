@@ -39,7 +39,8 @@ fn copy_settings(former: &Path, home: &Path) -> Result<()> {
     platform::create_private_folder(home)?;
     for entry in former.read_dir()? {
         let entry = entry?;
-        let (old, new) = (entry.path(), home.join(entry.file_name()));
+        let old = entry.path();
+        let new = home.join(entry.file_name());
         if old.extension() != Some("json".as_ref()) {
             continue;
         }
@@ -49,7 +50,8 @@ fn copy_settings(former: &Path, home: &Path) -> Result<()> {
             Err(_) if new.exists() => continue,
             Err(error) => return Err(error.into()),
         }
-        if entry.file_name() == TOKENS {
+        // Where the new home has others already, these have not been taken over.
+        if entry.file_name() == TOKENS && fs::read(&old).ok() == fs::read(&new).ok() {
             super::pruning::remove_file(&old)?;
         }
     }

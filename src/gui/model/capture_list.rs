@@ -237,8 +237,10 @@ impl Nested<'_> {
                 replays: Vec::new(),
             }));
         };
-        for probe in probes.into_iter().rev().filter(|_| is_open) {
-            add(probe, Role::Probe);
+        if is_open {
+            for probe in probes.into_iter().rev() {
+                add(probe, Role::Probe);
+            }
         }
         for replay in replays.into_iter().rev() {
             add(replay, Role::Replay);

@@ -51,6 +51,15 @@ impl Capture<'_> {
         self.offset.saturating_add(event.t)
     }
 
+    /// The line of stderr at `first` with the `folded` lines under it, or none if it has no such.
+    pub fn folded_run(&self, first: EventId, folded: u32) -> Vec<Event> {
+        if folded == 0 {
+            return Vec::new();
+        }
+        let rest = self.session.events[first as usize..].iter();
+        rest.take(folded as usize + 1).copied().collect()
+    }
+
     /// The server's name, fit for showing.
     pub fn title(&self) -> String {
         self.session.header.title()

@@ -123,13 +123,7 @@ impl Offer {
                 format!("What the filter shows: {}", text::counted(passing, "event")),
             ));
         }
-        extents.push((
-            Extent::All,
-            format!(
-                "Everything: {}",
-                text::counted(captures.event_count(), "event")
-            ),
-        ));
+        extents.push((Extent::All, "Everything".to_owned()));
         Self {
             captures: offered,
             extents,
@@ -150,7 +144,9 @@ impl Offer {
     /// Makes the copies, with the redaction rules in `home`. It may take long.
     pub fn prepare(&self, choices: &Choices, home: &Path) -> Result<Prepared> {
         let mut privacy = choices.privacy(home)?;
-        if let Some(privacy) = privacy.as_mut().filter(|_| self.captures.len() > 1) {
+        if let Some(privacy) = &mut privacy
+            && self.captures.len() > 1
+        {
             // One server's answer may hold a token that is sent to another under no telling key.
             for capture in &self.captures {
                 privacy.learn_from(&capture.source)?;
@@ -270,14 +266,14 @@ fn add_preview(builder: &mut Builder, title: &str, copy: &Loaded) -> Result<()> 
     for (id, event) in (0..).zip(&session.events).take(MOST_PREVIEWED_EVENTS) {
         let words = format!("{} {}", events::arrow(event), events::title(session, event));
         builder.line(Subject::None);
-        match messages.json(id).filter(|_| event.is_message()) {
-            Some(json) => {
+        match messages.json(id) {
+            Some(json) if event.is_message() => {
                 builder.write(&words, Style::Strong);
                 builder.under(event.stage == Stage::Handshake, |it| {
                     it.rendered(&Arc::new(json))
                 });
             }
-            None => {
+            _ => {
                 builder.write(&format!("{words} "), Style::Faint);
                 if event.kind != Kind::Process {
                     builder.write(

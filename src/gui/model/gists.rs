@@ -122,16 +122,13 @@ impl Work {
         let event = *session.event(at.event);
         let failed_call = failures::answered_by(session, &event);
         let is_fresh = failed_call.is_some() && session.now <= event.t.saturating_add(SECOND);
-        let run = session.events[at.event as usize..]
-            .iter()
-            .take(folded as usize + 1);
         Self {
             source: capture.source.clone(),
             event,
             patterns: patterns.to_vec(),
             refuses_probe: failed_call.is_some_and(|call| session.method(call) == mcp::DISCOVER),
             story: failed_call.and_then(|call| Story::of(session, call)),
-            lines: run.filter(|_| folded > 0).copied().collect(),
+            lines: capture.folded_run(at.event, folded),
             only_for: is_fresh.then_some(capture.state.version),
         }
     }
@@ -145,7 +142,7 @@ impl Work {
     }
 
     fn run(self) -> Known {
-        let exception = self.exception().filter(|_| !self.refuses_probe);
+        let exception = self.exception();
         let preface = if self.refuses_probe {
             "(only a probe for the newest revision) "
         } else {
@@ -166,6 +163,7 @@ impl Work {
 
     fn exception(&self) -> Option<Exception> {
         match &self.story {
+            _ if self.refuses_probe => None,
             Some(story) => story.exception(&self.source),
             None => exception_among(&self.source, &self.lines),
         }

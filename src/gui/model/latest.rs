@@ -39,7 +39,15 @@ impl<K: PartialEq + Clone, T: Send + 'static> Latest<K, T> {
         self.done.as_ref().map(|(_, value)| value)
     }
 
-    /// The same, to be changed. Work that is under way knows nothing of that, and so is dropped
+    /// The last result, if it is of this key.
+    pub fn value_of(&self, key: &K) -> Option<&T> {
+        match &self.done {
+            Some((done, value)) if done == key => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The last result, to be changed. Work that is under way knows nothing of that, and so is dropped
     /// by [`Self::forget_running`].
     pub fn value_mut(&mut self) -> Option<&mut T> {
         self.done.as_mut().map(|(_, value)| value)
@@ -51,7 +59,7 @@ impl<K: PartialEq + Clone, T: Send + 'static> Latest<K, T> {
     }
 
     fn is_of(&self, key: &K) -> bool {
-        self.done.as_ref().is_some_and(|(done, _)| done == key)
+        self.value_of(key).is_some()
     }
 
     fn take_in(&mut self) {

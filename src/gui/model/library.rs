@@ -148,7 +148,9 @@ impl Library {
 
     /// Leaves out a capture that has been deleted, before the folder is read again.
     pub fn forget(&mut self, path: &Path) {
-        if let Some(entries) = self.entries.as_mut().filter(|_| !path.exists()) {
+        if let Some(entries) = &mut self.entries
+            && !path.exists()
+        {
             entries.retain(|entry| entry.file.path != path);
             self.version += 1;
         }

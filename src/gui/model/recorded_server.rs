@@ -30,7 +30,8 @@ impl RecordedServer {
         let is_own = store::holds(home, capture) && header.imported.is_none();
         let folder = header.cwd.as_ref().map(PathBuf::from);
         let own_folder = folder.filter(|it| is_own && !header.exported && files::is_local(it));
-        let (wanted, project) = (header.clone(), own_folder.clone());
+        let wanted = header.clone();
+        let project = own_folder.clone();
         let entry = Task::spawn(window, move || hosts::entry_of(&wanted, project.as_deref()));
         Self {
             header: header.clone(),

@@ -91,7 +91,8 @@ impl ReplayRun {
         destination: &Destination,
     ) -> Result<Self> {
         capture.session.header.ensure_playable()?;
-        let (selection, known_calls) = (plan.selection(), plan.known_calls);
+        let selection = plan.selection();
+        let known_calls = plan.known_calls;
         let mut replay = replay_with_defaults(target, destination);
         let source = capture.source.clone();
         let stop = Arc::new(AtomicBool::new(false));

@@ -19,12 +19,9 @@ pub fn with_several_servers(entries: &[Arc<Entry>]) -> Vec<Run<'_>> {
     let mut by_parent: BTreeMap<_, Vec<(DateTime<Utc>, Run)>> = BTreeMap::new();
     for entry in entries.iter().rev() {
         let header = &entry.header;
-        let Some(parent) = header
-            .parent
-            .as_ref()
-            .filter(|_| !header.is_of_own_client())
-        else {
-            continue;
+        let parent = match &header.parent {
+            Some(parent) if !header.is_of_own_client() => parent,
+            _ => continue,
         };
         let runs = by_parent.entry((parent.pid, &parent.name)).or_default();
         let end = if entry.live {

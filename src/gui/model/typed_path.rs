@@ -42,7 +42,8 @@ pub fn completions(typed: &str) -> Vec<String> {
 
 /// The start that all offers have in common.
 pub fn common_start(offers: &[String]) -> Option<&str> {
-    let (first, last) = (offers.first()?, offers.last()?);
+    let first = offers.first()?;
+    let last = offers.last()?;
     let same = first.bytes().zip(last.bytes()).take_while(|(a, b)| a == b);
     Some(&first[..first.floor_char_boundary(same.count())])
 }

@@ -40,8 +40,18 @@ impl Still {
         {
             ui.painter().with_clip_rect(*clip_rect).add(shape.clone());
         }
+        ui.request_repaint();
+        if ui.memory(|memory| memory.top_modal_layer().is_some()) {
+            // The keyboard is a dialog's, and that is drawn as ever.
+            return;
+        }
         // A field that is missing from a frame would lose the keyboard.
-        if let Some(field) = ui.memory(|memory| memory.focused()) {
+        if let Some(field) = ui.memory(|memory| memory.focused())
+            && ui
+                .ctx()
+                .read_response(field)
+                .is_some_and(|it| it.layer_id == ui.layer_id())
+        {
             ui.interact(Rect::ZERO, field, Sense::focusable_noninteractive());
         }
         let is_typing =
@@ -50,6 +60,5 @@ impl Still {
             self.missed
                 .extend(input.events.iter().filter(is_typing).cloned())
         });
-        ui.request_repaint();
     }
 }

@@ -37,6 +37,8 @@ pub struct Privacy {
 pub struct Copy {
     /// The copy, as a capture of its own.
     pub loaded: Loaded,
+    /// How many bytes of its file that is. A live capture grows after it has been looked at.
+    pub(super) size: u64,
     /// What was done about secrets.
     pub masking: Masking,
     /// The secrets that were masked.
@@ -67,6 +69,7 @@ impl Copy {
         match privacy {
             Some(privacy) => Self::redacted(original, live_size, privacy),
             None => Ok(Self {
+                size: live_size.unwrap_or(original.source.size()),
                 loaded: original,
                 masking: Masking::Off,
                 masked: Vec::new(),
@@ -96,6 +99,7 @@ impl Copy {
             Masking::Done(count)
         };
         Ok(Self {
+            size: loaded.source.size(),
             loaded,
             masking,
             masked: redactor.ledger.take().unwrap_or_default().masked,

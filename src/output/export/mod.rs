@@ -93,7 +93,7 @@ pub fn describe_masking(masking: Masking) -> String {
 pub fn write(copy: &Copy, format: Format, out: &mut dyn Write) -> Result<()> {
     let loaded = &copy.loaded;
     match format {
-        Format::Capture => copy_bytes(&loaded.source, out)?,
+        Format::Capture => copy_bytes(&loaded.source, copy.size, out)?,
         Format::Markdown => markdown::write(loaded, copy.masking, out)?,
         Format::Html => html::write(loaded, copy.masking, out)?,
         Format::Har => har::write(loaded, out)?,
@@ -114,13 +114,13 @@ pub fn save(copy: &Copy, format: Format, file: &Path) -> Result<()> {
     })
 }
 
-/// Copies the file byte for byte, and stops even if it goes on growing.
-fn copy_bytes(source: &Source, out: &mut dyn Write) -> Result<()> {
-    let size = source.size();
+/// Copies the first `size` bytes of the file.
+fn copy_bytes(source: &Source, size: u64, out: &mut dyn Write) -> Result<()> {
     let mut buffer = vec![0; CHUNK];
     let mut offset = 0;
     while offset < size {
-        let length = source.read_at(offset, &mut buffer)?;
+        let wanted = (size - offset).min(CHUNK as u64) as usize;
+        let length = source.read_at(offset, &mut buffer[..wanted])?;
         if length == 0 {
             break;
         }

@@ -33,6 +33,10 @@ impl Running {
         read_line(&mut self.0.stdout)
     }
 
+    pub fn id(&self) -> u32 {
+        self.0.id()
+    }
+
     pub fn close_output(&mut self) {
         self.0.stdout = None;
     }
@@ -67,10 +71,6 @@ impl Running {
 /// What only the tests that need `sh` use.
 #[cfg(unix)]
 impl Running {
-    pub fn id(&self) -> u32 {
-        self.0.id()
-    }
-
     pub fn close_input(&mut self) {
         self.0.stdin = None;
     }

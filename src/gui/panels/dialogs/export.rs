@@ -60,12 +60,13 @@ impl ExportDialog {
 
     /// Draws the dialog in at most `height`, and closes it once the copy is saved.
     pub(super) fn show(&mut self, ui: &mut Ui, height: f32, actions: &mut Vec<Action>) {
-        let is_current = self.prepared.update(ui.ctx(), &self.choices, || {
-            let (offer, choices, home) =
-                (self.offer.clone(), self.choices.clone(), self.home.clone());
+        self.prepared.update(ui.ctx(), &self.choices, || {
+            let offer = self.offer.clone();
+            let choices = self.choices.clone();
+            let home = self.home.clone();
             move || offer.prepare(&choices, &home).map(Arc::new)
         });
-        let prepared = self.prepared.value().filter(|_| is_current);
+        let prepared = self.prepared.value_of(&self.choices);
         let prepared = prepared.and_then(|it| it.as_ref().ok()).cloned();
 
         ui.heading("Export a copy to share");
@@ -79,7 +80,7 @@ impl ExportDialog {
                     .min_scrolled_height(height);
                 area.show(ui, |ui| {
                     self.show_choices(ui);
-                    self.show_masked(ui, is_current);
+                    self.show_masked(ui);
                 });
             });
             let size = vec2(ui.available_width(), height);
@@ -131,9 +132,9 @@ impl ExportDialog {
         }
     }
 
-    fn show_masked(&self, ui: &mut Ui, is_current: bool) {
+    fn show_masked(&self, ui: &mut Ui) {
         ui.add_space(4.0);
-        match self.prepared.value().filter(|_| is_current) {
+        match self.prepared.value_of(&self.choices) {
             None => widgets::working(ui, "Looking for secrets"),
             Some(Err(error)) => widgets::problem(ui, error),
             Some(Ok(prepared)) => {

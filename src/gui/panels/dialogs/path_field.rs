@@ -34,6 +34,8 @@ pub struct PathField {
     pub would_replace: bool,
     /// The text at which Enter has been pressed once.
     warned_of: Option<String>,
+    /// Enter came in the same frame as the last of the text, and counts in the next.
+    is_entered_early: bool,
     picker: Picker,
     /// The picker while it is open. It gives `None` if it is cancelled.
     picking: Option<Task<Result<Option<PathBuf>>>>,
@@ -52,6 +54,7 @@ impl PathField {
             problem: None,
             would_replace: false,
             warned_of: None,
+            is_entered_early: false,
             picker,
             picking: None,
             offers: Latest::default(),
@@ -74,6 +77,7 @@ impl PathField {
     /// Draws the field and its buttons. Returns whether a path was confirmed, with Enter or with
     /// the button that says `verb`, which an `obstacle` greys out.
     pub fn show(&mut self, ui: &mut Ui, name: &str, verb: &str, obstacle: Option<&str>) -> bool {
+        let known_text = self.text.clone();
         match Task::take_if_done(&mut self.picking) {
             Some(Ok(Some(picked))) => self.text = picked.display().to_string(),
             Some(Err(error)) => self.problem = Some(error),
@@ -99,11 +103,18 @@ impl PathField {
         let is_clicked = ui
             .horizontal(|ui| self.show_buttons(ui, verb, obstacle))
             .inner;
-        let is_entered = widgets::is_entered(&field);
+        let mut is_entered =
+            std::mem::take(&mut self.is_entered_early) || widgets::is_entered(&field);
+        if is_entered && self.text != known_text {
+            // The caller has yet to see this text, and to find out whether that file exists.
+            self.is_entered_early = true;
+            is_entered = false;
+            ui.ctx().request_repaint();
+        }
         if is_entered {
             // If the path is no good, the person goes on typing.
             field.request_focus();
-            self.warned_of = Some(self.text.clone()).filter(|_| self.would_replace);
+            self.warned_of = self.would_replace.then(|| self.text.clone());
         }
         is_clicked || (is_entered && obstacle.is_none() && (is_warned || !self.would_replace))
     }
@@ -132,9 +143,11 @@ impl PathField {
         let completes = field.has_focus()
             && !offers.is_empty()
             && ui.input_mut(|it| it.consume_key(Modifiers::NONE, Key::Tab));
-        let by_key = typed_path::common_start(&offers).filter(|_| completes);
-        let clicked = ui.horizontal_wrapped(|ui| show_offers(ui, &offers)).inner;
-        if let Some(chosen) = clicked.or(by_key) {
+        let mut chosen = ui.horizontal_wrapped(|ui| show_offers(ui, &offers)).inner;
+        if completes {
+            chosen = typed_path::common_start(&offers);
+        }
+        if let Some(chosen) = chosen {
             self.text = chosen.to_owned();
             layout::focus_at_end(&field, &self.text);
         }
@@ -142,14 +155,15 @@ impl PathField {
     }
 
     fn offers(&mut self, ctx: &Context) -> Vec<String> {
-        let is_current = self.is_edited
-            && self.offers.update(ctx, &self.text, || {
-                let typed = self.text.clone();
-                move || typed_path::completions(&typed)
-            });
+        if !self.is_edited {
+            return Vec::new();
+        }
+        self.offers.update(ctx, &self.text, || {
+            let typed = self.text.clone();
+            move || typed_path::completions(&typed)
+        });
         self.offers
-            .value()
-            .filter(|_| is_current)
+            .value_of(&self.text)
             .cloned()
             .unwrap_or_default()
     }

@@ -81,10 +81,8 @@ impl DeleteDialog {
             text::plural(self.entries.len(), "capture")
         ));
         let describe = |entry: &Arc<Entry>| {
-            let (file, size) = (
-                text::printable(entry.file.name()),
-                text::size(entry.file.size),
-            );
+            let file = text::printable(entry.file.name());
+            let size = text::size(entry.file.size);
             format!("{}: {file}, {size}", name_of(entry, false))
         };
         show_list(ui, self.entries.iter().map(describe));
@@ -185,7 +183,7 @@ impl LimitDialog {
                 .run(&home)
             }
         });
-        match self.trial.value().filter(|_| is_current) {
+        match self.trial.value_of(&limit) {
             None => widgets::working(ui, "Measuring"),
             Some(Err(error)) => widgets::problem(ui, error),
             Some(Ok(pruned)) if pruned.captures.is_empty() => {

@@ -95,7 +95,11 @@ impl Inspector {
     pub fn toggle_full(&mut self) {
         self.is_full = !self.is_full;
         let last_message = self.panes.iter().rposition(|pane| !pane.subject.is_story());
-        self.focus = self.focus.or(last_message).filter(|_| self.is_full);
+        self.focus = if self.is_full {
+            self.focus.or(last_message)
+        } else {
+            None
+        };
     }
 
     /// If a pane has the keys, the value under its cursor or else all of it.

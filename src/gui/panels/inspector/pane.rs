@@ -83,10 +83,7 @@ impl Pane {
         let (title, lines): (String, Vec<Event>) = match (subject, story) {
             (Subject::Run(_, folded), _) => {
                 let title = format!("stderr · events {} to {}", id + 1, id + 1 + folded);
-                let run = session.events[id as usize..]
-                    .iter()
-                    .take(folded as usize + 1);
-                (title, run.copied().collect())
+                (title, capture.folded_run(id, folded))
             }
             (Subject::Story(..), Some(story)) => (
                 title_of_story(story),
@@ -152,18 +149,19 @@ impl Pane {
         actions: &mut Vec<Action>,
     ) {
         self.show_title(ui, options, actions);
-        let is_event = matches!(self.subject, Subject::Event(_));
-        let view = View {
+        let mut view = View {
             mode: self.own_mode(options.mode),
             patterns: options.patterns,
             hit: options.hit,
-            fault: faulty_bytes(capture, self.subject.event().event).filter(|_| is_event),
             has_keys: options.has_keys,
-            starts_at: options
-                .exception
-                .filter(|_| !is_event)
-                .map(|it| &*it.message),
+            ..View::default()
         };
+        match self.subject {
+            Subject::Event(at) => view.fault = faulty_bytes(capture, at.event),
+            Subject::Run(..) | Subject::Story(..) => {
+                view.starts_at = options.exception.map(|it| &*it.message)
+            }
+        }
         match self.content.result() {
             None => widgets::working(ui, "  Reading"),
             Some(Err(error)) => widgets::problem(ui, error),

@@ -7,7 +7,7 @@ use egui::{Context, Frame, Label, Margin, Panel, RichText, Ui};
 
 use super::Selected;
 use crate::analysis::rules::Exception;
-use crate::analysis::session::{CallId, Event, Queued, Status};
+use crate::analysis::session::{CallId, Queued, Status};
 use crate::analysis::{Story, exception_among};
 use crate::base::text;
 use crate::gui::model::action::Action;
@@ -47,10 +47,7 @@ impl StoryBand {
         let key = (selected, story.as_ref().map_or(0, |story| story.length()));
         self.exception.update(ctx, &key, || {
             let source = capture.source.clone();
-            let run = session.events[first..]
-                .iter()
-                .take(selected.folded as usize + 1);
-            let lines: Vec<Event> = run.filter(|_| selected.folded > 0).copied().collect();
+            let lines = capture.folded_run(selected.event.event, selected.folded);
             move || match story {
                 Some(story) => (selected, story.exception(&source)),
                 None => (selected, exception_among(&source, &lines)),
@@ -65,15 +62,19 @@ impl StoryBand {
 
     /// The exception of the selected call, or of the selected run of stderr.
     pub fn exception(&self) -> Option<&Exception> {
-        let (of, exception) = self.exception.value()?;
-        exception.as_ref().filter(|_| Some(*of) == self.selected)
+        match self.exception.value()? {
+            (of, exception) if Some(*of) == self.selected => exception.as_ref(),
+            _ => None,
+        }
     }
 
     /// Draws the band at the top of `ui`, if there is anything to say.
     pub fn show(&self, ui: &mut Ui, capture: &Capture, actions: &mut Vec<Action>) {
         let session = capture.session;
         let status = self.call.map(|call| session.status(call));
-        let running = self.call.filter(|_| status == Some(Status::Pending));
+        let running = self
+            .call
+            .filter(|&call| session.status(call) == Status::Pending);
         let queued = self.call.and_then(|call| Queued::of(session, call));
         let exception = self.exception();
         if exception.is_none() && running.is_none() && queued.is_none() {

@@ -99,14 +99,15 @@ impl Content {
             None => None,
         };
         let payload = self.payload.clone();
-        let is_known = self.hits.update(ctx, &searched(mode, patterns), || {
+        let key = searched(mode, patterns);
+        self.hits.update(ctx, &key, || {
             let patterns = patterns.to_vec();
             move || match outline {
                 Some(outline) => hits::find(outline.text.as_bytes(), &patterns),
                 None => hits::find(&payload.bytes, &patterns),
             }
         });
-        self.hits.value().filter(|_| is_known).map(Vec::len)
+        self.hits.value_of(&key).map(Vec::len)
     }
 
     /// Fills `ui`.
@@ -122,8 +123,10 @@ impl Content {
         let visit = hits
             .current
             .map(|index| (searched(view.mode, view.patterns), index));
-        let wanted = hits.current.filter(|_| visit != self.visited);
-        let wanted = wanted.map(|index| hits.all[index].start);
+        let wanted = match hits.current {
+            Some(index) if visit != self.visited => Some(hits.all[index].start),
+            _ => None,
+        };
         self.visited = visit;
 
         let Some(task) = self.outlines.get_mut(&view.mode) else {

@@ -37,9 +37,9 @@ impl FindBar {
 
     /// What is marked: its own text or, with none, what the filter searches for.
     pub fn patterns(&self, of_filter: &[Regex]) -> Vec<Regex> {
-        match self.pattern.clone().filter(|_| self.is_open) {
-            Some(own) => vec![own],
-            None => of_filter.to_vec(),
+        match &self.pattern {
+            Some(own) if self.is_open => vec![own.clone()],
+            _ => of_filter.to_vec(),
         }
     }
 

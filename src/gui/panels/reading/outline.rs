@@ -140,7 +140,8 @@ impl OutlineView {
             metrics: metrics(ui),
         };
         let is_current = self.next_layout.update(ui.ctx(), &room, || {
-            let (outline, room) = (self.outline.clone(), room.clone());
+            let outline = self.outline.clone();
+            let room = room.clone();
             move || Arc::new(Layout::new(&outline, room))
         });
         let layout = self.next_layout.value()?.clone();
@@ -151,7 +152,7 @@ impl OutlineView {
             self.list.set_top_row(layout.row_at(top.start as usize));
             self.cursor = None;
         }
-        if let Some(offset) = self.wanted.take_if(|_| is_current) {
+        if is_current && let Some(offset) = self.wanted.take() {
             self.cursor = Some(layout.row_at(offset));
             self.list.scroll_to(layout.row_at(offset));
         }

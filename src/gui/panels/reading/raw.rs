@@ -77,7 +77,7 @@ impl RawView {
             return widgets::working(ui, "  Laying out");
         };
         let rows = Rows::new(&payload.bytes, wrapping, options.notation, columns);
-        if let Some(offset) = self.wanted.take_if(|_| is_current) {
+        if is_current && let Some(offset) = self.wanted.take() {
             self.list.scroll_to(rows.row_at(offset));
         }
         if !options.has_keys {

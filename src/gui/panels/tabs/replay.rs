@@ -63,11 +63,15 @@ impl ReplayTab {
         self.results = None;
     }
 
-    /// Makes no more calls, and keeps the results so far.
-    pub fn stop(&mut self) {
+    /// Makes no more calls, and keeps the results so far. It forgets what it has worked out of the
+    /// captures, since the files may be others by the time that they are read again.
+    pub fn put_away(&mut self) {
         if let Some((_, results)) = &mut self.results {
             results.stop();
         }
+        self.plans = Derived::default();
+        self.servers.clear();
+        self.only = None;
     }
 
     /// Whether it shows a replay, and not the form.
@@ -191,6 +195,10 @@ impl ReplayTab {
     }
 
     fn server(&mut self, ctx: &Context, capture: &Capture, home: &Path) -> &mut RecordedServer {
+        // The file may have been rewritten, and name another server by now.
+        let started = capture.session.header.started;
+        self.servers
+            .retain(|&index, server| index != capture.index || server.header.started == started);
         let find = || RecordedServer::new(ctx, &capture.session.header, capture.path, home);
         self.servers.entry(capture.index).or_insert_with(find)
     }

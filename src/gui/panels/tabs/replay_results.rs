@@ -66,7 +66,8 @@ impl ReplayResults {
         let is_over = self.run.catch_up();
         let key = (self.run.calls.len(), ignored.clone());
         let is_current = self.differences.update(ui.ctx(), &key, || {
-            let (calls, ignored) = (self.run.calls.clone(), ignored.clone());
+            let calls = self.run.calls.clone();
+            let ignored = ignored.clone();
             move || Differences::of(&calls, &ignored)
         });
 

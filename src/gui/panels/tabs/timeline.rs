@@ -236,16 +236,13 @@ impl RowView {
     /// Paints a message's id, a response's latency or a request's running time, and the status.
     fn paint_call_cells(&self, cells: &mut Cells, session: &Session, event: &Event) {
         let status = events::status(session, event);
-        let call = session.own_call(event).filter(|_| status.is_some());
-        let running = call.filter(|_| status == Some(Status::Pending));
-        let latency = call.and_then(|call| session.latency(call));
+        let (latency, running) = match (session.own_call(event), status) {
+            (Some(call), Some(Status::Pending)) => (None, Some(session.waited(call))),
+            (Some(call), Some(_)) => (session.latency(call), None),
+            _ => (None, None),
+        };
         cells.right(self.widths.id, &self.id, palette(cells.ui).faint);
-        event_table::latency_cell(
-            cells,
-            LATENCY_WIDTH,
-            latency,
-            running.map(|call| session.waited(call)),
-        );
+        event_table::latency_cell(cells, LATENCY_WIDTH, latency, running);
         event_table::status_cell(cells, status);
     }
 

@@ -21,7 +21,7 @@ impl Workspace {
     /// Keeps what was chosen in `old`, and takes up what was chosen when these captures were last open.
     pub(super) fn carry_views_from(&mut self, mut old: Self) {
         // Calls have side effects, so a replay does not go on out of sight.
-        old.replay.stop();
+        old.replay.put_away();
         self.earlier = std::mem::take(&mut old.earlier);
         self.earlier.push(EarlierView {
             paths: old.paths(),
@@ -44,8 +44,8 @@ impl Workspace {
 
     /// Selects the event that was selected last time, once the captures have been read.
     pub(super) fn restore_selection(&mut self, captures: &Captures) {
-        let is_read = captures.loading().is_none();
-        if let Some(event) = self.awaited_selection.take_if(|_| is_read)
+        if captures.loading().is_none()
+            && let Some(event) = self.awaited_selection.take()
             && captures.has(event)
             && self.selection.is_none()
         {

@@ -227,7 +227,9 @@ impl Workspace {
     /// The person is back at the table, and wants to see their row among its new neighbours.
     fn follow_new_filter(&mut self) {
         self.inspector.start_over();
-        if let Some(selection) = self.selection.filter(|_| !self.is_following()) {
+        if let Some(selection) = self.selection
+            && !self.is_following()
+        {
             self.timeline.scroll_to(selection);
             self.calls.scroll_to_selection();
         }
@@ -292,9 +294,12 @@ impl Workspace {
     }
 
     fn show_inspector(&mut self, ui: &mut Ui, captures: &Captures, shared: &mut Shared) {
-        let Some(selected) = self.selected(captures).filter(|_| self.tab.is_table()) else {
+        let Some(selected) = self.selected(captures) else {
             return;
         };
+        if !self.tab.is_table() {
+            return;
+        }
         let most_height = (ui.available_height() - LEAST_HEIGHT).max(LEAST_HEIGHT);
         // egui keeps a panel as small as it was last squeezed. Under another name, it starts anew.
         let is_squeezed = most_height < shared.settings.inspector_height;

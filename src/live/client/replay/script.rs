@@ -151,7 +151,9 @@ fn add_needed_calls(recorded: &Loaded, is_played: &mut [bool]) {
         is_played[id as usize] = true;
         sessions_in_use.insert(call.scope);
         let request = messages.json(call.request);
-        if request.is_some_and(|request| request.root().at(&["params", "cursor"]).is_some()) {
+        let has_cursor = request.is_some_and(|it| it.root().at(&["params", "cursor"]).is_some());
+        // Only a list has pages. A cursor must not bring along a call that nobody has chosen.
+        if has_cursor && method.ends_with("/list") {
             wants_earlier_page.insert(method);
         } else {
             wants_earlier_page.remove(method);

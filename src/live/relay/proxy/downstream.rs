@@ -88,11 +88,18 @@ impl Downstream {
             }
             has_sent_first_byte.store(true, Relaxed);
         }
-        // A closed socket answers a write with a reset, which shows here as an error.
-        while matches!(socket.take_error(), Ok(None)) {
+        while !is_reset(socket) {
             tokio::time::sleep(POLL).await;
         }
     }
+}
+
+/// A closed socket answers a write with a reset. Not every system keeps that as the socket's error,
+/// but each then refuses a write, even of nothing.
+fn is_reset(socket: &TcpStream) -> bool {
+    let has_error = !matches!(socket.take_error(), Ok(None));
+    let written = SockRef::from(socket).send(&[]);
+    has_error || written.is_err_and(|error| error.kind() != ErrorKind::WouldBlock)
 }
 
 impl AsyncRead for Downstream {
