@@ -34,7 +34,7 @@ class Machine:
     def run(self, *words, status=0, env=None, **options):
         environment = self.env | (env or {})
         ran = subprocess.run(
-            words, cwd=self.home, env=environment, capture_output=True, text=True, timeout=180, **options
+            words, check=False, cwd=self.home, env=environment, capture_output=True, text=True, timeout=180, **options
         )
         assert ran.returncode == status, ran.stdout + ran.stderr
         return ran.stdout + ran.stderr
