@@ -20,6 +20,7 @@ const LARGE_PART: &str = r#"the customer wrote \"that it came late\" and wants i
 const ROUND_TRIPS: usize = 3000;
 const PIPELINED_CALLS: usize = 200_000;
 const PEER_ROUNDS: usize = 3;
+const PEER_DIVISOR: usize = 20;
 const LARGE_CALLS: usize = 100;
 
 /// A server that does as little as it can, so that the relay is what is measured.
@@ -136,37 +137,46 @@ fn skip_reply(output: &mut impl BufRead) {
 
 /// Prints each relay's speed at four kinds of work, and the shim's memory.
 pub fn run(folder: &Path) {
-    compare("spawn to first answer", 101, |relay| {
+    compare("spawn to first answer", 101, |relay, _| {
         time_to_first_answer(relay, folder)
     });
     on_one_core(|| {
-        compare("round trip on one core", 9, |relay| {
+        compare("round trip on one core", 9, |relay, _| {
             once_started(relay, folder, round_trip)
         });
     });
-    let burst = SMALL.repeat(PIPELINED_CALLS);
-    compare("200,000 pipelined calls", 15, |relay| {
-        once_started(relay, folder, |session| pipelined(session, &burst))
+    compare("200,000 pipelined calls", 15, |relay, divisor| {
+        once_started(relay, folder, |session| {
+            pipelined(session, PIPELINED_CALLS / divisor)
+        })
     });
-    compare("100 results of 1 MB", 15, |relay| {
-        once_started(relay, folder, large_results)
+    compare("100 results of 1 MB", 15, |relay, divisor| {
+        once_started(relay, folder, |session| {
+            large_results(session, LARGE_CALLS / divisor)
+        })
     });
     let memory = memory_with_long_line(folder);
     println!("  memory with a 1 GB line      {memory:.1} MiB");
 }
 
-/// Prints the baseline's time for some work, and the recorders' as multiples of it.
-fn compare(work: &str, rounds: usize, measure: impl Fn(Relay) -> f64) {
-    let [baseline, tapline] = in_turn(rounds, |place| measure([Relay::Cat, Relay::Tapline][place]));
+/// Prints the baseline's time for some work, and the recorders' as multiples of it. `measure` is told
+/// what to divide the amount of work by.
+fn compare(work: &str, rounds: usize, measure: impl Fn(Relay, usize) -> f64) {
+    let [baseline, tapline] = in_turn(rounds, |place| {
+        measure([Relay::Cat, Relay::Tapline][place], 1)
+    });
     print!(
         "  {work:<28} baseline {:>9.3} ms   tapline {:>5.2}×",
         baseline * 1e3,
         tapline / baseline
     );
     if std::env::var_os("WITHOUT_PEERS").is_none() {
-        // They take so long that a few rounds tell.
+        // They take so long that a few rounds of less work have to do.
         let [baseline, rec, hawk] = in_turn(PEER_ROUNDS, |place| {
-            measure([Relay::Cat, Relay::McpRec, Relay::McpHawk][place])
+            measure(
+                [Relay::Cat, Relay::McpRec, Relay::McpHawk][place],
+                PEER_DIVISOR,
+            )
         });
         print!(
             "   mcp-rec {:>5.1}×   mcphawk {:>5.1}×",
@@ -201,20 +211,21 @@ fn round_trip(session: &mut Session) -> f64 {
 }
 
 /// The time for a burst of requests, sent without waiting for their replies.
-fn pipelined(session: &mut Session, burst: &[u8]) -> f64 {
+fn pipelined(session: &mut Session, calls: usize) -> f64 {
+    let burst = SMALL.repeat(calls);
     seconds(|| {
         std::thread::scope(|scope| {
-            scope.spawn(|| session.input.write_all(burst).unwrap());
-            for _ in 0..PIPELINED_CALLS {
+            scope.spawn(|| session.input.write_all(&burst).unwrap());
+            for _ in 0..calls {
                 skip_reply(&mut session.output);
             }
         });
     })
 }
 
-fn large_results(session: &mut Session) -> f64 {
+fn large_results(session: &mut Session, calls: usize) -> f64 {
     seconds(|| {
-        for _ in 0..LARGE_CALLS {
+        for _ in 0..calls {
             session.call(LARGE);
         }
     })

@@ -62,3 +62,47 @@ impl Still {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use egui_kittest::Harness;
+
+    use super::*;
+
+    #[derive(Default)]
+    struct Page {
+        still: Still,
+        is_held_up: bool,
+        typed: String,
+    }
+
+    #[test]
+    fn a_field_keeps_the_keyboard_and_gets_what_was_typed_meanwhile() {
+        let show = |ui: &mut Ui, page: &mut Page| {
+            if page.is_held_up {
+                return page.still.show(ui);
+            }
+            page.still.begin(ui);
+            let field = ui
+                .text_edit_singleline(&mut page.typed)
+                .accessible_name("Filter");
+            if page.typed.is_empty() {
+                field.request_focus();
+            }
+            page.still.end(ui);
+        };
+        let mut harness = Harness::new_ui_state(show, Page::default());
+        for (text, is_held_up) in [
+            ("a", false),
+            ("b", true),
+            ("c", true),
+            ("d", true),
+            ("e", false),
+        ] {
+            harness.state_mut().is_held_up = is_held_up;
+            harness.event(Event::Text(text.to_owned()));
+            harness.step();
+        }
+        assert_eq!(harness.state().typed, "abcde");
+    }
+}
