@@ -113,11 +113,16 @@ fn write_places(out: &mut impl Write, places: &Places) -> io::Result<()> {
     writeln!(out, "Where the answers differ, and how to leave that out:")?;
     for place in places.iter().take(MOST_PLACES) {
         let calls = text::counted(place.calls.len(), "call");
+        let extent = if place.only_stamps {
+            ", only in ids and times"
+        } else {
+            ""
+        };
         let flags = place.paths.iter().flat_map(|path| ["--ignore", path]);
         let flags = text::command_line(&flags.collect::<Vec<_>>());
         writeln!(
             out,
-            "{calls:>12} of {}: {flags}",
+            "{calls:>12} of {}{extent}: {flags}",
             text::printable(&place.title)
         )?;
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use super::Comparer;
+use super::stamps::differ_only_in_stamps;
 use crate::base::text;
 use crate::protocol::json::path_step;
 
@@ -72,16 +73,44 @@ impl Delta {
         })
     }
 
-    /// What is left without the paths that `comparer` ignores. Only the first changes are listed, so
+    /// What is left without the paths that `comparer` ignores, and without the ids and times in the
+    /// texts at `stamped`, which are as in [`Self::paths`]. Only the first changes are listed, so
     /// leaving some of those out would not do: others may lie behind them.
-    pub fn ignoring(&self, comparer: &Comparer) -> Option<Self> {
+    pub fn ignoring(&self, comparer: &Comparer, stamped: &[String]) -> Option<Self> {
         let Some(values) = &self.values else {
             return Some(self.clone());
         };
         let [mut old, mut new] = (**values).clone();
+        level_stamps("$", &old, &mut new, stamped);
         comparer.remove_ignored(&mut old);
         comparer.remove_ignored(&mut new);
         Self::between(&old, &new)
+    }
+}
+
+/// Gives `new` the old text wherever, at one of the `stamped` paths, only its ids and times differ.
+fn level_stamps(path: &str, old: &Value, new: &mut Value, stamped: &[String]) {
+    if !stamped.iter().any(|it| it.starts_with(path)) {
+        return;
+    }
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            for (key, new) in new {
+                if let Some(old) = old.get(key) {
+                    level_stamps(&format!("{path}{}", path_step(key)), old, new, stamped);
+                }
+            }
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            for (old, new) in old.iter().zip(new) {
+                level_stamps(&format!("{path}[*]"), old, new, stamped);
+            }
+        }
+        (old, new) => {
+            if stamped.iter().any(|it| it == path) && differ_only_in_stamps(old, new) {
+                *new = old.clone();
+            }
+        }
     }
 }
 

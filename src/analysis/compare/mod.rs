@@ -13,6 +13,7 @@ mod difference;
 mod latency;
 mod listings;
 mod places;
+mod stamps;
 #[cfg(test)]
 mod tests;
 

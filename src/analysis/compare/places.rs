@@ -2,12 +2,13 @@
 //! changes in every run does not hide the few that matter.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use lazy_regex::regex;
 use regex::Captures;
 
 use super::Delta;
+use super::stamps::differ_only_in_stamps;
 
 /// The calls of one tool whose answers differ at one place.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +18,9 @@ pub struct Place {
     /// The place as `--ignore` takes it. A result that has a value both in its text and in its
     /// structured content has two paths to it.
     pub paths: Vec<String>,
+    /// Whether these calls differ there only in the ids and times inside a text. Those that differ
+    /// in more are another place.
+    pub only_stamps: bool,
     /// The numbers that the calls were added under.
     pub calls: Vec<usize>,
 }
@@ -24,14 +28,16 @@ pub struct Place {
 /// Collects the places, call by call.
 #[derive(Default)]
 pub struct Places {
-    calls_by_place: BTreeMap<(String, String), Vec<usize>>,
+    calls_by_place: BTreeMap<(String, String, bool), Vec<usize>>,
 }
 
 impl Places {
     /// Takes in how the call with this number and title differs.
     pub fn add(&mut self, number: usize, title: &str, delta: &Delta) {
-        for path in delta.paths() {
-            let calls = self.calls_by_place.entry((title.to_owned(), path));
+        for (path, only_stamps) in delta.paths() {
+            let calls = self
+                .calls_by_place
+                .entry((title.to_owned(), path, only_stamps));
             calls.or_default().push(number);
         }
     }
@@ -40,14 +46,15 @@ impl Places {
     pub fn list(&self) -> Vec<Place> {
         let mut places: Vec<Place> = Vec::new();
         let mut index_by_value = BTreeMap::new();
-        for ((title, path), calls) in &self.calls_by_place {
-            let value = (title, inside_result(path), calls);
+        for ((title, path, only_stamps), calls) in &self.calls_by_place {
+            let value = (title, inside_result(path), only_stamps, calls);
             let index = *index_by_value.entry(value).or_insert(places.len());
             match places.get_mut(index) {
                 Some(twin) => twin.paths.push(path.clone()),
                 None => places.push(Place {
                     title: title.clone(),
                     paths: vec![path.clone()],
+                    only_stamps: *only_stamps,
                     calls: calls.clone(),
                 }),
             }
@@ -58,17 +65,22 @@ impl Places {
 }
 
 impl Delta {
-    /// The paths of its changes, each once, with `[*]` in place of an index.
-    pub fn paths(&self) -> BTreeSet<String> {
+    /// The paths of its changes, with `[*]` in place of an index, and for each whether only ids and
+    /// times differ there.
+    pub fn paths(&self) -> BTreeMap<String, bool> {
         let key_or_index = regex!(r#"\["(?:[^"\\]|\\.)*"\]|(\[\d+\])"#);
         let general = |found: &Captures| match found.get(1) {
             Some(_index) => "[*]".to_owned(),
             None => found[0].to_owned(),
         };
-        let paths = self.changes.iter().map(|change| &change.path);
+        let mut paths = BTreeMap::new();
+        for change in &self.changes {
+            let path = key_or_index.replace_all(&change.path, general).into_owned();
+            let values = change.old.as_ref().zip(change.new.as_ref());
+            let only_stamps = values.is_some_and(|(old, new)| differ_only_in_stamps(old, new));
+            *paths.entry(path).or_insert(true) &= only_stamps;
+        }
         paths
-            .map(|path| key_or_index.replace_all(path, general).into_owned())
-            .collect()
     }
 }
 

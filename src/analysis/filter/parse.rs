@@ -28,7 +28,8 @@ const TIME_UNITS: &[(&str, f64)] = &[
     ("min", 60e6),
 ];
 
-const ARGUMENT_FORM: &str = "write an argument as in arg.city:Bern, or arg.city:* for any value";
+const ARGUMENT_FORM: &str =
+    "write an argument with no space, as in arg.city:Bern, or arg.city:* for any value";
 
 const KIB: f64 = 1024.0;
 
@@ -147,7 +148,7 @@ fn split_field(text: &str) -> Option<(&str, &str)> {
 fn parse_field(name: &str) -> Result<Field, String> {
     one_of("field", name, Field::VARIANTS, Field::name).map_err(|error| {
         format!(
-            "{error} For an argument, write arg.{name}: and its value. To search for this text, \
+            "{error} For an argument, write arg.{name}:VALUE. To search for this text, \
              put it in quotes."
         )
     })

@@ -176,7 +176,7 @@ fn an_error_names_the_term_at_fault_and_says_what_to_write() {
         ),
         (
             "methd:ping",
-            "there is no field \"methd\": did you mean method? For an argument, write arg.methd: and its value. \
+            "there is no field \"methd\": did you mean method? For an argument, write arg.methd:VALUE. \
              To search for this text, put it in quotes.",
         ),
     ];

@@ -22,6 +22,8 @@ pub struct Ignored {
     pub title: String,
     /// As in [`Place::paths`].
     pub paths: Vec<String>,
+    /// As in [`Place::only_stamps`]. The rest of such a text still counts.
+    pub only_stamps: bool,
 }
 
 impl Ignored {
@@ -30,12 +32,32 @@ impl Ignored {
         Self {
             title: place.title.clone(),
             paths: place.paths.clone(),
+            only_stamps: place.only_stamps,
         }
     }
 
     /// Whether it names this place.
     pub fn is(&self, place: &Place) -> bool {
-        self.title == place.title && self.paths == place.paths
+        *self == Self::at(place)
+    }
+}
+
+/// All that is ignored for one tool.
+#[derive(Default)]
+struct Leniency {
+    comparer: Comparer,
+    /// The paths of the texts whose ids and times do not count.
+    stamped: Vec<String>,
+}
+
+impl Leniency {
+    fn add(&mut self, place: &Ignored) {
+        if place.only_stamps {
+            self.stamped.extend_from_slice(&place.paths);
+        } else {
+            let paths = place.paths.iter().filter_map(|path| path.parse().ok());
+            self.comparer.ignored.extend(paths);
+        }
     }
 }
 
@@ -52,21 +74,16 @@ pub struct Differences {
 impl Differences {
     /// Compares the calls again, which may take long.
     pub fn of(calls: &[Arc<Played>], ignored: &[Ignored]) -> Self {
-        let mut comparers: HashMap<&str, Comparer> = HashMap::new();
+        let mut leniencies: HashMap<&str, Leniency> = HashMap::new();
         for place in ignored {
-            let paths = place.paths.iter().filter_map(|path| path.parse().ok());
-            comparers
-                .entry(&place.title)
-                .or_default()
-                .ignored
-                .extend(paths);
+            leniencies.entry(&place.title).or_default().add(place);
         }
         let mut places = Places::default();
         let mut outcomes = Vec::new();
         for (index, call) in calls.iter().enumerate() {
-            let outcome = match (&call.replayed.outcome, comparers.get(&*call.title)) {
-                (Outcome::Changed(delta), Some(comparer)) => delta
-                    .ignoring(comparer)
+            let outcome = match (&call.replayed.outcome, leniencies.get(&*call.title)) {
+                (Outcome::Changed(delta), Some(leniency)) => delta
+                    .ignoring(&leniency.comparer, &leniency.stamped)
                     .map_or(Outcome::Same, Outcome::Changed),
                 (outcome, _) => outcome.clone(),
             };
@@ -87,7 +104,7 @@ impl Differences {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::analysis::compare::Delta;
@@ -95,7 +112,11 @@ mod tests {
     fn played(title: &str, last_price: u32) -> Arc<Played> {
         let answer =
             |at, price| json!({"result": {"rows": vec![json!({"at": at}); 500], "price": price}});
-        let delta = Delta::keeping(answer(0, 5), answer(1, last_price)).unwrap();
+        changed(title, answer(0, 5), answer(1, last_price))
+    }
+
+    fn changed(title: &str, old: Value, new: Value) -> Arc<Played> {
+        let delta = Delta::keeping(old, new).unwrap();
         let replayed = Replayed {
             call: 0,
             outcome: Outcome::Changed(delta),
@@ -117,5 +138,21 @@ mod tests {
         let left = Differences::of(&calls, &[ignored]);
         assert_eq!(left.differing, [1, 2]);
         assert_eq!(left.places[1].paths, ["$.result.price"]);
+    }
+
+    #[test]
+    fn ignoring_the_ids_in_a_text_keeps_the_call_whose_text_says_something_else() {
+        let quote = |id, price| json!({"result": {"content": [{"text": format!("Quote {id}: {price} EUR")}]}});
+        let calls = [51, 52, 51]
+            .map(|price| changed("quote", quote("3fa9c1d2", 51), quote("aa0011bb", price)));
+        let places = Differences::of(&calls, &[]).places;
+        assert_eq!(
+            (places[0].only_stamps, &places[0].calls),
+            (true, &vec![0, 2])
+        );
+        assert_eq!((places[1].only_stamps, &places[1].calls), (false, &vec![1]));
+
+        let left = Differences::of(&calls, &[Ignored::at(&places[0])]);
+        assert_eq!(left.differing, [1]);
     }
 }

@@ -27,7 +27,8 @@ pub fn show(ui: &mut Ui, page: Page, settings: &Settings, actions: &mut Vec<Acti
 
 fn show_menu(ui: &mut Ui, menu: Menu, settings: &Settings, actions: &mut Vec<Action>) {
     for command in menu.commands() {
-        commands::menu_item(ui, command, actions);
+        let is_on = command == Command::SetTheme(settings.theme);
+        commands::menu_item(ui, command, is_on, actions);
     }
     if menu == Menu::File {
         show_recent_files(ui, settings, actions);

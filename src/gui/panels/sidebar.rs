@@ -22,6 +22,8 @@ use crate::gui::widgets::{self, mono, palette};
 const AFTER_HOST_WIDTH: f32 = 50.0;
 /// How far a probe or a replay is moved to the right.
 const NESTED_INDENT: f32 = 10.0;
+/// In a narrow list, the time gives way so that a name has this much.
+const LEAST_NAME_WIDTH: f32 = 60.0;
 const FAILED_WIDTH: f32 = 30.0;
 const REDACTED_WIDTH: f32 = 60.0;
 const TIME_WIDTH: f32 = 44.0;
@@ -210,25 +212,25 @@ impl<'a> CaptureRow<'a> {
         let shows_redacted = entry.header.is_redacted() && !entry.live;
         let failed = self.failed_calls();
         let has_fault = self.summary.is_some_and(|summary| summary.faults > 0);
-        let mut after_name = VERDICT_WIDTH + 2.0 * table::GAP;
-        after_name += if shows_redacted {
-            REDACTED_WIDTH
-        } else {
-            TIME_WIDTH
-        };
+        let mut name_width = cells.rest.width() - VERDICT_WIDTH - table::GAP;
         if has_fault && failed > 0 {
-            after_name += FAILED_WIDTH;
+            name_width -= FAILED_WIDTH;
         }
+        let shows_time = name_width - TIME_WIDTH - table::GAP >= LEAST_NAME_WIDTH;
 
-        cells.words(
-            cells.rest.width() - after_name,
-            self.line.name(),
-            palette.strong,
-        );
+        let name = self.line.name();
         if shows_redacted {
+            cells.words(
+                name_width - REDACTED_WIDTH - table::GAP,
+                name,
+                palette.strong,
+            );
             cells.right(REDACTED_WIDTH, "redacted", palette.warning);
-        } else {
+        } else if shows_time {
+            cells.words(name_width - TIME_WIDTH - table::GAP, name, palette.strong);
             paint_time(cells, entry);
+        } else {
+            cells.words(name_width, name, palette.strong);
         }
         cells.indent(-4.0);
         if has_fault || failed == 0 {

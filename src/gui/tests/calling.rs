@@ -207,6 +207,8 @@ fn a_recorded_call_starts_nothing_before_consent() {
     window.see("What to buy");
     assert_eq!(window.text_of("item"), "kettle");
     assert_eq!(received(&window, "tools/call").len(), 1);
+    // It goes straight to the recorded revision, with no second probe for a newer one.
+    assert_eq!(received(&window, "server/discover").len(), 1);
 }
 
 #[test]

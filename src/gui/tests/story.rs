@@ -44,6 +44,21 @@ fn failed_calls_of_all_servers_are_counted_and_lead_to_their_line() {
 }
 
 #[test]
+fn the_only_failed_call_opens_at_once_and_says_that_it_has_no_traceback() {
+    let mut window = Window::empty();
+    let recorder = opened(window.record("scale"));
+    record_request(&recorder, 1, "weigh", json!({"unit": "stone"}));
+    record_result(&recorder, 1, "Error executing tool weigh: 613", true);
+    record_tool(&recorder, 2, "weigh", json!({"unit": "kg"}), "7 kg");
+
+    window.click("Show 1 failed call");
+    window.see("No traceback goes with this failure");
+    window.click("Clear");
+    window.click("(unit: kg)");
+    window.see_no("No traceback");
+}
+
+#[test]
 fn a_folded_traceback_is_titled_shown_and_copied_whole() {
     let mut window = Window::empty();
     let recorder = opened(window.record("scale"));

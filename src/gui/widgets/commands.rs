@@ -185,9 +185,11 @@ pub fn keys(ctx: &Context, command: Command) -> String {
     }
 }
 
-/// Shows a command as a line of the menu that `ui` is in.
-pub fn menu_item(ui: &mut Ui, command: Command, actions: &mut Vec<Action>) {
-    let button = Button::new(label(command)).shortcut_text(keys(ui.ctx(), command));
+/// Shows a command as a line of the menu that `ui` is in, marked if what it chooses `is_on`.
+pub fn menu_item(ui: &mut Ui, command: Command, is_on: bool, actions: &mut Vec<Action>) {
+    let button = Button::new(label(command))
+        .selected(is_on)
+        .shortcut_text(keys(ui.ctx(), command));
     if ui.add(button).clicked() {
         actions.push(Action::Do(command));
         ui.close();

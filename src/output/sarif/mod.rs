@@ -56,7 +56,7 @@ pub fn of_replay(
         let differences = match &replayed.outcome {
             Outcome::Changed(delta) => delta
                 .paths()
-                .iter()
+                .keys()
                 .map(|path| format!("at {}", text::printable(path)))
                 .collect(),
             Outcome::Unlike(reason) => vec![format!("in that {reason}")],

@@ -18,6 +18,7 @@ use crate::live::client::caller::Callable;
 use crate::output::calling::command::{self, Shell};
 use crate::protocol::draft::Draft;
 use crate::protocol::json::Json;
+use crate::protocol::mcp::Revision;
 
 /// The largest request that is put into a form.
 const MOST_BYTES: usize = 1 << 20;
@@ -31,6 +32,8 @@ pub struct Recorded {
     pub item: Option<Item>,
     /// What to put into that form.
     pub arguments: Option<Draft>,
+    /// The revision of the recorded call, in which the server is to answer again.
+    pub revision: Option<Revision>,
     /// Whether the person wants to sign in to it.
     pub signs_in: bool,
     /// Where it is recorded.
@@ -44,6 +47,7 @@ impl Recorded {
             header: capture.session.header.clone(),
             item,
             arguments: None,
+            revision: None,
             signs_in: false,
             capture: capture.path.to_owned(),
         }
@@ -77,6 +81,7 @@ impl Recorded {
         let arguments = params.and_then(|it| Draft::parse_object(it.get("arguments")?.raw()).ok());
         Ok(Self {
             arguments: Some(arguments.unwrap_or_default()),
+            revision: session.call(first).revision,
             ..Self::server_of(capture, Some(item))
         })
     }
@@ -84,6 +89,7 @@ impl Recorded {
     /// The server, once the person has agreed.
     pub(super) fn choice(&self, server: &mut RecordedServer) -> Result<ServerChoice> {
         let mut choice = ServerChoice::of(server.target()?);
+        choice.revision = self.revision;
         choice.signs_in = self.signs_in;
         choice.entry = server.entry_words();
         choice.recorded_in = Some(self.capture.clone());

@@ -71,7 +71,7 @@ impl SaveDialog {
 
     pub(super) fn show(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         ui.heading(format!("Save {}", text::size(self.part.bytes.len() as u64)));
-        ui.weak("It is saved as it was sent: no secret is masked.");
+        ui.weak("It is saved as it was sent: no secret is masked. File → Export masks them.");
         self.file.would_replace = self.file.path().exists();
         if !self.file.show(ui, "File", "Save", None) {
             return;

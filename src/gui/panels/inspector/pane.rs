@@ -203,20 +203,16 @@ impl Pane {
     }
 }
 
-/// Such as `response · event 5 · line 7 · 1.2 KiB`.
+/// Such as `response · event 5 · 1.2 KiB · line 7 of the capture`.
 fn title_of_event(event: &Event, id: EventId) -> String {
-    let mut title = format!(
-        "{} · event {} · line {}",
-        event.kind.name(),
-        id + 1,
-        event.line
-    );
+    let mut title = format!("{} · event {}", event.kind.name(), id + 1);
     if event.kind != Kind::Process {
         title.push_str(&format!(" · {}", text::size(event.place.len.into())));
     }
     if event.place.len as usize > limits::MESSAGE_BYTES {
         title.push_str(", of which the start is shown: `tapline show --format json` has it all");
     }
+    title.push_str(&format!(" · line {} of the capture", event.line));
     title
 }
 

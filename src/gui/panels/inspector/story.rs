@@ -16,6 +16,10 @@ use crate::gui::model::derived::Derived;
 use crate::gui::model::latest::Latest;
 use crate::gui::widgets::theme::FINDING_SIZE;
 use crate::gui::widgets::{palette, right_to_left};
+use crate::protocol::mcp;
+
+const NO_TRACEBACK: &str = "No traceback goes with this failure, so its line is not known. Some SDKs \
+    log none: catch the exception in the tool, and call logging.exception or console.error.";
 
 /// What is known of the selection beyond its own bytes.
 #[derive(Default)]
@@ -68,6 +72,20 @@ impl StoryBand {
         }
     }
 
+    /// Whether the selected call has failed on a server whose stderr is recorded, and the search for
+    /// its exception has ended with none.
+    fn lacks_traceback(&self, capture: &Capture) -> bool {
+        let session = capture.session;
+        let has_failed = self.call.is_some_and(|call| {
+            let request = session.call(call).request;
+            session.method(call) == mcp::CALL_TOOL
+                && capture.state.failed.binary_search(&request).is_ok()
+        });
+        let has_none =
+            matches!(self.exception.value(), Some((of, None)) if Some(*of) == self.selected);
+        has_failed && has_none && !session.header.is_http()
+    }
+
     /// Draws the band at the top of `ui`, if there is anything to say.
     pub fn show(&self, ui: &mut Ui, capture: &Capture, actions: &mut Vec<Action>) {
         let session = capture.session;
@@ -77,7 +95,8 @@ impl StoryBand {
             .filter(|&call| session.status(call) == Status::Pending);
         let queued = self.call.and_then(|call| Queued::of(session, call));
         let exception = self.exception();
-        if exception.is_none() && running.is_none() && queued.is_none() {
+        let lacks_traceback = self.lacks_traceback(capture);
+        if exception.is_none() && running.is_none() && queued.is_none() && !lacks_traceback {
             return;
         }
 
@@ -95,6 +114,9 @@ impl StoryBand {
             ui.spacing_mut().item_spacing.y = 0.0;
             if let Some(exception) = exception {
                 ui.horizontal(|ui| show_exception(ui, exception, has_failed));
+            }
+            if lacks_traceback {
+                ui.label(NO_TRACEBACK);
             }
             if let Some(call) = running {
                 let state = if capture.state.is_live {

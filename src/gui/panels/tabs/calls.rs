@@ -25,6 +25,8 @@ const FIGURE_WIDTH: f32 = 66.0;
 const WATERFALL_SHARE: f32 = 0.07;
 /// In a narrower table, the size of the request gives way to what it says.
 const LEAST_WIDTH_FOR_SENT: f32 = 1200.0;
+/// In a narrower one, the size of the response gives way too.
+const LEAST_WIDTH_FOR_RECEIVED: f32 = 700.0;
 /// The part of the content's column that the arguments may take from the result.
 const ARGUMENTS_SHARE: f32 = 0.5;
 /// The width of the waterfall's bar for something that took no time.
@@ -54,12 +56,18 @@ struct Widths {
     title: f32,
     waterfall: f32,
     has_sent: bool,
+    has_received: bool,
 }
 
 impl Widths {
     /// The columns of figures, from left to right.
     fn figures(self) -> &'static [Column] {
-        &[Column::Sent, Column::Received, Column::Latency][usize::from(!self.has_sent)..]
+        match (self.has_sent, self.has_received) {
+            (true, true) => &[Column::Sent, Column::Received, Column::Latency],
+            (true, false) => &[Column::Sent, Column::Latency],
+            (false, true) => &[Column::Received, Column::Latency],
+            (false, false) => &[Column::Latency],
+        }
     }
 
     /// What is left for the content, in a row that has come as far as that.
@@ -103,6 +111,8 @@ impl CallsTab {
             waterfall: ui.available_width() * WATERFALL_SHARE,
             has_sent: ui.available_width() >= LEAST_WIDTH_FOR_SENT
                 || self.order.column == Column::Sent,
+            has_received: ui.available_width() >= LEAST_WIDTH_FOR_RECEIVED
+                || self.order.column == Column::Received,
         };
         self.show_head(ui, table, widths);
         self.refresh_rows(ui, table);
@@ -329,11 +339,13 @@ impl RowView {
         if self.widths.has_sent {
             cells.right(FIGURE_WIDTH, size(sent), palette.faint);
         }
-        cells.right(
-            FIGURE_WIDTH,
-            received.map(size).unwrap_or_default(),
-            palette.faint,
-        );
+        if self.widths.has_received {
+            cells.right(
+                FIGURE_WIDTH,
+                received.map(size).unwrap_or_default(),
+                palette.faint,
+            );
+        }
         let running = (self.status() == Some(Status::Pending)).then_some(self.duration);
         event_table::latency_cell(cells, FIGURE_WIDTH, latency, running);
     }

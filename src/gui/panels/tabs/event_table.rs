@@ -221,7 +221,7 @@ impl EventTable<'_> {
 
     fn show_row_menu(&mut self, ui: &mut Ui, event: EventRef) {
         for command in ROW_COMMANDS {
-            commands::menu_item(ui, command, self.actions);
+            commands::menu_item(ui, command, false, self.actions);
         }
         ui.separator();
         let capture = self.captures.of(event);

@@ -43,10 +43,12 @@ fn show_place(
     chosen: &mut Option<Ignored>,
     ignored: &mut Vec<Ignored>,
 ) {
-    let name = describe(&place.title, &place.paths);
-    let ignore = ui
-        .button("Ignore")
-        .on_hover_text("A difference here no longer counts, for this tool");
+    let name = describe(&Ignored::at(place));
+    let hint = match place.only_stamps {
+        true => "Ids and times in this text no longer count, for this tool. Its other words do",
+        false => "No difference here counts any longer, for this tool",
+    };
+    let ignore = ui.button("Ignore").on_hover_text(hint);
     if ignore.accessible_name(format!("Ignore {name}")).clicked() {
         ignored.push(Ignored::at(place));
     }
@@ -74,7 +76,7 @@ fn show_place(
 fn show_ignored(ui: &mut Ui, ignored: &mut Vec<Ignored>) {
     ui.weak("Ignored:");
     ignored.retain(|place| {
-        let name = describe(&place.title, &place.paths);
+        let name = describe(place);
         let button = ui
             .button(mono(format!("{name} ✖")))
             .on_hover_text("Count it again");
@@ -85,11 +87,13 @@ fn show_ignored(ui: &mut Ui, ignored: &mut Vec<Ignored>) {
 }
 
 /// Such as `tools/call lookup: .rows[*].at`.
-fn describe(title: &str, paths: &[String]) -> String {
-    let path = paths.first().map_or("", String::as_str);
-    let short = Some(inside_result(path)).filter(|inside| !inside.is_empty());
-    format!(
-        "{title}: {}",
-        text::clip(short.unwrap_or(path), MOST_PATH_BYTES)
-    )
+fn describe(place: &Ignored) -> String {
+    let path = place.paths.first().map_or("", String::as_str);
+    let part = match (inside_result(path), place.only_stamps) {
+        ("", true) => "only ids and times in its text".to_owned(),
+        ("", false) => "its whole output".to_owned(),
+        (inside, true) => format!("only ids and times in {inside}"),
+        (inside, false) => inside.to_owned(),
+    };
+    format!("{}: {}", place.title, text::clip(part, MOST_PATH_BYTES))
 }

@@ -210,6 +210,11 @@ impl Workspace {
         self.filter.text = failures::filter(captures.iter().map(|capture| capture.session));
         self.inspector.is_full = false;
         self.tab = Tab::Calls;
+        if captures.failed_calls() == 1
+            && let Some(capture) = captures.iter().find(|it| !it.state.failed.is_empty())
+        {
+            self.select(capture.event_ref(capture.state.failed[0]));
+        }
         Ok(())
     }
 
