@@ -25,12 +25,17 @@ fn main() {
         .skip(1)
         .filter(|word| word != "--bench")
         .collect();
-    // Some parts start this program again as their server.
+    // Some parts start this program again as their server, or as a recorder.
     if wanted == ["serve"] {
         return shim::serve();
     }
     if wanted == ["serve-mcp"] {
         return call::serve();
+    }
+    if let [verb, capture, program, argument] = &wanted[..]
+        && verb == "record"
+    {
+        return shim::record_barely(capture, program, argument);
     }
     let folder = tempfile::tempdir().unwrap();
     for (name, run) in PARTS {

@@ -1,7 +1,10 @@
-//! The shim beside `cat | server | cat`, which records nothing, and beside two other recorders.
+//! The shim beside `cat | server | cat`, which records nothing, beside the least that a recorder can
+//! do, and beside two other recorders.
 
 use std::cell::LazyCell;
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::Instant;
@@ -46,10 +49,43 @@ fn reply(text: &str) -> String {
     format!(r#"{{"jsonrpc":"2.0","id":1,"result":{{"content":{content}}}}}"#) + "\n"
 }
 
+/// Runs a server and appends both directions to a file as they are, with no times and no escapes.
+pub fn record_barely(capture: &str, program: &str, argument: &str) {
+    let capture = File::options()
+        .create(true)
+        .append(true)
+        .open(capture)
+        .unwrap();
+    let mut command = Command::new(program);
+    command
+        .arg(argument)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
+    let mut server = command.spawn().unwrap();
+    let to_server = server.stdin.take().unwrap();
+    let from_server = server.stdout.take().unwrap();
+    // `Stdout` would look for line ends.
+    let to_host = File::from(std::io::stdout().as_fd().try_clone_to_owned().unwrap());
+    std::thread::scope(|scope| {
+        scope.spawn(|| copy_through(&capture, std::io::stdin(), to_server));
+        copy_through(&capture, from_server, to_host);
+    });
+    server.wait().unwrap();
+}
+
+fn copy_through(mut capture: &File, mut from: impl Read, mut to: impl Write) {
+    let mut buffer = vec![0; 64 << 10];
+    while let Ok(length @ 1..) = from.read(&mut buffer) {
+        capture.write_all(&buffer[..length]).unwrap();
+        to.write_all(&buffer[..length]).unwrap();
+    }
+}
+
 /// What stands between the benchmark and its server.
 #[derive(Clone, Copy)]
 enum Relay {
     Cat,
+    Bare,
     Tapline,
     McpRec,
     McpHawk,
@@ -62,6 +98,11 @@ impl Relay {
             Self::Cat => {
                 let mut command = Command::new("sh");
                 command.args(["-c", r#"cat | "$0" "$1" | cat"#]);
+                command
+            }
+            Self::Bare => {
+                let mut command = Command::new(std::env::current_exe().unwrap());
+                command.arg("record").arg(capture);
                 command
             }
             Self::Tapline => recorder(TAPLINE, "wrap", capture),
@@ -162,12 +203,13 @@ pub fn run(folder: &Path) {
 /// Prints the baseline's time for some work, and the recorders' as multiples of it. `measure` is told
 /// what to divide the amount of work by.
 fn compare(work: &str, rounds: usize, measure: impl Fn(Relay, usize) -> f64) {
-    let [baseline, tapline] = in_turn(rounds, |place| {
-        measure([Relay::Cat, Relay::Tapline][place], 1)
+    let [baseline, bare, tapline] = in_turn(rounds, |place| {
+        measure([Relay::Cat, Relay::Bare, Relay::Tapline][place], 1)
     });
     print!(
-        "  {work:<28} baseline {:>9.3} ms   tapline {:>5.2}×",
+        "  {work:<28} baseline {:>9.3} ms   bare {:>5.2}×   tapline {:>5.2}×",
         baseline * 1e3,
+        bare / baseline,
         tapline / baseline
     );
     if std::env::var_os("WITHOUT_PEERS").is_none() {
