@@ -2,8 +2,8 @@
 //! `Content-Length` headers and the cutting into records all stay true, and a redacted capture
 //! keeps its verdict. It knows nothing of sessions or rules.
 //!
-//! It has no regular expressions but the user's and an export's: every start of the shim masks its command, and to
-//! compile them would take longer than the rest of the start.
+//! It has no regular expressions but the user's and an export's: every start of the shim masks its
+//! command, and to compile them would take longer than the rest of the start.
 
 mod decoded;
 mod home;

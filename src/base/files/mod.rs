@@ -9,6 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytes;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 pub use update::{read_whole, update};
@@ -19,6 +20,25 @@ use super::platform;
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let read = || parse_json(&read_whole(path)?);
     read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Changes a private JSON file as it is now, which starts as an empty object. One that cannot be read
+/// is left alone, with an error that begins with `preface`.
+pub fn update_json<T: Serialize + DeserializeOwned>(
+    path: &Path,
+    preface: &str,
+    change: impl Fn(&mut T) -> Result<()>,
+) -> Result<()> {
+    if let Some(folder) = path.parent() {
+        platform::create_private_folder(folder)?;
+    }
+    create_if_missing(path, b"{}")?;
+    update(path, |bytes| {
+        let unreadable = || format!("{preface}cannot read {}", path.display());
+        let mut contents = parse_json(bytes).with_context(unreadable)?;
+        change(&mut contents)?;
+        Ok(Some(serde_json::to_vec_pretty(&contents)?))
+    })
 }
 
 /// Parses the bytes of a JSON file, with or without a byte-order mark.

@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use crate::base::{files, platform, text};
+use crate::base::{files, text};
 
 const LONGEST: usize = 80;
 
@@ -38,11 +38,7 @@ pub fn set(home: &Path, capture: &str, label: &str) -> Result<()> {
     if label.is_empty() && !file.exists() {
         return Ok(());
     }
-    platform::create_private_folder(home)?;
-    files::create_if_missing(&file, b"{}")?;
-    files::update(&file, |bytes| {
-        let unreadable = || format!("cannot read {}", file.display());
-        let mut labels: Labels = files::parse_json(bytes).with_context(unreadable)?;
+    files::update_json(&file, "", |labels: &mut Labels| {
         // The label of a capture that was deleted by hand is free again.
         labels.retain(|name, _| name != capture && super::has_capture(home, name));
         let is_taken = labels.values().any(|other| other == label);
@@ -50,6 +46,6 @@ pub fn set(home: &Path, capture: &str, label: &str) -> Result<()> {
         if !label.is_empty() {
             labels.insert(capture.to_owned(), label.to_owned());
         }
-        Ok(Some(serde_json::to_vec_pretty(&labels)?))
+        Ok(())
     })
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Content, Stored, labels};
-use crate::base::{files, platform, text};
+use crate::base::{files, text};
 
 /// Which captures are to go. Live ones stay, and so do named ones and files of other programs.
 #[derive(Default)]
@@ -132,14 +132,9 @@ pub fn limit(home: &Path) -> Result<Option<u64>> {
 
 /// Sets that size, or takes it away. This deletes nothing yet.
 pub fn set_limit(home: &Path, max_bytes: Option<u64>) -> Result<()> {
-    let file = limit_file(home);
-    platform::create_private_folder(home)?;
-    files::create_if_missing(&file, b"{}")?;
-    files::update(&file, |bytes| {
-        let unreadable = || format!("cannot read {}", file.display());
-        let mut settings: Settings = files::parse_json(bytes).with_context(unreadable)?;
+    files::update_json(&limit_file(home), "", |settings: &mut Settings| {
         settings.max_bytes = max_bytes;
-        Ok(Some(serde_json::to_vec_pretty(&settings)?))
+        Ok(())
     })
 }
 

@@ -62,10 +62,15 @@ pub struct Idle {
 impl Stored {
     /// The file at `path`, if it is a regular `.jsonl` file.
     pub(super) fn at(path: PathBuf) -> Option<Self> {
-        let metadata = fs::metadata(&path).ok()?;
-        if !metadata.is_file() || path.extension()? != "jsonl" {
+        if path.extension()? != "jsonl" {
             return None;
         }
+        Self::of_any_name(path)
+    }
+
+    /// The file at `path`, if it is a regular file.
+    pub fn of_any_name(path: PathBuf) -> Option<Self> {
+        let metadata = fs::metadata(&path).ok().filter(|it| it.is_file())?;
         Some(Self {
             path,
             size: metadata.len(),

@@ -5,7 +5,7 @@ use std::path::Path;
 use chrono::{DateTime, Utc};
 
 use super::document::State;
-use crate::analysis::session::{Event, EventId, Session};
+use crate::analysis::session::{CallId, Event, EventId, Session};
 use crate::analysis::verdict::Report;
 use crate::capture::Source;
 use crate::protocol::{Side, mcp};
@@ -49,6 +49,12 @@ impl Capture<'_> {
     /// When one of its events happened, on the clock that all open captures share.
     pub fn time_of(&self, event: &Event) -> u64 {
         self.offset.saturating_add(event.t)
+    }
+
+    /// Whether a call is among those that are counted as failed.
+    pub fn has_failed(&self, call: CallId) -> bool {
+        let request = self.session.call(call).request;
+        self.state.failed.binary_search(&request).is_ok()
     }
 
     /// The line of stderr at `first` with the `folded` lines under it, or none if it has no such.

@@ -17,6 +17,10 @@ const EARLY_HIT_BYTES: usize = 30;
 const BYTES_BEFORE_HIT: usize = 12;
 /// What nests deeper is shown as it was sent.
 const DEEPEST: usize = 16;
+/// The members that hold the content of a tool's result, a resource or a prompt.
+pub const CONTENT_KEYS: [&str; 3] = ["content", "contents", "messages"];
+/// The members that hold a listing's items.
+pub const LISTING_KEYS: [&str; 4] = ["tools", "prompts", "resources", "resourceTemplates"];
 /// The members of a message that say nothing of this one call.
 const BOOKKEEPING: [&str; 5] = [
     "_meta",
@@ -141,13 +145,9 @@ impl Writer {
 
     fn result(&mut self, result: Node) {
         let filled = |key: &str| result.get(key).filter(|value| value.extent() > 1);
-        let listings = ["tools", "prompts", "resources", "resourceTemplates"];
-        if let Some(content) = ["content", "contents", "messages"]
-            .into_iter()
-            .find_map(filled)
-        {
+        if let Some(content) = CONTENT_KEYS.into_iter().find_map(filled) {
             self.each(jsonrpc::members(content), " · ", Self::content);
-        } else if let Some(listing) = listings.into_iter().find_map(filled) {
+        } else if let Some(listing) = LISTING_KEYS.into_iter().find_map(filled) {
             self.out += &format!("{} listed: ", listing.items().count());
             let names = listing.items().filter_map(|item| item.text_at("name"));
             self.each(names, ", ", |writer, name| writer.words(&name));

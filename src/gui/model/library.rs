@@ -293,12 +293,7 @@ impl Request {
 
 /// Only a regular file is looked into: reading a pipe would take its bytes from the window.
 fn read_outside(path: PathBuf) -> Option<Arc<Entry>> {
-    let metadata = path.metadata().ok().filter(|it| it.is_file())?;
-    let file = Stored {
-        path,
-        size: metadata.len(),
-        modified: metadata.modified().ok()?,
-    };
+    let file = Stored::of_any_name(path)?;
     file.read_header().ok().map(Arc::new)
 }
 

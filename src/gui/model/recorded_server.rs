@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::Repaint;
+use super::calling::choice;
 use super::task::Task;
 use crate::base::files;
 use crate::capture::{Header, store};
@@ -70,11 +71,7 @@ impl RecordedServer {
     /// The flags that name its entry on a command line, where they keep its secrets out.
     pub fn entry_words(&mut self) -> Option<Vec<String>> {
         let name = self.header.name.clone()?;
-        let config = self.entry()?.config.display();
-        Some(vec![
-            format!("--server={name}"),
-            format!("--config={config}"),
-        ])
+        Some(choice::entry_words(&name, &self.entry()?.config))
     }
 
     /// A server with what the person has added.

@@ -156,14 +156,12 @@ impl Batch {
         let mut payloads = Payloads::new(&self.source);
         let mut found = vec![Vec::new(); searches.len()];
         for (index, event) in self.events.iter().enumerate() {
-            let exception = self
-                .stories
-                .get(&index)
-                .and_then(|story| story.exception(&self.source));
+            let is_needed = searches.iter().any(|search| search.applies_to(event));
+            let story = self.stories.get(&index).filter(|_| is_needed);
+            let exception = story.and_then(|story| story.exception(&self.source));
             let exception =
                 exception.map(|it| format!("{}\n{}", it.describe(), it.describe_briefly()));
             // Each payload is searched whole. One that cannot be read counts as empty.
-            let is_needed = searches.iter().any(|search| search.applies_to(event));
             let payload = is_needed.then(|| payloads.read(event.place, usize::MAX).ok());
             let payload = payload.flatten().unwrap_or_default();
             for (is_hit, search) in found.iter_mut().zip(searches) {

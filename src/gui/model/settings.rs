@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::action::Zoom;
-use crate::base::{files, platform};
+use crate::base::files;
 
 const FILE: &str = "window.json";
 const MOST_RECENT_FILES: usize = 8;
@@ -88,13 +88,9 @@ impl Settings {
     /// in the file.
     pub fn save_changes(&self, earlier: &Self, home: &Path) -> Result<()> {
         let path = home.join(FILE);
-        let unreadable = || format!("Settings were not saved: cannot read {}", path.display());
-        platform::create_private_folder(home)?;
-        files::create_if_missing(&path, b"{}")?;
-        files::update(&path, |bytes| {
-            let mut saved: Self = files::parse_json(bytes).with_context(unreadable)?;
+        files::update_json(&path, "Settings were not saved: ", |saved: &mut Self| {
             saved.take_changes(earlier, self);
-            Ok(Some(serde_json::to_vec_pretty(&saved)?))
+            Ok(())
         })
     }
 

@@ -68,13 +68,9 @@ impl Fields {
     /// A config's server, as its host would start it.
     pub fn configured(&self, config: &Config, server: &Server) -> Result<ServerChoice> {
         let imitation = hosts::target(config, server, &Given::default())?;
-        let entry = vec![
-            format!("--server={}", server.name),
-            format!("--config={}", config.path.display()),
-        ];
         self.with_settings(ServerChoice {
             remarks: imitation.remarks,
-            entry: Some(entry),
+            entry: Some(entry_words(&server.name, &config.path)),
             ..ServerChoice::of(imitation.target)
         })
     }
@@ -97,6 +93,14 @@ impl Fields {
             ..choice
         })
     }
+}
+
+/// The flags that name a config's entry on a command line.
+pub fn entry_words(server: &str, config: &Path) -> Vec<String> {
+    vec![
+        format!("--server={server}"),
+        format!("--config={}", config.display()),
+    ]
 }
 
 fn filled_lines(text: &str) -> impl Iterator<Item = &str> {

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Item;
-use crate::base::{files, platform};
+use crate::base::files;
 use crate::protocol::draft::Draft;
 
 const FILE: &str = "calls.json";
@@ -108,13 +108,9 @@ impl SavedCalls {
     /// Changes the file as it is now, so that what another window has saved stays.
     fn change(&mut self, change: impl Fn(&mut Vec<SavedCall>)) -> Result<()> {
         let path = self.home.join(FILE);
-        let unreadable = || format!("nothing was changed: cannot read {}", path.display());
-        platform::create_private_folder(&self.home)?;
-        files::create_if_missing(&path, b"{}")?;
-        files::update(&path, |bytes| {
-            let mut contents: Contents = files::parse_json(bytes).with_context(unreadable)?;
+        files::update_json(&path, "nothing was changed: ", |contents: &mut Contents| {
             change(&mut contents.calls);
-            Ok(Some(serde_json::to_vec_pretty(&contents)?))
+            Ok(())
         })?;
         *self = Self::load(&self.home);
         Ok(())

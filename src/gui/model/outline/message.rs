@@ -8,13 +8,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::{Builder, Part, Style, Subject, markdown};
 use crate::analysis::query::catalog::Cost;
 use crate::base::text;
+use crate::gui::model::gist::{CONTENT_KEYS, LISTING_KEYS};
 use crate::protocol::json::{Json, Node, Type};
 use crate::protocol::jsonrpc::{self, Envelope};
 
-/// The members that hold the content of a tool's result, a resource or a prompt.
-const CONTENT_KEYS: [&str; 3] = ["content", "contents", "messages"];
-/// The members that hold a listing's items.
-const LISTING_KEYS: [&str; 4] = ["tools", "prompts", "resources", "resourceTemplates"];
 /// The members of a piece of content that its title and its body show.
 const SHOWN_KEYS: [&str; 6] = ["type", "text", "data", "blob", "mimeType", "resource"];
 /// The cost of a shorter text is not worth a word.

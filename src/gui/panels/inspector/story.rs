@@ -76,11 +76,9 @@ impl StoryBand {
     /// its exception has ended with none.
     fn lacks_traceback(&self, capture: &Capture) -> bool {
         let session = capture.session;
-        let has_failed = self.call.is_some_and(|call| {
-            let request = session.call(call).request;
-            session.method(call) == mcp::CALL_TOOL
-                && capture.state.failed.binary_search(&request).is_ok()
-        });
+        let has_failed = self
+            .call
+            .is_some_and(|call| session.method(call) == mcp::CALL_TOOL && capture.has_failed(call));
         let has_none =
             matches!(self.exception.value(), Some((of, None)) if Some(*of) == self.selected);
         has_failed && has_none && !session.header.is_http()

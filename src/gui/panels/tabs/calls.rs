@@ -236,13 +236,7 @@ impl RowView {
             figures: operation.map(|operation| operation.figures(session)),
             duration: operation.map_or(0, |operation| operation.duration(session)),
             is_selected: selected == Some(row.event),
-            has_failed: operation.is_some_and(|it| {
-                capture
-                    .state
-                    .failed
-                    .binary_search(&session.call(it.last).request)
-                    .is_ok()
-            }),
+            has_failed: operation.is_some_and(|it| capture.has_failed(it.last)),
             widths,
             arguments: table.gist(ui, gists, row.event, 0),
             result: result.unwrap_or_default(),
