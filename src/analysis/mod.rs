@@ -24,6 +24,7 @@ use self::rules::Rules;
 use self::session::{Intake, Session};
 use self::verdict::Report;
 use crate::capture::{Header, Located, Mode};
+use crate::protocol::framing::CleanLine;
 
 /// The analysis of one capture. It is pure and incremental: records and a time go in, and a report
 /// can be had at any point.
@@ -57,9 +58,14 @@ impl Analysis {
 
     /// Takes in the capture's next record.
     pub fn record(&mut self, located: Located) {
+        self.record_parsed(located, None);
+    }
+
+    /// The same, given the record's bytes as a line if they have been parsed already.
+    fn record_parsed(&mut self, located: Located, parsed: Option<CleanLine>) {
         let copy = self.generations.is_some().then(|| located.clone());
         self.intake
-            .record(located, &mut self.session, &mut *self.rules);
+            .record(located, parsed, &mut self.session, &mut *self.rules);
         if let (Some(generations), Some(copy)) = (&mut self.generations, copy) {
             generations.record(copy, &self.session);
         }

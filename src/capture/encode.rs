@@ -5,8 +5,14 @@ use std::io::Write;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::decode::RECORD_START;
-use super::escape::escape;
+use super::escape::escape_line;
 use super::{Channel, Stream};
+
+const TEXT_START: &[u8] = b",\"text\":\"";
+const TEXT_END: &[u8] = b"\"}\n";
+/// A copy of a fixed size takes a few instructions, and one of any other a call. So the start of a
+/// record is copied as this many bytes, and then cut back.
+const HEAD: usize = 48;
 
 /// Records whose time can still be changed, so that they can be made before the file's lock is
 /// taken.
@@ -16,56 +22,77 @@ pub struct Lines {
     pub bytes: Vec<u8>,
     /// Where each record starts in `bytes`.
     starts: Vec<usize>,
-    /// How many digits their time has.
-    time_digits: usize,
+    /// The time that they have.
+    t: u64,
 }
 
 impl Lines {
-    /// Makes one record for each line of `data`, in place of the last ones.
-    pub fn encode(&mut self, t: u64, channel: Channel, data: &[u8]) {
+    /// Leaves no records.
+    pub fn clear(&mut self) {
         self.bytes.clear();
         self.starts.clear();
-        self.time_digits = count_digits(t);
+    }
+
+    /// Makes one record for each line of `data`, in place of the last ones.
+    pub fn encode(&mut self, t: u64, channel: Channel, data: &[u8]) {
+        self.clear();
+        self.t = t;
         // One test of the whole is quicker than one of each line.
-        let is_all_text = is_utf8(data);
-        let line_ends = memchr::memchr_iter(b'\n', data).map(|newline| newline + 1);
-        let mut start = 0;
-        let mut prefix_len = 0;
-        for end in line_ends.chain([data.len()]) {
-            let line = &data[start..end];
-            start = end;
-            if line.is_empty() {
-                continue;
-            }
+        if is_utf8(data) {
+            return self.encode_texts(channel, data);
+        }
+        let mut rest = data;
+        while !rest.is_empty() {
+            let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |newline| newline + 1);
             self.starts.push(self.bytes.len());
-            // All the records start alike, so only the first is formatted.
-            if prefix_len == 0 {
-                encode_prefix(&mut self.bytes, t, channel);
-                prefix_len = self.bytes.len();
-            } else {
-                self.bytes.extend_from_within(..prefix_len);
-            }
-            if is_all_text {
-                encode_text(&mut self.bytes, line);
-            } else {
-                encode_bytes(&mut self.bytes, line);
-            }
+            encode_data(&mut self.bytes, t, channel, &rest[..length]);
+            rest = &rest[length..];
         }
     }
 
-    /// Gives every record the time `t`, if that fits where the old time stands. Returns whether it
-    /// does.
+    fn encode_texts(&mut self, channel: Channel, mut text: &[u8]) {
+        // All the records start alike, so as a rule only the first is formatted.
+        let mut head: Option<([u8; HEAD], usize)> = None;
+        while !text.is_empty() {
+            let start = self.bytes.len();
+            self.starts.push(start);
+            if let Some((bytes, length)) = &head {
+                self.bytes.extend_from_slice(bytes);
+                self.bytes.truncate(start + length);
+            } else {
+                encode_prefix(&mut self.bytes, self.t, channel);
+                self.bytes.extend_from_slice(TEXT_START);
+                head = padded(&self.bytes[start..]);
+            }
+            text = &text[escape_line(&mut self.bytes, text)..];
+            self.bytes.extend_from_slice(TEXT_END);
+        }
+    }
+
+    /// Gives every record the time `t`, if there are any and that fits where the old time stands.
+    /// Returns whether it did.
     pub fn restamp(&mut self, t: u64) -> bool {
-        let time = t.to_string();
-        if time.len() != self.time_digits {
+        if self.starts.is_empty() || count_digits(t) != count_digits(self.t) {
             return false;
         }
-        for start in &self.starts {
-            let at = start + RECORD_START.len();
-            self.bytes[at..at + time.len()].copy_from_slice(time.as_bytes());
+        let old = self.t.to_string().into_bytes();
+        let new = t.to_string().into_bytes();
+        // As a rule, only the last two or three digits differ.
+        for index in (0..new.len()).filter(|&index| new[index] != old[index]) {
+            for start in &self.starts {
+                self.bytes[start + RECORD_START.len() + index] = new[index];
+            }
         }
+        self.t = t;
         true
     }
+}
+
+/// The bytes with zeros after them, and their length, if they fit.
+fn padded(bytes: &[u8]) -> Option<([u8; HEAD], usize)> {
+    let mut head = [0; HEAD];
+    head.get_mut(..bytes.len())?.copy_from_slice(bytes);
+    Some((head, bytes.len()))
 }
 
 fn count_digits(number: u64) -> usize {
@@ -76,10 +103,20 @@ fn is_utf8(bytes: &[u8]) -> bool {
     std::str::from_utf8(bytes).is_ok()
 }
 
-/// Appends one data record, however many lines `bytes` has. [`Lines`] makes one for each line.
+/// Appends one data record, however many lines `bytes` has: as text if they are UTF-8, and else in
+/// base64. [`Lines`] makes one for each line.
 pub fn encode_data(out: &mut Vec<u8>, t: u64, channel: Channel, bytes: &[u8]) {
     encode_prefix(out, t, channel);
-    encode_bytes(out, bytes);
+    if !is_utf8(bytes) {
+        _ = writeln!(out, r#","base64":"{}"}}"#, BASE64_STANDARD.encode(bytes));
+        return;
+    }
+    out.extend_from_slice(TEXT_START);
+    let mut text = bytes;
+    while !text.is_empty() {
+        text = &text[escape_line(out, text)..];
+    }
+    out.extend_from_slice(TEXT_END);
 }
 
 /// Begins a record with its time and its channel.
@@ -95,22 +132,6 @@ fn encode_prefix(out: &mut Vec<u8>, t: u64, channel: Channel) {
     if let Some(relay) = channel.relay {
         _ = write!(out, r#","relay":"{}""#, relay.as_ref());
     }
-}
-
-/// Ends a record with these bytes: as text if they are UTF-8, and else in base64.
-fn encode_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
-    if is_utf8(bytes) {
-        encode_text(out, bytes);
-    } else {
-        _ = writeln!(out, r#","base64":"{}"}}"#, BASE64_STANDARD.encode(bytes));
-    }
-}
-
-/// Ends a record with bytes that are known to be UTF-8.
-fn encode_text(out: &mut Vec<u8>, text: &[u8]) {
-    out.extend_from_slice(b",\"text\":\"");
-    escape(out, text);
-    out.extend_from_slice(b"\"}\n");
 }
 
 #[cfg(test)]
@@ -129,9 +150,14 @@ mod tests {
             let text: String = (0..length)
                 .map(|_| random.choice(&alphabet).unwrap())
                 .collect();
-            lines.encode(10, Stream::Server.into(), text.as_bytes());
+            // A large number makes the start of a record too long to be copied.
+            let channel = Channel {
+                conn: random.bool().then_some(u32::MAX),
+                ..Stream::Server.into()
+            };
+            lines.encode(10, channel, text.as_bytes());
             assert!(!lines.restamp(100));
-            assert!(lines.restamp(99));
+            assert_eq!(lines.restamp(99), length > 0);
 
             let mut read_back = String::new();
             for record in Deserializer::from_slice(&lines.bytes).into_iter::<Value>() {

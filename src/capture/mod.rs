@@ -3,7 +3,6 @@
 //!
 //! The JSON form of the header and the records is a contract: see docs/capture-format.md.
 
-mod ahead;
 mod channel;
 mod decode;
 mod encode;
@@ -25,7 +24,7 @@ mod ticker;
 mod writer;
 
 pub use channel::{Channel, Relay, RunKey, Stream};
-pub use encode::encode_data;
+pub use encode::{Lines, encode_data};
 pub use header::{FORMAT, Header, MessageName, Mode};
 pub use http::{Failure, Headers, Phase, RequestHead, ResponseHead};
 pub use imported::{Imported, Lack, REBUILT};

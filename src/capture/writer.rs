@@ -165,28 +165,33 @@ impl Recorder {
         // Each thread keeps its buffer, so that a record needs no allocation.
         thread_local!(static LINES: RefCell<Lines> = RefCell::default());
         let channel = channel.into();
-        let bytes = self.hidden.mask(bytes);
-        LINES.with_borrow_mut(|lines| self.write_data(channel, &bytes, lines));
+        LINES.with_borrow_mut(|lines| {
+            self.draft(channel, bytes, lines);
+            self.drafted_data(channel, bytes, lines);
+        });
     }
 
-    fn write_data(&self, channel: Channel, bytes: &[u8], lines: &mut Lines) {
-        // A burst is encoded before the lock is taken, and gets its true time afterwards. That
-        // cannot be done when redacting, since the redactor is behind the lock.
-        let is_encoded_early = bytes.len() > BURST && !self.redacts;
-        if is_encoded_early {
-            lines.encode(self.elapsed(), channel, bytes);
+    /// Makes the records of a burst before its turn, and with no lock. Leaves none of other bytes.
+    pub fn draft(&self, channel: impl Into<Channel>, bytes: &[u8], lines: &mut Lines) {
+        if bytes.len() > BURST && !self.masks() {
+            lines.encode(self.elapsed(), channel.into(), bytes);
+        } else {
+            lines.clear();
         }
+    }
+
+    /// Like [`Self::data`], with what [`Self::draft`] has made of the same bytes.
+    pub fn drafted_data(&self, channel: impl Into<Channel>, bytes: &[u8], lines: &mut Lines) {
+        let channel = channel.into();
+        let bytes = self.hidden.mask(bytes);
         let (mut state, t) = self.state_and_time();
         if state.file.is_none() {
             return;
         }
         if let Some(redacting) = &mut state.redacting {
-            lines.bytes = redacting.data(t, channel, bytes);
-        } else {
-            let is_ready = is_encoded_early && lines.restamp(t);
-            if !is_ready {
-                lines.encode(t, channel, bytes);
-            }
+            lines.bytes = redacting.data(t, channel, &bytes);
+        } else if self.masks() || !lines.restamp(t) {
+            lines.encode(t, channel, &bytes);
         }
         state.write(t, &lines.bytes);
     }
@@ -212,6 +217,11 @@ impl Recorder {
             }
         };
         state.write(t, &self.hidden.mask(&records));
+    }
+
+    /// Whether the capture may have other bytes than it is given.
+    fn masks(&self) -> bool {
+        self.redacts || self.hidden.has_any()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -159,22 +159,14 @@ fn parse(arguments: Vec<OsString>) -> Command {
         }
         return Command::Wrap(wrap::Args::plain(server_command.to_vec()));
     }
-    if let Some(args) = parse_wrap(&arguments) {
+    if let [_program, subcommand, words @ ..] = &arguments[..]
+        && subcommand == "wrap"
+        && let Some(args) = wrap::Args::read_if_simple(words)
+    {
         return Command::Wrap(args);
     }
     let command = Cli::parse_from(arguments).command;
     command.unwrap_or(Command::Open(open::Args::default()))
-}
-
-/// A host waits for the shim, so the flags of the other commands are not even built. A mistake or a
-/// plea for help is left to the whole parser.
-fn parse_wrap(arguments: &[OsString]) -> Option<wrap::Args> {
-    if arguments.get(1)? != "wrap" {
-        return None;
-    }
-    let parser = <wrap::Args as clap::Args>::augment_args(clap::Command::new("wrap"));
-    let matches = parser.try_get_matches_from(&arguments[1..]).ok()?;
-    clap::FromArgMatches::from_arg_matches(&matches).ok()
 }
 
 fn run(command: Command) -> Result<Outcome> {

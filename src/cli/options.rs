@@ -56,10 +56,10 @@ pub fn load_capture(argument: &Path) -> Result<Loaded> {
 pub struct Recording {
     /// Record to this file; if it exists, to a numbered one beside it
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// Keep captures and settings here, in place of $TAPLINE_HOME
     #[arg(long, value_name = "DIR")]
-    home: Option<PathBuf>,
+    pub home: Option<PathBuf>,
 }
 
 impl Recording {

@@ -42,6 +42,31 @@ impl Args {
             ..Self::default()
         }
     }
+
+    /// Reads the words after `wrap` if they only name the server and the capture's place. A host
+    /// waits for the shim, and loading clap would be a fifth of its start. Any other flag, and any
+    /// mistake, is left to clap.
+    pub fn read_if_simple(words: &[OsString]) -> Option<Self> {
+        let dashes = words.iter().position(|word| word == "--")?;
+        let (flags, []) = words[..dashes].as_chunks() else {
+            return None;
+        };
+        let mut args = Self::plain(words[dashes + 1..].to_vec());
+        for [flag, value] in flags {
+            let is_value = |value: &&str| !value.is_empty() && !value.starts_with('-');
+            let value = value.to_str().filter(is_value)?;
+            let is_repeated = match flag.to_str()? {
+                "--name" => args.name.replace(value.into()).is_some(),
+                "--home" => args.recording.home.replace(value.into()).is_some(),
+                "-o" | "--output" => args.recording.output.replace(value.into()).is_some(),
+                _ => return None,
+            };
+            if is_repeated {
+                return None;
+            }
+        }
+        (!args.command.is_empty()).then_some(args)
+    }
 }
 
 /// Runs the server, and then ends this process as the server ended. It returns only with an error.
@@ -74,4 +99,41 @@ pub fn run(args: Args) -> Result<Outcome> {
         build: build.map(|line| BuildCommand { line, folder }),
     };
     platform::exit_as(reload::run(options, watching)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Whole {
+        #[command(flatten)]
+        args: Args,
+    }
+
+    #[test]
+    fn simple_words_mean_what_clap_makes_of_them() {
+        let vocabulary = "--name --home -o --output --blame -- -- a b - -x ".split(' ');
+        let vocabulary: Vec<OsString> = vocabulary.map(Into::into).collect();
+        let values = |args: Args| {
+            let Recording { output, home } = args.recording;
+            (args.name, output, home, args.modes.blame, args.command)
+        };
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut with_flags = 0;
+        for _ in 0..20_000 {
+            let words: Vec<OsString> = (0..random.usize(..9))
+                .map(|_| random.choice(&vocabulary).unwrap().clone())
+                .collect();
+            let Some(simple) = Args::read_if_simple(&words) else {
+                continue;
+            };
+            with_flags += usize::from(words[0] != "--");
+            let whole = Whole::try_parse_from(["wrap".into()].iter().chain(&words));
+            assert_eq!(values(simple), values(whole.unwrap().args), "{words:?}");
+        }
+        assert!(with_flags > 50, "{with_flags}");
+    }
 }

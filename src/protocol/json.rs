@@ -97,7 +97,10 @@ impl<'a> Node<'a> {
         // Most comparisons end at the length, which takes no look at the text.
         (token.end - token.start) as usize == expected.len() + "\"\"".len()
             && token.kind == Type::String
-            && &self.text.as_bytes()[inside_quotes(token)] == expected.as_bytes()
+            && is_same(
+                &self.text.as_bytes()[inside_quotes(token)],
+                expected.as_bytes(),
+            )
     }
 
     #[cold]
@@ -329,6 +332,20 @@ fn inside_quotes(token: Token) -> Range<usize> {
     token.start as usize + 1..token.end as usize - 1
 }
 
+/// Whether two texts of one length are equal. Most keys are so short that their two ends cover them,
+/// and to compare those costs less than a call.
+#[inline(always)]
+fn is_same(first: &[u8], second: &[u8]) -> bool {
+    fn ends<const N: usize>(text: &[u8]) -> [Option<&[u8; N]>; 2] {
+        [text.first_chunk(), text.last_chunk()]
+    }
+    match second.len() {
+        4..8 => ends::<4>(first) == ends(second),
+        8..=16 => ends::<8>(first) == ends(second),
+        _ => first == second,
+    }
+}
+
 fn start_line(out: &mut String, depth: usize) {
     out.push('\n');
     out.extend(std::iter::repeat_n(INDENT, depth));
@@ -411,6 +428,20 @@ mod tests {
         for text in texts {
             let value = Json::parse(&*text).unwrap().root().to_value();
             assert_eq!(value, serde_json::from_str(&text).ok(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_string_differs_from_one_with_any_letter_changed() {
+        for length in 1..20 {
+            let text = "a".repeat(length);
+            let json = Json::parse(format!("\"{text}\"")).unwrap();
+            assert!(json.root().is(&text));
+            for index in 0..length {
+                let mut other = text.clone();
+                other.replace_range(index..=index, "b");
+                assert!(!json.root().is(&other), "{other}");
+            }
         }
     }
 

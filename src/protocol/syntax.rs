@@ -104,6 +104,11 @@ impl Tape {
         Node::new(text, &self.tokens)
     }
 
+    /// The tokens of that value.
+    pub(super) fn tokens(&self) -> &[Token] {
+        &self.tokens
+    }
+
     /// Reads the outermost value and the white space around it. It loops and does not recurse, so
     /// that no depth can overflow the stack.
     fn read_root(&mut self, bytes: &[u8]) -> Step {

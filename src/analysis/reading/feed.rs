@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use chrono::Utc;
 
+use super::ahead::read_ahead;
 use crate::analysis::Analysis;
 use crate::capture::{Reader, Source};
 
@@ -92,7 +93,7 @@ impl Feed {
     /// Reads to the capture's end or, if it is still being recorded, as far as it goes now.
     pub(super) fn read_all(&mut self, analysis: &mut Analysis) -> Result<()> {
         if self.source.size() > READ_AHEAD_FROM && !self.source.is_live() {
-            self.reader.read_ahead(|located| analysis.record(located))?;
+            read_ahead(&mut self.reader, analysis)?;
         }
         loop {
             let was_filling = self.source.is_filling();

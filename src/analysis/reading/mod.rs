@@ -1,6 +1,7 @@
 //! Reads a capture's file into an [`Analysis`](super::Analysis), and its payloads back out.
 //! Knows nothing of what the records mean.
 
+mod ahead;
 mod feed;
 mod loaded;
 mod matching;

@@ -73,7 +73,7 @@ fn reports(capture: &Path, registry: impl Registry) -> String {
     let mut intake = Intake::default();
     let mut rules = Rules::of(registry);
     while let Some(located) = reader.next().unwrap() {
-        intake.record(located, &mut session, &mut rules);
+        intake.record(located, None, &mut session, &mut rules);
     }
     session.damaged_lines = reader.take_damaged();
     session.unfinished = intake.unfinished(session.now);

@@ -132,7 +132,7 @@ impl TestCapture {
         let mut session = Session::new(header);
         let mut intake = Intake::default();
         while let Some(located) = reader.next().unwrap() {
-            intake.record(located, &mut session, observer);
+            intake.record(located, None, &mut session, observer);
         }
     }
 

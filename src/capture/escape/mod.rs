@@ -2,40 +2,55 @@
 //! JSON, in which every few bytes need an escape.
 
 #[cfg(target_arch = "x86_64")]
-mod ssse3;
+mod avx2;
 
 use std::io::Write;
 
 use crate::protocol::json::{CHUNK, first_special};
 
-/// Appends `text`, which must be UTF-8, with its escapes.
-pub fn escape(out: &mut Vec<u8>, text: &[u8]) {
+/// Appends the first line of `text`, which must be UTF-8, with its escapes. Returns the length that
+/// the line has in `text`, with any newline.
+#[inline]
+pub fn escape_line(out: &mut Vec<u8>, text: &[u8]) -> usize {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("ssse3") {
-        // SAFETY: the processor has just been seen to have the feature.
-        return unsafe { ssse3::escape(out, text) };
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") {
+        let is_done = |taken: usize| taken == text.len() || text[..taken].ends_with(b"\n");
+        let mut taken = 0;
+        while !is_done(taken) {
+            // SAFETY: the processor has just been seen to have the features.
+            taken += unsafe { avx2::escape_blocks(out, &text[taken..]) };
+            if !is_done(taken) {
+                let block_end = text.len().min(taken + avx2::BLOCK);
+                taken += escape_line_portably(out, &text[taken..block_end]);
+            }
+        }
+        return taken;
     }
-    escape_portably(out, text);
+    escape_line_portably(out, text)
 }
 
 /// Each chunk is copied whole, which is quicker than to copy a part, and is then cut back to its
 /// first special byte.
-fn escape_portably(out: &mut Vec<u8>, mut text: &[u8]) {
-    while let Some(chunk) = text.first_chunk::<CHUNK>() {
-        let special = first_special(chunk);
-        out.extend_from_slice(chunk);
-        match special {
-            None => text = &text[CHUNK..],
-            Some(index) => {
-                out.truncate(out.len() - CHUNK + index);
-                escape_byte(out, chunk[index]);
-                text = &text[index + 1..];
-            }
+fn escape_line_portably(out: &mut Vec<u8>, text: &[u8]) -> usize {
+    let mut taken = 0;
+    while taken < text.len() {
+        if let Some(chunk) = text[taken..].first_chunk::<CHUNK>() {
+            out.extend_from_slice(chunk);
+            let Some(index) = first_special(chunk) else {
+                taken += CHUNK;
+                continue;
+            };
+            out.truncate(out.len() - CHUNK + index);
+            taken += index;
+        }
+        let byte = text[taken];
+        escape_byte(out, byte);
+        taken += 1;
+        if byte == b'\n' {
+            break;
         }
     }
-    for &byte in text {
-        escape_byte(out, byte);
-    }
+    taken
 }
 
 #[inline(always)]
@@ -57,22 +72,26 @@ mod tests {
     #[test]
     fn every_way_writes_the_same_bytes() {
         let mut random = fastrand::Rng::with_seed(9);
-        let alphabets: [Vec<u8>; 3] = [
-            (0..=255).collect(),
-            b"ab \"\\\n\r\t\x8a".into(),
-            b"\"".into(),
-        ];
+        let mut rare_newline = b"abc \"\\\r\t\x8a".repeat(8);
+        rare_newline.push(b'\n');
+        let alphabets = [(0..=255).collect(), rare_newline, b"\"".into()];
         for (alphabet, length) in alphabets
             .iter()
-            .flat_map(|it| (0..200).map(move |length| (it, length)))
+            .flat_map(|it| (0..400).map(move |length| (it, length)))
         {
             let text: Vec<u8> = (0..length)
                 .map(|_| *random.choice(alphabet).unwrap())
                 .collect();
-            let [mut quick, mut portable] = [b"before".to_vec(), b"before".to_vec()];
-            escape(&mut quick, &text);
-            escape_portably(&mut portable, &text);
-            assert_eq!(quick, portable);
+            let line = text.split_inclusive(|&byte| byte == b'\n').next();
+            let line = line.unwrap_or_default();
+            let mut expected = b"before".to_vec();
+            line.iter()
+                .for_each(|&byte| escape_byte(&mut expected, byte));
+            for escape in [escape_line, escape_line_portably] {
+                let mut out = b"before".to_vec();
+                assert_eq!(escape(&mut out, &text), line.len());
+                assert_eq!(out, expected);
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The supervisor: the one way to start a server, signal it, wait for it and end it. It knows
 //! nothing of messages.
 
+mod ahead;
 pub mod blame;
 mod facts;
 mod headers_helper;
@@ -22,7 +23,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use crate::base::platform::{self, ChildHandle, Exit, Group, Signals};
+use self::blame::Notes;
+use crate::base::platform::{self, ChildHandle, Exit, Group, ReadStop, Signals};
 use crate::capture::{Channel, Observation, Recorder, Stream};
 
 /// How long a server gets to end once it has been signalled.
@@ -49,52 +51,77 @@ pub struct Pipes {
     pub stderr: Pump,
 }
 
+/// A server that has been started or has failed to, and whose pipes nobody reads yet.
+pub struct Spawned<'a> {
+    launch: &'a Launch,
+    started: io::Result<Started>,
+    notes: Option<Notes>,
+    exited: Receiver<Exit>,
+    /// For its stdout and its stderr. They are set when it has exited.
+    stops: [Arc<ReadStop>; 2],
+}
+
+impl<'a> Spawned<'a> {
+    /// Starts the server. `on_exit` runs on the supervisor's thread.
+    pub fn new(
+        launch: &'a Launch,
+        group: Group,
+        on_exit: impl FnOnce(Exit) + Send + 'static,
+    ) -> Self {
+        let (command, notes) = launch.prepare();
+        let stops: [Arc<ReadStop>; 2] = Default::default();
+        let stops_to_set = stops.clone();
+        let (tell_exited, exited) = mpsc::channel();
+        let started = supervise(command, group, move |exit| {
+            stops_to_set.iter().for_each(|stop| stop.set());
+            _ = tell_exited.send(exit);
+            on_exit(exit);
+        });
+        Self {
+            launch,
+            started,
+            notes,
+            exited,
+            stops,
+        }
+    }
+
+    /// Gives the server its recorder. A failure to start is recorded as well as returned.
+    pub fn recorded_by(self, recorder: &Arc<Recorder>) -> io::Result<(Process, Pipes)> {
+        let (handle, [stdin, stdout, stderr]) = self.started.inspect_err(|error| {
+            record_facts(self.launch, recorder);
+            let error = error.to_string();
+            recorder.event(Channel::PROCESS, &Observation::SpawnFailed { error });
+        })?;
+        let [stop_stdout, stop_stderr] = self.stops;
+        let pipes = Pipes {
+            stdin,
+            stdout: Pump::new(Stream::Server, stdout, recorder)
+                .until(stop_stdout)
+                .with_notes(self.notes),
+            stderr: Pump::new(Stream::Stderr, stderr, recorder).until(stop_stderr),
+        };
+        let process = Process {
+            handle,
+            exited: self.exited,
+            exit: None,
+            recorder: recorder.clone(),
+            launch: self.launch.clone(),
+            wrote_stdout: pipes.stdout.has_read(),
+        };
+        Ok((process, pipes))
+    }
+}
+
 impl Process {
-    /// Starts the server. `on_exit` runs on the supervisor's thread. A failure is recorded as well
-    /// as returned.
+    /// Starts a server whose recorder is there already. See [`Spawned`].
     pub fn start(
         launch: &Launch,
         group: Group,
         recorder: &Arc<Recorder>,
         on_exit: impl FnOnce(Exit) + Send + 'static,
     ) -> io::Result<(Self, Pipes)> {
-        let (command, notes) = launch.prepare();
-        // Nothing is written to this pipe. Its closing tells the pumps that the server has exited.
-        let (exit_alarm, ring_alarm) = io::pipe()?;
-        let (tell_exited, exited) = mpsc::channel();
-        let started = supervise(command, group, move |exit| {
-            drop(ring_alarm);
-            _ = tell_exited.send(exit);
-            on_exit(exit);
-        });
-        let (handle, [stdin, stdout, stderr]) = started.inspect_err(|error| {
-            record_facts(launch, recorder);
-            recorder.event(
-                Channel::PROCESS,
-                &Observation::SpawnFailed {
-                    error: error.to_string(),
-                },
-            );
-        })?;
-        let exit_alarm = Arc::new(exit_alarm);
-        let pipes = Pipes {
-            stdin,
-            stdout: Pump::new(Stream::Server, stdout, recorder)
-                .until(&exit_alarm)
-                .with_notes(notes),
-            stderr: Pump::new(Stream::Stderr, stderr, recorder).until(&exit_alarm),
-        };
-        Ok((
-            Self {
-                handle,
-                exited,
-                exit: None,
-                recorder: recorder.clone(),
-                launch: launch.clone(),
-                wrote_stdout: pipes.stdout.has_read(),
-            },
-            pipes,
-        ))
+        Spawned::new(launch, group, on_exit).recorded_by(recorder)
     }
 
     /// A way for another thread to signal the server.

@@ -1,17 +1,18 @@
 //! Reads one stream on a blocking thread, recording each read before anyone else sees it.
 
 use std::fs::File;
-use std::io::PipeReader;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use super::ahead::{Ahead, Chunk};
 use super::blame::Notes;
-use crate::base::platform;
+use crate::base::platform::{self, ReadStop};
 use crate::capture::{Channel, Observation, Recorder, Stream};
 
-const CHUNK: usize = 128 << 10;
+/// A read of this many bytes with no newline is likely to be followed by another at once.
+const LONG_LINE: usize = 32 << 10;
 /// How long after the server's exit a helper of its, such as `tee`, may still write.
 const GRACE: Duration = Duration::from_millis(100);
 
@@ -19,18 +20,21 @@ const GRACE: Duration = Duration::from_millis(100);
 pub struct Pump {
     /// The stream that its bytes are recorded as.
     pub stream: Stream,
-    input: File,
+    input: Arc<File>,
     recorder: Arc<Recorder>,
-    /// Closes when the server has exited.
-    alarm: Option<Arc<PipeReader>>,
+    stop: Arc<ReadStop>,
+    /// The stop means that the server has exited, so what it left is still to be read.
+    ends_with_server: bool,
     leftover: Option<Leftover>,
-    is_stopped: Arc<AtomicBool>,
     has_read: Arc<AtomicBool>,
     has_ended: bool,
     notes: Option<Notes>,
     /// To be recorded ahead of the next bytes.
     announcement: Option<Observation>,
-    buffer: Vec<u8>,
+    chunk: Chunk,
+    may_read_ahead: bool,
+    /// Started at the first long line.
+    ahead: Option<Ahead>,
 }
 
 /// What is still to be read once the server has exited.
@@ -46,23 +50,26 @@ impl Pump {
     pub fn new(stream: Stream, input: File, recorder: &Arc<Recorder>) -> Self {
         Self {
             stream,
-            input,
+            input: Arc::new(input),
             recorder: recorder.clone(),
-            alarm: None,
+            stop: Arc::default(),
+            ends_with_server: false,
             leftover: None,
-            is_stopped: Arc::default(),
             has_read: Arc::default(),
             has_ended: false,
             notes: None,
             announcement: None,
-            buffer: vec![0; CHUNK],
+            chunk: Chunk::new(),
+            may_read_ahead: false,
+            ahead: None,
         }
     }
 
-    /// Stops soon after `alarm` closes, even if another process keeps the pipe open.
-    pub fn until(self, alarm: &Arc<PipeReader>) -> Self {
+    /// Stops soon after `server_exit` is set, even if another process keeps the pipe open.
+    pub fn until(self, server_exit: Arc<ReadStop>) -> Self {
         Self {
-            alarm: Some(alarm.clone()),
+            stop: server_exit,
+            ends_with_server: true,
             ..self
         }
     }
@@ -72,9 +79,14 @@ impl Pump {
         Self { notes, ..self }
     }
 
-    /// Setting this stops the pump, once its thread is interrupted.
-    pub fn stopper(&self) -> Arc<AtomicBool> {
-        self.is_stopped.clone()
+    /// Makes large messages quicker, for a pump on a pipe that is never asked [`Self::has_more_within`].
+    pub fn read_long_lines_ahead(&mut self) {
+        self.may_read_ahead = platform::CAN_INTERRUPT_READS;
+    }
+
+    /// Setting this stops the pump.
+    pub fn stop(&self) -> Arc<ReadStop> {
+        self.stop.clone()
     }
 
     /// A flag that is set once the pump has read any byte.
@@ -84,9 +96,8 @@ impl Pump {
 
     /// Makes a pump that has stopped read on to the end of its pipe.
     pub fn resume(&mut self) {
-        self.alarm = None;
+        self.stop = Arc::default();
         self.leftover = None;
-        self.is_stopped.store(false, Relaxed);
     }
 
     /// Records this just before the next bytes, if any more come.
@@ -106,10 +117,13 @@ impl Pump {
 
     /// The next bytes, already recorded. `None` when the pipe has ended or the pump has stopped.
     pub fn read(&mut self) -> Option<&[u8]> {
-        if self.has_outlasted_server() {
-            return None;
+        let ahead = self.ahead.as_mut();
+        if !ahead.is_some_and(|ahead| ahead.take(&mut self.chunk)) {
+            self.chunk.len = self.fill_chunk()?;
+            let Chunk { buffer, len, draft } = &mut self.chunk;
+            self.recorder.draft(self.stream, &buffer[..*len], draft);
         }
-        let len = platform::read(&self.input, &mut self.buffer, &self.is_stopped)?;
+        let len = self.chunk.len;
         if len == 0 {
             self.has_ended = true;
             if self.stream != Stream::Stderr {
@@ -118,8 +132,9 @@ impl Pump {
             return None;
         }
         self.has_read.store(true, Relaxed);
-        if let Some(leftover) = &mut self.leftover {
-            leftover.bytes = leftover.bytes.saturating_sub(len);
+        // What an exited server has left is counted, so that is never read ahead.
+        if self.may_read_ahead && !self.stop.is_set() && self.is_in_long_line() {
+            self.ask_ahead();
         }
         if let Some(announcement) = self.announcement.take() {
             self.recorder.event(Channel::PROCESS, &announcement);
@@ -127,28 +142,49 @@ impl Pump {
         if let Some(notes) = &mut self.notes {
             notes.record(&self.recorder);
         }
-        self.recorder.data(self.stream, &self.buffer[..len]);
-        Some(&self.buffer[..len])
+        let bytes = &self.chunk.buffer[..len];
+        self.recorder
+            .drafted_data(self.stream, bytes, &mut self.chunk.draft);
+        Some(bytes)
     }
 
-    /// Waits for something to read. True if the server has exited instead, and all that it left has
-    /// been read.
-    fn has_outlasted_server(&mut self) -> bool {
-        if let (Some(alarm), None) = (&self.alarm, &self.leftover)
-            && let Some(bytes) = platform::wait_unless(&self.input, alarm)
-        {
-            self.leftover = Some(Leftover {
-                bytes,
-                deadline: Instant::now() + GRACE,
-            });
+    fn is_in_long_line(&self) -> bool {
+        let bytes = &self.chunk.buffer[..self.chunk.len];
+        bytes.len() >= LONG_LINE && memchr::memchr(b'\n', bytes).is_none()
+    }
+
+    fn ask_ahead(&mut self) {
+        if self.ahead.is_none() {
+            self.ahead = Ahead::start(self.stream, self.input.clone(), self.recorder.clone()).ok();
         }
+        if let Some(ahead) = &mut self.ahead {
+            ahead.ask();
+        }
+    }
+
+    /// Waits for bytes, and returns how many came. `None` if the pump stops instead.
+    fn fill_chunk(&mut self) -> Option<usize> {
+        if self.leftover.is_none() {
+            let len = self.stop.read(&self.input, &mut self.chunk.buffer);
+            if len.is_some() || !self.ends_with_server {
+                return len;
+            }
+            // A survivor is served by a copy of this process, which would lack that thread.
+            self.ahead = None;
+        }
+        let leftover = self.leftover.get_or_insert_with(|| Leftover {
+            bytes: platform::unread_bytes(&self.input),
+            deadline: Instant::now() + GRACE,
+        });
         // Only once all that the server left has been read does the deadline count.
-        let Some(Leftover { bytes: 0, deadline }) = self.leftover else {
-            return false;
-        };
-        match deadline.checked_duration_since(Instant::now()) {
-            Some(left) => !self.has_more_within(left),
-            None => true,
+        if leftover.bytes == 0 {
+            let left = leftover.deadline.checked_duration_since(Instant::now())?;
+            if !platform::is_readable_within(&self.input, left) {
+                return None;
+            }
         }
+        let len = ReadStop::default().read(&self.input, &mut self.chunk.buffer)?;
+        leftover.bytes = leftover.bytes.saturating_sub(len);
+        Some(len)
     }
 }

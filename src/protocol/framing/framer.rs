@@ -11,8 +11,8 @@ use super::length_header::{self, LengthHeader};
 use super::long_line::LongLine;
 use super::scanner::{self, Scanner, Stop};
 use super::{
-    BYTE_ORDER_MARK, Damage, Ending, Frame, Framed, Piece, Sink, StrayKind, classify, decode,
-    encoding,
+    BYTE_ORDER_MARK, CleanLine, Damage, Ending, Frame, Framed, Piece, Sink, StrayKind, classify,
+    decode, encoding,
 };
 use crate::base::limits;
 use crate::protocol::json::{SyntaxError, Tape};
@@ -98,6 +98,16 @@ impl Framer {
         }
     }
 
+    /// Does what [`Self::push`] does with the line's bytes, and seldom has to parse them again.
+    pub fn push_parsed(&mut self, line: CleanLine, sink: &mut impl Sink) {
+        if self.is_at_line_start() && line.bytes.len() <= self.limit {
+            self.last_broken = None;
+            give_clean_line(line, &mut self.held, sink);
+        } else {
+            self.push(line.bytes, sink);
+        }
+    }
+
     /// Gives out all that is held, since the stream has ended.
     pub fn finish(&mut self, sink: &mut impl Sink) {
         self.end_long_line(Ending::Missing, sink);
@@ -116,27 +126,19 @@ impl Framer {
 
     /// The usual case, with no copy: a whole line that is one message. Returns whether it is.
     fn take_clean_line(&mut self, line: &[u8], sink: &mut impl Sink) -> bool {
-        let starts_line = self.held.buffered() == 0 && self.line == Line::Fresh;
-        if !starts_line || !matches!(line, [b'{', .., b'}', b'\n']) {
+        if !self.is_at_line_start() {
             return false;
         }
-        let (bytes, newline) = line.split_at(line.len() - 1);
-        let Ok(text) = std::str::from_utf8(bytes) else {
+        let Some(line) = CleanLine::parse(line, &mut self.tape) else {
             return false;
         };
-        if !self.tape.parse(text).is_ok_and(jsonrpc::is_message) {
-            return false;
-        }
-        sink(Frame::Message(Framed {
-            piece: Piece::new(self.held.position(), bytes),
-            json: self.tape.root(text),
-            damage: Damage::NONE,
-            lone_surrogate: self.tape.lone_surrogate,
-        }));
-        sink(Frame::LineEnd(Ending::Lf, newline));
-        self.held.pass(line.len() as u64);
         self.last_broken = None;
+        give_clean_line(line, &mut self.held, sink);
         true
+    }
+
+    fn is_at_line_start(&self) -> bool {
+        self.held.buffered() == 0 && self.line == Line::Fresh && self.long_line.is_none()
     }
 
     /// Gives out every frame that the held bytes complete.
@@ -421,6 +423,20 @@ impl Framer {
         self.scanner = Scanner::default();
         self.line = Line::Fresh;
     }
+}
+
+/// Gives out a line that comes while nothing is held.
+#[inline]
+fn give_clean_line(line: CleanLine, held: &mut Held, sink: &mut impl Sink) {
+    let (message, newline) = line.bytes.split_at(line.bytes.len() - 1);
+    sink(Frame::Message(Framed {
+        piece: Piece::new(held.position(), message),
+        json: line.json,
+        damage: Damage::NONE,
+        lone_surrogate: line.lone_surrogate,
+    }));
+    sink(Frame::LineEnd(Ending::Lf, newline));
+    held.pass(line.bytes.len() as u64);
 }
 
 /// The length of the first line with its newline, or of all the bytes if there is none.

@@ -6,6 +6,7 @@
 //! of its own.
 
 mod classify;
+mod clean_line;
 mod damage;
 mod encoding;
 mod frame;
@@ -17,6 +18,7 @@ mod salvage;
 mod scanner;
 
 pub use classify::meant_as_message;
+pub use clean_line::{CleanLine, CleanLines, LinePlace};
 pub use damage::Damage;
 pub use encoding::{BYTE_ORDER_MARK, decode};
 pub use frame::{Ending, Frame, Framed, Piece, Sink, StrayKind};

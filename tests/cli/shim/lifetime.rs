@@ -91,6 +91,19 @@ fn a_helper_that_outlasts_the_server_loses_no_output() {
 }
 
 #[test]
+fn a_long_line_that_spans_the_servers_exit_arrives_whole_and_in_order() {
+    let home = Home::new();
+    let numbers: String = (0..1_000_000).map(|number| format!("{number},")).collect();
+    home.write("numbers", &numbers);
+    // The helper is writing as the server exits, and writes again once the shim has forked.
+    let script = "cat numbers; (cat numbers; sleep 0.3; cat numbers) & sleep 0.01; exit 3";
+    let ran = home.run(&["wrap", "-o", "c.jsonl", "--", "sh", "-c", script]);
+    let expected = numbers.repeat(3);
+    assert!(ran.exits(3).out == expected);
+    assert!(stream(&home.read("c.jsonl"), "server") == expected.as_bytes());
+}
+
+#[test]
 fn input_that_is_backed_up_reaches_a_launchers_server() {
     let script = "exec 3<&0; (sleep 1.5; wc -c) <&3 &";
     let output = Home::new().feed(&["--", "sh", "-c", script], vec![b'x'; 400_000]);

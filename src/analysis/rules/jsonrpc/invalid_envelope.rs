@@ -143,7 +143,9 @@ fn find_request_problem<'a>(
 }
 
 fn is_fraction(id: Node) -> bool {
-    id.as_f64().is_some_and(|number| number.fract() != 0.0)
+    // Nearly every id is digits alone, and is spared the parse.
+    let is_plain = id.raw().bytes().all(|byte| byte.is_ascii_digit());
+    !is_plain && id.as_f64().is_some_and(|number| number.fract() != 0.0)
 }
 
 /// Checks a message that has no method.

@@ -20,6 +20,7 @@ use super::{Abandoned, Event, Moment, Observer, Session, Stage, Unfinished};
 use crate::base::text::SECOND;
 use crate::capture::{Body, Channel, Located, Observation, Place, Stream};
 use crate::protocol::Side;
+use crate::protocol::framing::CleanLine;
 
 /// A line that has been unfinished for this long was not merely interrupted.
 const LONG_UNFINISHED: u64 = 2 * SECOND;
@@ -39,10 +40,11 @@ struct Target<'a, O> {
 }
 
 impl Intake {
-    /// Takes in the capture's next record.
+    /// Takes in the capture's next record. `parsed` is its bytes, if they have been parsed already.
     pub fn record(
         &mut self,
         located: Located,
+        parsed: Option<CleanLine>,
         session: &mut Session,
         observer: &mut impl Observer,
     ) {
@@ -55,7 +57,7 @@ impl Intake {
             writes: &mut self.writes,
         };
         match located.record.body {
-            Body::Data(bytes) => self.streams.push(event, channel, bytes, target),
+            Body::Data(bytes) => self.streams.push(event, channel, bytes, parsed, target),
             Body::Event(observation) => {
                 observe(&mut self.streams, event, channel, *observation, target);
             }
@@ -238,6 +240,7 @@ impl OpenStreams {
         record: Event,
         channel: Channel,
         bytes: &[u8],
+        parsed: Option<CleanLine>,
         target: &mut Target<impl Observer>,
     ) {
         let Some(from) = channel.from else {
@@ -255,7 +258,7 @@ impl OpenStreams {
             .by_key
             .entry(StreamKey { from, conn, is_own })
             .or_insert_with(|| ByteStream::new(from, channel, target.session));
-        stream.push(record, bytes, target);
+        stream.push(record, bytes, parsed, target);
     }
 
     fn is_cut_upload(&self, channel: Channel) -> bool {

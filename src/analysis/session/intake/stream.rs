@@ -5,7 +5,7 @@ use super::frames::FrameIntake;
 use crate::analysis::session::{Event, Exchange, Observer, Session, Unfinished};
 use crate::capture::{Channel, Stream};
 use crate::protocol::Side;
-use crate::protocol::framing::{Frame, Framer, Piece};
+use crate::protocol::framing::{CleanLine, Frame, Framer, Piece};
 use crate::protocol::sse::{BodyFramer, Found};
 
 /// In bytes: how much of a stderr line the observer is shown.
@@ -59,12 +59,22 @@ impl ByteStream {
     }
 
     /// Takes in the bytes of a record, and all that they complete.
-    pub fn push(&mut self, record: Event, bytes: &[u8], target: &mut Target<impl Observer>) {
+    pub fn push(
+        &mut self,
+        record: Event,
+        bytes: &[u8],
+        parsed: Option<CleanLine>,
+        target: &mut Target<impl Observer>,
+    ) {
         let frames = &mut self.frames;
         frames.positions.add(record, bytes.len());
         let framed_up_to = match &mut self.framing {
             Framing::Lines(framer) => {
-                framer.push(bytes, &mut |frame: Frame| frames.take(frame, target));
+                let sink = &mut |frame: Frame| frames.take(frame, target);
+                match parsed {
+                    Some(line) => framer.push_parsed(line, sink),
+                    None => framer.push(bytes, sink),
+                }
                 framer.held().at
             }
             Framing::Body(framer) => {

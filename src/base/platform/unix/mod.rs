@@ -4,11 +4,13 @@
 mod files;
 mod pipes;
 mod process;
+mod reading;
 mod signals;
 mod witness;
 
 pub use files::*;
 pub use pipes::*;
 pub use process::*;
+pub use reading::*;
 pub use signals::*;
 pub use witness::*;

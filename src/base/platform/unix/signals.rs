@@ -1,8 +1,6 @@
 //! The signals that this process receives, and ending it as another process ended.
 
-use std::os::unix::thread::JoinHandleExt;
 use std::sync::OnceLock;
-use std::thread::JoinHandle;
 
 use crate::base::platform::{Exit, Received};
 
@@ -17,8 +15,6 @@ pub(super) const RELAYED: [i32; 6] = [
     libc::SIGUSR1,
     libc::SIGUSR2,
 ];
-/// The signal that [`interrupt`] sends. Nothing else uses it, and it is ignored by default.
-const WAKE: i32 = libc::SIGURG;
 
 /// The signal mask that this process started with, for its children.
 pub(super) static FIRST_MASK: OnceLock<libc::sigset_t> = OnceLock::new();
@@ -37,7 +33,7 @@ pub(super) fn signal_set(signals: &[i32]) -> libc::sigset_t {
 }
 
 /// Blocks or unblocks signals for this thread, as `how` says. Returns the mask as it was before.
-fn change_mask(how: i32, signals: &[i32]) -> libc::sigset_t {
+pub(super) fn change_mask(how: i32, signals: &[i32]) -> libc::sigset_t {
     let mut before = signal_set(&[]);
     // SAFETY: both pointers are to initialised sets.
     unsafe { libc::pthread_sigmask(how, &signal_set(signals), &mut before) };
@@ -131,19 +127,6 @@ pub fn with_first_signals<T>(start: impl FnOnce() -> T) -> T {
     let started = start();
     change_mask(libc::SIG_BLOCK, &RELAYED);
     started
-}
-
-/// Makes the read that a thread is blocked in return, with no bytes taken.
-pub fn interrupt<T>(thread: &JoinHandle<T>) {
-    extern "C" fn do_nothing(_signal: i32) {}
-    // SAFETY: all zeroes is a valid sigaction, which lacks SA_RESTART, and the thread has not been
-    // joined.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = do_nothing as extern "C" fn(i32) as usize;
-        libc::sigaction(WAKE, &action, std::ptr::null_mut());
-        libc::pthread_kill(thread.as_pthread_t() as libc::pthread_t, WAKE);
-    }
 }
 
 /// Ends this process the way that another ended, and goes on in a copy of it, which the usual

@@ -1,9 +1,8 @@
 //! Reads and writes on handles, which always block here.
 
 use std::fs::File;
-use std::io::{self, PipeReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::CloseHandle;
@@ -39,10 +38,23 @@ pub fn into_file(pipe: impl Into<OwnedHandle>) -> File {
     pipe.into().into()
 }
 
-/// Waits for bytes, and returns how many came. An error counts as the end. A read cannot be stopped
-/// here.
-pub fn read(mut file: &File, buffer: &mut [u8], _stop: &AtomicBool) -> Option<usize> {
-    Some(file.read(buffer).unwrap_or(0))
+/// Stops nothing: see [`CAN_INTERRUPT_READS`].
+#[derive(Default)]
+pub struct ReadStop {}
+
+impl ReadStop {
+    /// Waits for bytes, and returns how many came. An error counts as the end.
+    pub fn read(&self, mut file: &File, buffer: &mut [u8]) -> Option<usize> {
+        Some(file.read(buffer).unwrap_or(0))
+    }
+
+    /// Does nothing.
+    pub fn set(&self) {}
+
+    /// Always false.
+    pub fn is_set(&self) -> bool {
+        false
+    }
 }
 
 /// An anonymous pipe cannot be asked, so this is always false.
@@ -60,10 +72,10 @@ pub fn is_readable_within(_file: &File, _timeout: Duration) -> bool {
     false
 }
 
-/// Returns at once, as if `file` could be read: see [`CAN_INTERRUPT_READS`].
-pub fn wait_unless(_file: &File, _alarm: &PipeReader) -> Option<usize> {
-    None
+/// An anonymous pipe is not asked, since no read is ever stopped.
+pub fn unread_bytes(_pipe: &File) -> usize {
+    0
 }
 
-/// Whether [`wait_unless`] can be woken here.
+/// Whether a read can be stopped here, or waited for with a limit.
 pub const CAN_INTERRUPT_READS: bool = false;

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::thread::JoinHandle;
 
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 
@@ -82,9 +81,6 @@ impl GroupWitness {
 pub fn with_first_signals<T>(start: impl FnOnce() -> T) -> T {
     start()
 }
-
-/// Does nothing: see [`super::CAN_INTERRUPT_READS`].
-pub fn interrupt<T>(_thread: &JoinHandle<T>) {}
 
 /// A process cannot be copied here, so this one goes on.
 ///

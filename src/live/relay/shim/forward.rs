@@ -1,12 +1,11 @@
 //! The shim's three streams, each forwarded on a thread of its own.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::outlet::Outlets;
-use crate::base::platform;
+use crate::base::platform::ReadStop;
 use crate::capture::Stream;
 use crate::live::process::Pump;
 use crate::live::relay::interceptor::{Actions, Interceptor};
@@ -44,6 +43,9 @@ impl Forwarder {
 
     /// The byte pump. Returns false if the reader is gone.
     fn copy(&mut self) -> bool {
+        if self.pump.stream == Stream::Server {
+            self.pump.read_long_lines_ahead();
+        }
         let outlet = self.outlets.of(self.pump.stream);
         while let Some(bytes) = self.pump.read() {
             if !outlet.write(bytes) {
@@ -87,7 +89,7 @@ impl Forwarder {
 /// The running threads of the host's input, the server's stdout and its stderr.
 pub struct Forwarders {
     threads: [JoinHandle<Option<Forwarder>>; 3],
-    stop_input: Arc<AtomicBool>,
+    stop_input: Arc<ReadStop>,
 }
 
 impl Forwarders {
@@ -98,7 +100,7 @@ impl Forwarders {
         interceptor: Option<SharedInterceptor>,
         on_stop: impl Fn(Stream) + Clone + Send + 'static,
     ) -> Self {
-        let stop_input = pumps[Stream::Client as usize].stopper();
+        let stop_input = pumps[Stream::Client as usize].stop();
         let threads = pumps.map(|pump| {
             let stream = pump.stream;
             let forwarder = Forwarder {
@@ -124,9 +126,8 @@ impl Forwarders {
     pub fn stop_input(&self) -> bool {
         let input = &self.threads[Stream::Client as usize];
         let began = Instant::now();
-        self.stop_input.store(true, Relaxed);
+        self.stop_input.set();
         while !input.is_finished() && began.elapsed() < STOP_PATIENCE {
-            platform::interrupt(input);
             thread::sleep(Duration::from_millis(1));
         }
         input.is_finished()

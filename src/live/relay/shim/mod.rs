@@ -22,7 +22,7 @@ use super::repair::Repair;
 use crate::base::platform::{self, ChildHandle, Exit, Group, GroupWitness, Signals};
 use crate::base::text;
 use crate::capture::{Channel, Destination, Header, Mode, Observation, Recorder, Stream};
-use crate::live::process::{Launch, Process, Pump};
+use crate::live::process::{Launch, Pump, Spawned};
 use crate::redact::Redactor;
 
 /// How long a shim that has been told to end still waits for a host that has stopped reading.
@@ -54,6 +54,14 @@ enum News {
 /// Runs the server to its end, and returns how it ended.
 pub fn run(options: Options) -> Result<Exit> {
     let signals = Signals::hold();
+    let [stdin, stdout, stderr] = platform::take_stdio()?;
+    let (tell, news) = mpsc::channel();
+    let tell_exit = tell.clone();
+    let on_exit = move |exit| _ = tell_exit.send(News::Exited(exit));
+    // The server comes first, so that the capture is made while it loads.
+    let server = Spawned::new(&options.launch, Group::Shared, on_exit);
+    let witness = Arc::new(Mutex::new(GroupWitness::start()));
+
     let mut header = options.launch.header();
     let mut interceptor: Option<SharedInterceptor> = None;
     if options.repair {
@@ -65,13 +73,7 @@ pub fn run(options: Options) -> Result<Exit> {
         header,
         options.redactor,
     ));
-    let [stdin, stdout, stderr] = platform::take_stdio()?;
-
-    let (tell, news) = mpsc::channel();
-    let tell_exit = tell.clone();
-    let on_exit = move |exit| _ = tell_exit.send(News::Exited(exit));
-    let (process, pipes) = match Process::start(&options.launch, Group::Shared, &recorder, on_exit)
-    {
+    let (process, pipes) = match server.recorded_by(&recorder) {
         Ok(started) => started,
         Err(error) => return Ok(tell_spawn_failure(&options.launch, &error, &stderr)),
     };
@@ -85,7 +87,6 @@ pub fn run(options: Options) -> Result<Exit> {
     let tell_stop = tell.clone();
     let on_stop = move |stream| _ = tell_stop.send(News::Stopped(stream));
     let forwarders = Forwarders::start(pumps, &outlets, interceptor, on_stop);
-    let witness = Arc::new(Mutex::new(GroupWitness::start()));
     relay_signals(
         signals,
         witness.clone(),
