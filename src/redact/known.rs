@@ -74,6 +74,11 @@ impl Known {
         true
     }
 
+    /// How many spellings are remembered.
+    pub fn count(&self) -> usize {
+        self.secrets.len()
+    }
+
     /// Whether this very text is a known secret.
     pub fn contains(&self, text: &[u8]) -> bool {
         self.secrets.contains_key(text)

@@ -136,6 +136,11 @@ impl Redactor {
         })
     }
 
+    /// A number that grows as secrets are learned. While it stays the same, so does each text's mask.
+    pub fn knowledge(&self) -> usize {
+        self.known.count()
+    }
+
     /// Masks the secrets in a text that stands alone, such as an HTTP body.
     pub fn mask(&mut self, text: &mut [u8]) {
         self.mask_lines(text, &mut Context::default());

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use hyper::header::{HeaderName, HeaderValue};
 use hyper::http::{request, response};
 use hyper::{HeaderMap, Method, Uri};
 
@@ -10,6 +11,9 @@ use crate::capture::{Channel, Headers, RequestHead, ResponseHead};
 use crate::protocol::mcp::SESSION_HEADER;
 use crate::protocol::url::is_same_origin;
 use crate::redact::Redactor;
+
+/// How many headers are remembered with their masks.
+const MOST_REMEMBERED: usize = 256;
 
 /// What a request says to show which session it is of.
 #[derive(PartialEq, Eq, Hash)]
@@ -27,6 +31,10 @@ pub struct Heads {
     exchanges: u32,
     sessions: HashMap<SessionName, u32>,
     redactor: Redactor,
+    /// Most headers come again in every exchange, and to search them was a seventh of the proxy's work.
+    remembered: HashMap<(HeaderName, HeaderValue), String>,
+    /// The redactor's knowledge when those were masked. A secret that it has learned since may be in them.
+    remembered_at: usize,
 }
 
 impl Heads {
@@ -95,16 +103,32 @@ impl Heads {
     }
 
     fn masked(&mut self, headers: &HeaderMap) -> Headers {
-        let mut pairs = Vec::new();
-        for (name, value) in headers {
-            let mut value = String::from_utf8_lossy(value.as_bytes()).into_owned();
-            // A session's id is what its faults are about. An export masks it.
-            if name != SESSION_HEADER {
-                self.redactor.mask_header(name.as_str(), &mut value);
-            }
-            pairs.push((name.to_string(), value));
+        let pairs = headers
+            .iter()
+            .map(|(name, value)| (name.to_string(), self.masked_value(name, value)));
+        Headers(pairs.collect())
+    }
+
+    fn masked_value(&mut self, name: &HeaderName, value: &HeaderValue) -> String {
+        let header = (name.clone(), value.clone());
+        if self.remembered_at == self.redactor.knowledge()
+            && let Some(masked) = self.remembered.get(&header)
+        {
+            return masked.clone();
         }
-        Headers(pairs)
+        let mut masked = String::from_utf8_lossy(value.as_bytes()).into_owned();
+        // A session's id is what its faults are about. An export masks it.
+        if name != SESSION_HEADER {
+            self.redactor.mask_header(name.as_str(), &mut masked);
+        }
+        if self.remembered_at != self.redactor.knowledge()
+            || self.remembered.len() == MOST_REMEMBERED
+        {
+            self.remembered.clear();
+            self.remembered_at = self.redactor.knowledge();
+        }
+        self.remembered.insert(header, masked.clone());
+        masked
     }
 }
 
@@ -160,6 +184,23 @@ mod tests {
             Some(5)
         );
         assert_eq!(post(&mut heads, "/mcp", &[]).0.session, None);
+    }
+
+    #[test]
+    fn a_header_that_comes_again_is_masked_once_its_value_is_known_as_a_secret() {
+        let mut heads = Heads::default();
+        let mut note = |secret_header| {
+            let headers = [
+                (secret_header, "made-up-4711-0815"),
+                ("x-note", "made-up-4711-0815"),
+            ];
+            let (_, head) = post(&mut heads, "/mcp", &headers);
+            head.headers.get("x-note").unwrap().to_owned()
+        };
+        assert_eq!(note("x-other"), "made-up-4711-0815");
+        assert_eq!(note("x-other"), "made-up-4711-0815");
+        assert!(!note("x-api-key").contains("4711"));
+        assert!(!note("x-other").contains("4711"));
     }
 
     #[test]
