@@ -104,7 +104,7 @@ impl Args {
             writeln!(out, "Kept {named}, which only `tapline rm` deletes.")?;
         }
         if let (Some(Limit(limit)), false) = (self.lasting_limit, self.dry_run) {
-            let limit = limit.map_or("none".to_owned(), text::size);
+            let limit = limit.map_or("none".to_owned(), pruning::describe_limit);
             writeln!(out, "The store's limit is now {limit}.")?;
         }
         if blame_files > 0 {

@@ -74,6 +74,9 @@ fn a_limit_holds_from_each_recording_on_and_spares_what_is_named() {
     record();
     assert_eq!(names(&home)[..2], ["a-named", "c-new"]);
 
+    home.tapline("prune --limit 500MB")
+        .exits(0)
+        .says("now 500 MB.");
     home.tapline("prune --limit none").exits(0);
     assert_eq!(
         home.read_text("store.json").replace([' ', '\n'], ""),
