@@ -18,8 +18,9 @@ use crate::gui::widgets::theme::FINDING_SIZE;
 use crate::gui::widgets::{palette, right_to_left};
 use crate::protocol::mcp;
 
-const NO_TRACEBACK: &str = "No traceback goes with this failure, so its line is not known. Some SDKs \
-    log none: catch the exception in the tool, and call logging.exception or console.error.";
+const NO_TRACEBACK: &str = "No traceback goes with this failure, so its line is not known. If the \
+    tool did not mean to fail, catch the exception in it, and call logging.exception or console.error: \
+    some SDKs log none.";
 
 /// What is known of the selection beyond its own bytes.
 #[derive(Default)]
