@@ -171,7 +171,8 @@ impl Recorder {
         });
     }
 
-    /// Makes the records of a burst before its turn, and with no lock. Leaves none of other bytes.
+    /// Makes the records of a burst before its turn, and with no lock. For a few bytes, or with
+    /// masking, it leaves `lines` empty.
     pub fn draft(&self, channel: impl Into<Channel>, bytes: &[u8], lines: &mut Lines) {
         if bytes.len() > BURST && !self.masks() {
             lines.encode(self.elapsed(), channel.into(), bytes);

@@ -2,7 +2,7 @@
 //! ones before them.
 
 use std::ops::Range;
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 
 use anyhow::Result;
@@ -20,27 +20,28 @@ const BATCHES_AHEAD: usize = 2;
 pub fn read_ahead(reader: &mut Reader, analysis: &mut Analysis) -> Result<()> {
     thread::scope(|scope| {
         let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
-        thread::Builder::new().spawn_scoped(scope, move || send_batches(reader, &sender))?;
+        // To free and allocate each batch would leave holes in the heap.
+        let (give_back, used) = mpsc::channel();
+        thread::Builder::new().spawn_scoped(scope, move || send_batches(reader, &used, &sender))?;
         for batch in batches {
-            batch?.give_to(analysis);
+            let mut batch = batch?;
+            batch.empty_into(analysis);
+            _ = give_back.send(batch);
         }
         Ok(())
     })
 }
 
 /// Sends batches until the file ends, reading fails, or nobody takes them any more.
-fn send_batches(reader: &mut Reader, sender: &SyncSender<Result<Batch>>) {
+fn send_batches(reader: &mut Reader, used: &Receiver<Batch>, sender: &SyncSender<Result<Batch>>) {
     loop {
-        match Batch::read(reader) {
-            Ok(batch) => {
-                if batch.records.is_empty() || sender.send(Ok(batch)).is_err() {
-                    return;
-                }
-            }
-            Err(error) => {
-                _ = sender.send(Err(error));
-                return;
-            }
+        let mut batch = used.try_recv().unwrap_or_default();
+        if let Err(error) = batch.fill(reader) {
+            _ = sender.send(Err(error));
+            return;
+        }
+        if batch.records.is_empty() || sender.send(Ok(batch)).is_err() {
+            return;
         }
     }
 }
@@ -71,16 +72,15 @@ enum Content {
 }
 
 impl Batch {
-    /// The next records. It is empty at what is for now the end of the file.
-    fn read(reader: &mut Reader) -> Result<Self> {
-        let mut batch = Self::default();
+    /// Adds the next records, which are none at what is for now the end of the file.
+    fn fill(&mut self, reader: &mut Reader) -> Result<()> {
         let stop = reader.position() + BATCH_BYTES;
         while reader.position() < stop
             && let Some(located) = reader.next()?
         {
-            batch.push(located);
+            self.push(located);
         }
-        Ok(batch)
+        Ok(())
     }
 
     #[inline]
@@ -109,8 +109,8 @@ impl Batch {
         Content::Data(start..self.data.len())
     }
 
-    fn give_to(self, analysis: &mut Analysis) {
-        for batched in self.records {
+    fn empty_into(&mut self, analysis: &mut Analysis) {
+        for batched in self.records.drain(..) {
             let (body, parsed) = match batched.content {
                 Content::Line(place) => {
                     let line = self.lines.get(place);
@@ -131,5 +131,7 @@ impl Batch {
             };
             analysis.record_parsed(located, parsed);
         }
+        self.lines.clear();
+        self.data.clear();
     }
 }

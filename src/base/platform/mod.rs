@@ -10,6 +10,7 @@ mod windows;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::io::ErrorKind;
 
 use serde::{Deserialize, Serialize};
 #[cfg(unix)]
@@ -46,6 +47,15 @@ pub struct Exit {
 }
 
 impl Exit {
+    /// What a shell reports for a command that it cannot start.
+    pub fn not_started(why: ErrorKind) -> Self {
+        let code = if why == ErrorKind::NotFound { 127 } else { 126 };
+        Self {
+            code: Some(code),
+            signal: None,
+        }
+    }
+
     /// The one number that a shell would report for it.
     fn shell_status(self) -> i32 {
         match self.code {

@@ -12,7 +12,7 @@ use crate::base::platform;
 use crate::capture::{Lines, Recorder, Stream};
 
 const CAPACITY: usize = 128 << 10;
-/// The second thread gives up after this long, since nothing can stop its read.
+/// After this long with no bytes, the chunk goes back empty, since nothing can stop this wait.
 const PAUSE: Duration = Duration::from_millis(1);
 
 /// What one read gave.

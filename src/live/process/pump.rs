@@ -85,7 +85,7 @@ impl Pump {
     }
 
     /// Setting this stops the pump.
-    pub fn stop(&self) -> Arc<ReadStop> {
+    pub fn stopper(&self) -> Arc<ReadStop> {
         self.stop.clone()
     }
 
@@ -169,7 +169,7 @@ impl Pump {
             if len.is_some() || !self.ends_with_server {
                 return len;
             }
-            // A survivor is served by a copy of this process, which would lack that thread.
+            // A survivor is served by a copy of this process, which would lack the second thread.
             self.ahead = None;
         }
         let leftover = self.leftover.get_or_insert_with(|| Leftover {

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use crate::base::limits;
 use crate::protocol::json::{Node, Tape};
 use crate::protocol::jsonrpc;
 use crate::protocol::syntax::Token;
@@ -51,9 +52,9 @@ pub struct LinePlace {
 }
 
 impl CleanLines {
-    /// Keeps these bytes if they are one clean line.
+    /// Keeps these bytes if they are one clean line within the size limit.
     pub fn add(&mut self, bytes: &[u8]) -> Option<LinePlace> {
-        if memchr::memchr(b'\n', bytes)? + 1 < bytes.len() {
+        if bytes.len() > limits::MESSAGE_BYTES || memchr::memchr(b'\n', bytes)? + 1 < bytes.len() {
             return None;
         }
         let line = CleanLine::parse(bytes, &mut self.parser)?;
@@ -67,6 +68,12 @@ impl CleanLines {
         self.text.push('\n');
         self.tokens.extend_from_slice(self.parser.tokens());
         Some(place)
+    }
+
+    /// Forgets the lines, and keeps their room.
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.tokens.clear();
     }
 
     /// The line that [`Self::add`] gave this place.

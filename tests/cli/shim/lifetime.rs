@@ -50,6 +50,8 @@ fn a_command_that_cannot_start_says_why() {
         assert_eq!(ran.out, "");
         let checked = home.tapline("check").exits(1);
         checked.says("spawn-failed").says(command);
+        home.run(&["wrap", "--watch", "plain", "--", command])
+            .exits(status);
     }
 }
 

@@ -65,8 +65,9 @@ fn a_slow_host_gets_all_that_a_server_wrote_after_a_signal() {
 #[cfg(target_os = "linux")]
 mod terminal {
     use std::fs::File;
-    use std::io::Write;
+    use std::io::{BufRead, BufReader, Write};
     use std::os::fd::{FromRawFd, OwnedFd};
+    use std::process::Stdio;
     use std::ptr::{null, null_mut};
 
     use super::*;
@@ -83,6 +84,17 @@ mod terminal {
             assert_eq!(status, 0);
             (File::from_raw_fd(keyboard), OwnedFd::from_raw_fd(terminal))
         }
+    }
+
+    #[test]
+    fn a_capture_can_be_written_to_the_terminal_that_is_stdout() {
+        let home = Home::new();
+        let (screen, terminal) = open_terminal();
+        let mut command = home.command(&["wrap", "-o", "/dev/stdout", "--", "echo", "hello"]);
+        command.stdin(Stdio::null()).stdout(terminal);
+        assert!(command.status().unwrap().success());
+        let first_line = BufReader::new(screen).lines().next().unwrap().unwrap();
+        assert!(first_line.starts_with(r#"{"tapline":1"#), "{first_line}");
     }
 
     #[test]

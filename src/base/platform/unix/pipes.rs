@@ -5,6 +5,9 @@ use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::Duration;
 
+/// Whether a child that is given other streams holds ours too, unless [`take_stdio`] has come first.
+pub const CHILDREN_INHERIT_STDIO: bool = false;
+
 /// This process's stdin, stdout and stderr. Dropping either of the first two closes it for the
 /// other end.
 pub fn take_stdio() -> io::Result<[File; 3]> {

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::pipes::poll_once;
 use super::signals::change_mask;
@@ -18,6 +18,8 @@ pub const CAN_INTERRUPT_READS: bool = true;
 const WAKE: i32 = libc::SIGURG;
 /// A signal that comes just before the read is lost, so it is sent again after this long.
 const REPEAT: Duration = Duration::from_micros(200);
+/// A read from a stalled network mount takes no signal, and is waited for only this long.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Stops the reads of one stream, for good.
 #[derive(Default)]
@@ -58,7 +60,8 @@ impl ReadStop {
     /// Stops every later read, and waits for the one that is under way to return.
     pub fn set(&self) {
         self.is_set.store(true, Relaxed);
-        while self.interrupt_reader() {
+        let began = Instant::now();
+        while self.interrupt_reader() && began.elapsed() < PATIENCE {
             thread::sleep(REPEAT);
         }
     }

@@ -8,6 +8,9 @@ use std::time::Duration;
 use windows_sys::Win32::Foundation::CloseHandle;
 use windows_sys::Win32::System::Console::{STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle};
 
+/// Whether a child that is given other streams holds ours too, unless [`take_stdio`] has come first.
+pub const CHILDREN_INHERIT_STDIO: bool = true;
+
 /// This process's stdin, stdout and stderr. Dropping either of the first two closes it for the
 /// other end.
 pub fn take_stdio() -> io::Result<[File; 3]> {

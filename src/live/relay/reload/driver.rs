@@ -1,6 +1,7 @@
 //! The first thread of `wrap --watch`. It hears all news, and carries out the keeper's steps.
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
@@ -30,11 +31,6 @@ const TICK_PERIOD: Duration = Duration::from_millis(500);
 const SLOW_BUILD: Duration = Duration::from_secs(30);
 /// How many files of a save are recorded.
 const FILES_NAMED: usize = 8;
-/// What a shell reports for a command that it cannot start.
-const NOT_STARTED: Exit = Exit {
-    code: Some(127),
-    signal: None,
-};
 
 /// Serves the host until it leaves, and returns how the last process ended.
 pub fn run(options: Options, watching: Watching) -> Result<Exit> {
@@ -75,7 +71,7 @@ pub fn run(options: Options, watching: Watching) -> Result<Exit> {
         stderr: Arc::new(stderr),
         tell,
         server: None,
-        last_exit: NOT_STARTED,
+        last_exit: Exit::not_started(ErrorKind::NotFound),
         host_lines: Lines::default(),
         host_reads: 0,
         is_input_closed: false,
@@ -256,7 +252,7 @@ impl Driver {
         match started {
             Ok(server) => self.server = Some(server),
             Err(error) => {
-                self.last_exit = NOT_STARTED;
+                self.last_exit = Exit::not_started(error.kind());
                 let diagnosis = self.diagnose(&format!("The server cannot be started: {error}."));
                 self.keeper.ended(diagnosis, Instant::now());
             }

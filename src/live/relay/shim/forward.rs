@@ -100,7 +100,7 @@ impl Forwarders {
         interceptor: Option<SharedInterceptor>,
         on_stop: impl Fn(Stream) + Clone + Send + 'static,
     ) -> Self {
-        let stop_input = pumps[Stream::Client as usize].stop();
+        let stop_input = pumps[Stream::Client as usize].stopper();
         let threads = pumps.map(|pump| {
             let stream = pump.stream;
             let forwarder = Forwarder {

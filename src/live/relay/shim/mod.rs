@@ -7,7 +7,7 @@ mod survivor;
 mod watch;
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -54,7 +54,8 @@ enum News {
 /// Runs the server to its end, and returns how it ended.
 pub fn run(options: Options) -> Result<Exit> {
     let signals = Signals::hold();
-    let [stdin, stdout, stderr] = platform::take_stdio()?;
+    // Where it can, this waits for the capture to be open, since that may be `/dev/stdout`.
+    let early_stdio = platform::CHILDREN_INHERIT_STDIO.then(platform::take_stdio);
     let (tell, news) = mpsc::channel();
     let tell_exit = tell.clone();
     let on_exit = move |exit| _ = tell_exit.send(News::Exited(exit));
@@ -73,6 +74,7 @@ pub fn run(options: Options) -> Result<Exit> {
         header,
         options.redactor,
     ));
+    let [stdin, stdout, stderr] = early_stdio.unwrap_or_else(platform::take_stdio)?;
     let (process, pipes) = match server.recorded_by(&recorder) {
         Ok(started) => started,
         Err(error) => return Ok(tell_spawn_failure(&options.launch, &error, &stderr)),
@@ -135,15 +137,7 @@ fn tell_spawn_failure(launch: &Launch, error: &io::Error, stderr: &File) -> Exit
     let program = text::quote(launch.command[0].as_encoded_bytes());
     let line = format!("tapline: cannot start {program}: {error}\n");
     _ = platform::write_all(stderr, line.as_bytes());
-    let code = if error.kind() == ErrorKind::NotFound {
-        127
-    } else {
-        126
-    };
-    Exit {
-        code: Some(code),
-        signal: None,
-    }
+    Exit::not_started(error.kind())
 }
 
 /// Passes each signal on, unless the server has had it already.

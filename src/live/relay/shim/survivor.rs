@@ -45,8 +45,8 @@ pub fn serve_if_any(
     // no byte is lost.
     if has_input_stopped {
         let input = input.join().ok().flatten();
-        // SAFETY: the forwarding threads have ended, and the one that waits for signals holds no
-        // lock.
+        // SAFETY: the forwarding threads have ended, the one that reads ahead shares nothing with a
+        // pump that has stopped, and the one that waits for signals holds no lock.
         unsafe { platform::exit_and_go_on(exit) };
         thread::spawn(|| resume(input));
     } else {

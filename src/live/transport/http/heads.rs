@@ -32,9 +32,9 @@ pub struct Heads {
     sessions: HashMap<SessionName, u32>,
     redactor: Redactor,
     /// Most headers come again in every exchange, and to search them was a seventh of the proxy's work.
-    remembered: HashMap<(HeaderName, HeaderValue), String>,
+    remembered: HashMap<(HeaderName, Vec<u8>), String>,
     /// The redactor's knowledge when those were masked. A secret that it has learned since may be in them.
-    remembered_at: usize,
+    knowledge: usize,
 }
 
 impl Heads {
@@ -110,8 +110,9 @@ impl Heads {
     }
 
     fn masked_value(&mut self, name: &HeaderName, value: &HeaderValue) -> String {
-        let header = (name.clone(), value.clone());
-        if self.remembered_at == self.redactor.knowledge()
+        // A clone of the value would keep all of the connection's buffer alive.
+        let header = (name.clone(), value.as_bytes().to_vec());
+        if self.knowledge == self.redactor.knowledge()
             && let Some(masked) = self.remembered.get(&header)
         {
             return masked.clone();
@@ -121,11 +122,9 @@ impl Heads {
         if name != SESSION_HEADER {
             self.redactor.mask_header(name.as_str(), &mut masked);
         }
-        if self.remembered_at != self.redactor.knowledge()
-            || self.remembered.len() == MOST_REMEMBERED
-        {
+        if self.knowledge != self.redactor.knowledge() || self.remembered.len() == MOST_REMEMBERED {
             self.remembered.clear();
-            self.remembered_at = self.redactor.knowledge();
+            self.knowledge = self.redactor.knowledge();
         }
         self.remembered.insert(header, masked.clone());
         masked
