@@ -31,7 +31,7 @@ pub struct Heads {
     exchanges: u32,
     sessions: HashMap<SessionName, u32>,
     redactor: Redactor,
-    /// Most headers come again in every exchange, and to search them was a seventh of the proxy's work.
+    /// Most headers come again in every exchange, and a search for secrets is slow.
     remembered: HashMap<(HeaderName, Vec<u8>), String>,
     /// The redactor's knowledge when those were masked. A secret that it has learned since may be in them.
     knowledge: usize,
@@ -110,21 +110,20 @@ impl Heads {
     }
 
     fn masked_value(&mut self, name: &HeaderName, value: &HeaderValue) -> String {
+        let knowledge = self.redactor.knowledge();
+        if self.knowledge != knowledge || self.remembered.len() == MOST_REMEMBERED {
+            self.remembered.clear();
+            self.knowledge = knowledge;
+        }
         // A clone of the value would keep all of the connection's buffer alive.
         let header = (name.clone(), value.as_bytes().to_vec());
-        if self.knowledge == self.redactor.knowledge()
-            && let Some(masked) = self.remembered.get(&header)
-        {
+        if let Some(masked) = self.remembered.get(&header) {
             return masked.clone();
         }
         let mut masked = String::from_utf8_lossy(value.as_bytes()).into_owned();
         // A session's id is what its faults are about. An export masks it.
         if name != SESSION_HEADER {
             self.redactor.mask_header(name.as_str(), &mut masked);
-        }
-        if self.knowledge != self.redactor.knowledge() || self.remembered.len() == MOST_REMEMBERED {
-            self.remembered.clear();
-            self.knowledge = self.redactor.knowledge();
         }
         self.remembered.insert(header, masked.clone());
         masked
